@@ -1,0 +1,97 @@
+package event
+
+import "net/http"
+
+// A Dialect maps one provider API to events and back. It holds no policy and no state.
+type Dialect interface {
+	Name() string
+
+	// Match reports whether a POST to the escaped path is a turn in this dialect.
+	Match(path string) bool
+
+	// Parse fills in r from its Body, which is one valid JSON object, its Path and
+	// its Query. It reports false for a request that is to be forwarded unguarded.
+	Parse(r *Request) bool
+
+	// Rewrite returns r's body with c applied and all other bytes as they were.
+	Rewrite(r *Request, c Change) []byte
+
+	// Retarget returns the path and body that ask another model the same thing.
+	Retarget(path string, body []byte, model string) (string, []byte)
+
+	// Authorize puts an API key where this dialect's servers look for it.
+	Authorize(h http.Header, path, key string)
+
+	// Recognize reports whether a captured response, of which head is the start, is in this dialect.
+	Recognize(head []byte) bool
+
+	// NewDecoder returns a Decoder for one attempt's 2xx reply. Servers mislabel
+	// bodies, so it is also given their first bytes: at least one that is not
+	// white space, unless the body has none. Offline, r has no Body or Path and
+	// head is the whole body.
+	NewDecoder(r *Request, contentType string, head []byte) Decoder
+
+	// NewEncoder returns an Encoder for a turn whose upstream reply is a stream, or else one document.
+	NewEncoder(r *Request, streamed bool) Encoder
+
+	// ReadError reads the body of an HTTP error. It sets Reason, and sets Fault to
+	// ServerParseError if the server failed to parse the model's call.
+	ReadError(status int, body []byte) Ending
+
+	// ErrorBody returns f as the JSON body of an HTTP error, adding to h any header that clients need.
+	ErrorBody(h http.Header, f Failure) []byte
+}
+
+// A Decoder turns one attempt's response into events.
+type Decoder interface {
+	// Streams reports whether the reply is a stream, and not one document.
+	Streams() bool
+
+	// Cut returns the length of the first whole frame in data, or 0 if there is
+	// none yet. After a 0, the next call has the same data and more.
+	Cut(data []byte) int
+
+	// Decode emits a frame's events. It reports true once nothing that follows
+	// can matter: after the terminal event, an error or an unreadable frame.
+	Decode(frame []byte, emit func(*Event)) (done bool)
+
+	// End is called once, last. rest is what followed the last whole frame, which
+	// for a document is everything; it is nil if Decode reported done.
+	End(rest []byte, emit func(*Event)) Ending
+}
+
+// An Encoder writes the one response that the client sees, across all attempts.
+// Its methods append to dst, and keep none of their arguments' slices. An
+// Encoder for a document appends nothing before Close.
+type Encoder interface {
+	// Streams reports whether the client gets a stream, and ContentType its media type.
+	Streams() bool
+	ContentType() string
+
+	// Resume says that events now come from another attempt, although some bytes
+	// have been sent: ids and numbering must carry on from those. It reports false
+	// if the reply, a stream or else a document, cannot continue the response.
+	Resume(streamed bool) bool
+
+	// Pass forwards an event other than a Part or a Tail, as it came wherever possible.
+	Pass(dst []byte, e *Event) []byte
+
+	// Say adds Text or Reasoning to the open block of that kind, or else to a new one.
+	// It may stand in for part of an event that is not passed.
+	Say(dst []byte, kind Kind, text []byte) []byte
+
+	// Call writes a whole call, in pieces of at most MaxPiece bytes where the dialect has pieces.
+	Call(dst []byte, c *Call) []byte
+
+	// KeepAlive writes something harmless, or nothing if the dialect has no such thing yet.
+	KeepAlive(dst []byte) []byte
+
+	// Close ends the response, closing any open block.
+	Close(dst []byte, c Closing) []byte
+
+	// Fail ends a stream with an error.
+	Fail(dst []byte, f Failure) []byte
+}
+
+// MaxPiece is the most argument text that goes out in one event.
+const MaxPiece = 32 << 10

@@ -1,0 +1,99 @@
+package event
+
+// A FaultKind names one thing that can go wrong. The names appear in logs,
+// reports and the journal, and docs/faults.md explains each.
+type FaultKind string
+
+// The response did not arrive, or not all of it.
+const (
+	ConnectFailed      FaultKind = "connect-failed"
+	HTTPError          FaultKind = "http-error"
+	CutStream          FaultKind = "cut-stream"
+	Stall              FaultKind = "stall"
+	InBandError        FaultKind = "in-band-error"
+	UnreadableEvent    FaultKind = "unreadable-event"
+	AbnormalFinish     FaultKind = "abnormal-finish"
+	FinishWithoutCalls FaultKind = "finish-without-calls"
+	MalformedSignal    FaultKind = "malformed-call-signal"
+	SignedSplice       FaultKind = "signed-splice"
+)
+
+// The response arrived, but a call in it cannot be used.
+const (
+	Truncated        FaultKind = "truncated"
+	Malformed        FaultKind = "malformed"
+	NameMissing      FaultKind = "name-missing"
+	Runaway          FaultKind = "runaway"
+	ServerParseError FaultKind = "server-parse-error"
+	TokenCap         FaultKind = "capped"
+	ContentFilter    FaultKind = "filtered"
+)
+
+// The model's own slips.
+const (
+	SchemaViolation FaultKind = "schema"
+	UnknownTool     FaultKind = "unknown-tool"
+	ToolChoice      FaultKind = "tool-choice"
+	DeniedTool      FaultKind = "denied-tool"
+	TextLeak        FaultKind = "text-leak"
+)
+
+// Faults of framing, which have one right reading. Package args names more.
+const (
+	IndexReused       FaultKind = "index-reused"
+	IndexMissing      FaultKind = "index-missing"
+	IndexOffset       FaultKind = "index-offset"
+	IDMissing         FaultKind = "id-missing"
+	IDUnstable        FaultKind = "id-unstable"
+	IDDuplicate       FaultKind = "id-duplicate"
+	CallRepeated      FaultKind = "call-repeated"
+	NameRepeated      FaultKind = "name-repeated"
+	NameSplit         FaultKind = "name-split"
+	NameLate          FaultKind = "name-late"
+	MarkupInName      FaultKind = "markup-in-name"
+	ArgsObject        FaultKind = "args-object"
+	ArgsInStart       FaultKind = "args-in-start"
+	ViewsDisagree     FaultKind = "views-disagree"
+	StringifiedNested FaultKind = "stringified-nested"
+	FinishMismatch    FaultKind = "finish-mismatch"
+	FinishMultiple    FaultKind = "finish-multiple"
+	TerminatorMissing FaultKind = "terminator-missing"
+)
+
+// The guard's own reasons for ending a turn.
+const (
+	OverLimit FaultKind = "limit"
+	Internal  FaultKind = "internal"
+)
+
+// Transport reports whether k is a failure to deliver the response, as opposed to a fault in its content.
+func (k FaultKind) Transport() bool {
+	switch k {
+	case ConnectFailed, HTTPError, CutStream, Stall, InBandError, UnreadableEvent,
+		AbnormalFinish, FinishWithoutCalls, MalformedSignal, SignedSplice:
+		return true
+	}
+	return false
+}
+
+// Slip reports whether k is a mistake in a call that is whole as the model wrote it.
+func (k FaultKind) Slip() bool {
+	return k == SchemaViolation || k == UnknownTool || k == ToolChoice || k == DeniedTool
+}
+
+// A Fault is one thing that went wrong in an attempt.
+type Fault struct {
+	Kind   FaultKind
+	Tool   string
+	Detail string
+
+	// Call counts the attempt's calls from 1; it is 0 for a fault of the whole response.
+	Call int
+
+	// Offset and Path place the damage in the call's joined arguments.
+	Offset int
+	Path   string
+
+	Mended bool // set right without a retry
+	Lossy  bool // by a repair, which changes meaning
+}

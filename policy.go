@@ -1,0 +1,129 @@
+package wholecall
+
+import (
+	"regexp"
+	"time"
+)
+
+// A Policy says how turns are guarded. The zero value is the default in every field.
+type Policy struct {
+	// Attempts is the most upstream requests in a turn. The default is 3.
+	Attempts int
+
+	Hold    Hold
+	Schema  SchemaMode
+	OnSpent OnSpent
+	Leaks   LeakMode
+
+	// MaxTokensCeiling lets a call that hit the token limit be retried with the
+	// limit doubled, up to this many tokens. Without it the request's limit is
+	// never raised, and the model is asked for smaller calls instead.
+	MaxTokensCeiling int
+
+	// KeepAlive is the longest that an open stream goes without a write. The default is 10 s.
+	KeepAlive time.Duration
+
+	// Tools holds rules for single tools. For each setting, the first matching rule that gives it counts.
+	Tools []ToolRule
+
+	// KeepHistory turns off the healing of broken history in requests.
+	KeepHistory bool
+
+	// DropErrors removes from the outgoing history any assistant turn that holds
+	// nothing but text matching one of these: a client's stored error banner.
+	DropErrors []*regexp.Regexp
+
+	Limits Limits
+}
+
+// Hold says what is kept from the client until the turn has ended.
+type Hold string
+
+// The hold modes.
+const (
+	HoldCalls Hold = "calls" // tool calls; text streams live. The default.
+	HoldTurn  Hold = "turn"  // everything, so that even signed turns can be retried
+	HoldNone  Hold = "none"  // nothing: every byte is forwarded, and verdicts are only reported
+)
+
+// SchemaMode says what happens to a whole call that breaks its schema, names an
+// undeclared tool or ignores tool_choice.
+type SchemaMode string
+
+// The schema modes.
+const (
+	SchemaRetry   SchemaMode = "retry"   // ask once for a correction, then deliver it flagged. The default.
+	SchemaEnforce SchemaMode = "enforce" // ask once for a correction, then refuse it
+	SchemaFlag    SchemaMode = "flag"    // deliver it flagged
+	SchemaOff     SchemaMode = "off"     // do not look
+)
+
+// OnSpent says how a turn ends when no attempt gave whole calls.
+type OnSpent string
+
+// The ways to give up.
+const (
+	SpentError OnSpent = "error" // an HTTP 502 or an error event. The default.
+	SpentNote  OnSpent = "note"  // a normal end, with the message as text
+)
+
+// LeakMode says what happens to a call that the model spelled out as text.
+type LeakMode string
+
+// The leak modes.
+const (
+	LeaksRetry   LeakMode = "retry"   // ask once more, then deliver the text. The default.
+	LeaksPromote LeakMode = "promote" // turn a closed envelope that fits its schema into a call
+	LeaksOff     LeakMode = "off"     // do not look
+)
+
+// RepairMode says when a truncated call is closed. Repair changes meaning: half
+// a file or half a command is delivered as if it were all of it.
+type RepairMode string
+
+// The repair modes.
+const (
+	RepairOff        RepairMode = "off"         // never. The default.
+	RepairLastResort RepairMode = "last-resort" // when the attempts are spent
+	RepairFirst      RepairMode = "first"       // before any retry
+)
+
+// A ToolRule adjusts the Policy for the tools whose names match a pattern.
+type ToolRule struct {
+	// Match is a glob: * stands for any run of characters and ? for one.
+	Match string `json:"match"`
+
+	Repair RepairMode `json:"repair,omitempty"`
+	Schema SchemaMode `json:"schema,omitempty"`
+	Deny   bool       `json:"deny,omitempty"` // never deliver a call to this tool
+}
+
+// Limits bound what one turn may use. Zero fields take their value from DefaultLimits.
+type Limits struct {
+	Request     int           // bytes in a request body
+	RequestTime time.Duration // for the request body to arrive
+	Event       int           // bytes in one upstream event, or in a reply that is one document
+	Held        int           // bytes held back in one attempt
+	Calls       int           // calls in a turn
+	Nesting     int           // depth of a call's arguments
+	Whitespace  int           // unbroken white space in arguments, outside strings
+	Silence     time.Duration // without a byte from the upstream, or one taken by the client
+
+	// Memory bounds the bytes kept by all open turns together; past it, new turns get HTTP 503.
+	Memory int
+}
+
+// DefaultLimits returns the limits that apply where a Policy gives none.
+func DefaultLimits() Limits {
+	return Limits{
+		Request:     64 << 20,
+		RequestTime: time.Minute,
+		Event:       32 << 20,
+		Held:        32 << 20,
+		Calls:       256,
+		Nesting:     512,
+		Whitespace:  4 << 10,
+		Silence:     10 * time.Minute,
+		Memory:      1 << 30,
+	}
+}
