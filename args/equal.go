@@ -23,6 +23,9 @@ func Equal(a, b []byte) bool {
 	return ok && x == y
 }
 
+// same is Equal for text that is known to be JSON, and often identical.
+func same(a, b []byte) bool { return bytes.Equal(a, b) || Equal(a, b) }
+
 // An id stands for a JSON value: within one values, equal values have equal ids.
 type id uint32
 

@@ -18,7 +18,7 @@ func firstObjectEnd(text []byte, o Options) (end int, ok bool) {
 // readReplay reads the same value twice as the first copy.
 func readReplay(text []byte, o Options) (Result, bool) {
 	end, ok := firstObjectEnd(text, o)
-	if !ok || classify(text[end:], o.maxDepth()).State != Whole || !Equal(text[:end], text[end:]) {
+	if !ok || classify(text[end:], o.maxDepth()).State != Whole || !same(text[:end], text[end:]) {
 		return Result{}, false
 	}
 	// The capacity is clipped so that appending cannot write into the input.

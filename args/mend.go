@@ -86,7 +86,7 @@ func reread(text []byte, o Options, verdict Verdict) (Result, Verdict) {
 		case inner.State != Whole:
 		case agreed.Text == nil:
 			agreed = result
-		case !bytes.Equal(agreed.Text, result.Text) && !Equal(agreed.Text, result.Text):
+		case !same(agreed.Text, result.Text):
 			verdict.Reason = "the text reads one way as " + agreed.Edits[0].Rule + " and another as " + result.Edits[0].Rule
 			return Result{}, verdict
 		}

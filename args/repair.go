@@ -1,6 +1,9 @@
 package args
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Repair is [Mend], except that it closes a truncated object. That is always
 // lossy: {"cmd":"rm -r /srv/app closes to a valid call, although the model may
@@ -66,8 +69,8 @@ func closeTruncated(text []byte, o Options) Result {
 	if inString {
 		closeWith(ruleCloseString, '"', len(s.stack))
 	}
-	for depth := len(s.stack) - 1; depth >= 0; depth-- {
-		if s.stack[depth].object {
+	for depth, f := range slices.Backward(s.stack) {
+		if f.object {
 			closeWith(ruleCloseObject, '}', depth)
 		} else {
 			closeWith(ruleCloseArray, ']', depth)

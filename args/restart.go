@@ -37,8 +37,8 @@ func readRestart(text []byte, o Options) (Result, bool) {
 // start with a brace, and is not misled by a string left open earlier on.
 func lastObjectStart(text []byte) int {
 	depth, inString := 0, false
-	for i := len(text) - 1; i >= 0; i-- {
-		switch c := text[i]; {
+	for i, c := range slices.Backward(text) {
+		switch {
 		case c == '"':
 			if backslashes := i - len(bytes.TrimRight(text[:i], `\`)); backslashes%2 == 0 {
 				inString = !inString

@@ -14,7 +14,7 @@ type rewriter struct {
 }
 
 func newRewriter(text []byte) *rewriter {
-	return &rewriter{text: text, counts: map[string]int{}, result: Result{Text: make([]byte, 0, len(text)+16)}}
+	return &rewriter{text: text, counts: map[string]int{}}
 }
 
 // replace puts after in the place of text[e.Offset:end]. It calls path only if
