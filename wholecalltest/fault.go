@@ -1,0 +1,123 @@
+package wholecalltest
+
+import (
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/mock/fault"
+)
+
+// A Fault names one way for a reply to go wrong. It damages the turn's last call.
+// A fault that does not fit a turn, such as cut arguments where there is no call, is skipped.
+type Fault string
+
+// Healthy is the absence of a fault.
+const Healthy Fault = ""
+
+// The response does not arrive, or not all of it.
+const (
+	CutStream        Fault = "cut-stream"
+	CleanEOF         Fault = "clean-eof"
+	CutBetweenCalls  Fault = "cut-between-calls"
+	CutBeforeArgs    Fault = "cut-before-args"
+	CutInText        Fault = "cut-in-text"
+	ConnectFailed    Fault = "connect-failed"
+	Stall            Fault = "stall"
+	UnreadableEvent  Fault = "unreadable-event"
+	InBandError      Fault = "in-band-error"
+	PermanentError   Fault = "permanent-error"
+	HTTPError        Fault = "http-error"
+	RateLimited      Fault = "rate-limited"
+	ServerParseError Fault = "server-parse-error"
+)
+
+// The turn ends badly.
+const (
+	Capped              Fault = "capped"
+	CappedDisguised     Fault = "capped-disguised"
+	CappedValid         Fault = "capped-valid"
+	Filtered            Fault = "filtered"
+	AbnormalFinish      Fault = "abnormal-finish"
+	MalformedCallSignal Fault = "malformed-call-signal"
+	FinishWithoutCalls  Fault = "finish-without-calls"
+)
+
+// The arguments are damaged.
+const (
+	Truncated           Fault = "truncated"
+	LoneBrace           Fault = "lone-brace"
+	BraceDropped        Fault = "brace-dropped"
+	ArgsEmpty           Fault = "args-empty"
+	Restart             Fault = "restart"
+	RestartLosingKey    Fault = "restart-losing-key"
+	ConcatenatedObjects Fault = "concatenated-objects"
+	Malformed           Fault = "malformed"
+	InvalidEscape       Fault = "invalid-escape"
+	Runaway             Fault = "runaway"
+	SnapshotDeltas      Fault = "snapshot-deltas"
+	FullReplay          Fault = "full-replay"
+	EmptyObjectPrefix   Fault = "empty-object-prefix"
+	ArgsDoubleEncoded   Fault = "args-double-encoded"
+	CodeFence           Fault = "code-fence"
+	ControlChars        Fault = "control-chars"
+	TrailingComma       Fault = "trailing-comma"
+	SurrogateSplit      Fault = "surrogate-split"
+	StringifiedNested   Fault = "stringified-nested"
+)
+
+// The call is whole, but its framing is wrong.
+const (
+	IndexReused       Fault = "index-reused"
+	IndexMissing      Fault = "index-missing"
+	IndexOffset       Fault = "index-offset"
+	InterleavedCalls  Fault = "interleaved-calls"
+	IDUnstable        Fault = "id-unstable"
+	BlankIdentity     Fault = "blank-identity"
+	NameRepeated      Fault = "name-repeated"
+	NameSplit         Fault = "name-split"
+	NameLate          Fault = "name-late"
+	ArgsObject        Fault = "args-object"
+	ArgsInStart       Fault = "args-in-start"
+	DoneOnly          Fault = "done-only"
+	FinishMultiple    Fault = "finish-multiple"
+	TerminatorMissing Fault = "terminator-missing"
+	FinishMissing     Fault = "finish-missing"
+	FinishMismatch    Fault = "finish-mismatch"
+	IDMissing         Fault = "id-missing"
+	IDDuplicate       Fault = "id-duplicate"
+	CallRepeated      Fault = "call-repeated"
+	MarkupInName      Fault = "markup-in-name"
+	NameMissing       Fault = "name-missing"
+	ViewsDisagree     Fault = "views-disagree"
+)
+
+// The model slips.
+const (
+	SchemaViolation Fault = "schema"
+	UnknownTool     Fault = "unknown-tool"
+	TextLeak        Fault = "text-leak"
+)
+
+// Faults lists every fault.
+func Faults() []Fault {
+	all := make([]Fault, len(fault.All))
+	for i, f := range fault.All {
+		all[i] = Fault(f.Name)
+	}
+	return all
+}
+
+// Explain says in one line what the fault does. It is empty for an unknown name.
+func (f Fault) Explain() string {
+	if known := fault.Named(string(f)); known != nil {
+		return known.Explain
+	}
+	return ""
+}
+
+// Dialects lists the dialects whose replies, streamed or not, can have the fault.
+func (f Fault) Dialects(stream bool) []string {
+	if known := fault.Named(string(f)); known != nil {
+		return slices.Clone(known.Dialects(stream))
+	}
+	return nil
+}

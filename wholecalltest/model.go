@@ -1,0 +1,60 @@
+package wholecalltest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/mock/sample"
+	"github.com/wholecall/wholecall/internal/mock/wire"
+)
+
+// FromSchemas is a model that needs no script. It calls one tool, with arguments
+// made up to fit its schema, and answers the result in text so that an agent ends.
+// It obeys tool_choice, and otherwise calls the tool that the prompt names, or the first.
+func FromSchemas(r *Request) Turn {
+	var choice wire.Request
+	if r.parsed != nil {
+		choice = *r.parsed
+	}
+	tools := slices.DeleteFunc(slices.Clone(r.Tools), func(t Tool) bool {
+		return choice.NoCalls || choice.Allowed != nil && !slices.Contains(choice.Allowed, t.Name)
+	})
+	switch {
+	case r.Answered() && !choice.MustCall:
+		return Turn{Text: fmt.Sprintf("Done. Tool results received: %d.", len(r.Results))}
+	case len(tools) == 0:
+		return Turn{Text: "This is a mock model. Give it a tool, and it will call it."}
+	}
+	tool, longest := tools[0], 0
+	for _, t := range tools {
+		if len(t.Name) > longest && strings.Contains(r.Prompt, t.Name) {
+			tool, longest = t, len(t.Name)
+		}
+	}
+	if tool.FreeForm {
+		return Turn{Calls: []Call{{Name: tool.Name, Args: "An example of free-form input."}}}
+	}
+	return Turn{Calls: []Call{{Name: tool.Name, Args: sample.Arguments(tool.Schema)}}}
+}
+
+// Answered reports whether a tool has given a result since the model last spoke,
+// which is a scripted model's cue to move on. The error result with which
+// wholecall asks for a failed call again does not count.
+func (r *Request) Answered() bool {
+	if r.parsed == nil {
+		return false
+	}
+	for _, it := range slices.Backward(r.parsed.History) {
+		switch {
+		case it.ByModel():
+			return false
+		case it.Kind == wire.Result:
+			return !strings.Contains(it.Text, feedbackMark)
+		}
+	}
+	return false
+}
+
+// feedbackMark is how wholecall signs the results that it writes itself.
+const feedbackMark = "wholecall:"

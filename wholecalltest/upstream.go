@@ -1,0 +1,192 @@
+package wholecalltest
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wholecall/wholecall/internal/mock/fault"
+	"github.com/wholecall/wholecall/internal/mock/strict"
+	"github.com/wholecall/wholecall/internal/mock/wire"
+)
+
+const (
+	maxBody     = 128 << 20
+	defaultKeep = 1000
+)
+
+// An Upstream is an http.Handler that plays a provider. The zero value is a
+// healthy one with the model [FromSchemas]. Set its fields before it serves.
+//
+// Faults that drop the socket panic with [http.ErrAbortHandler], so it needs a real server.
+type Upstream struct {
+	// Model writes each turn. It is called from many goroutines.
+	Model func(*Request) Turn
+
+	// Faults picks the fault for each turn. Nil picks none.
+	Faults Schedule
+
+	// Fragment is the size in bytes of streamed pieces, and Pace the wait before each event.
+	// By default a piece has 16 bytes, or more in a long call, and nothing waits.
+	Fragment int
+	Pace     time.Duration
+
+	// Lenient accepts any history that can be parsed.
+	Lenient bool
+
+	// Tag is part of every id, and may hold letters and digits. The default is random,
+	// so that two Upstreams never share an id; set it to get the same bytes on each run.
+	Tag string
+
+	// Keep is how many of the latest exchanges are recorded: 1000 if it is 0, none if it is negative.
+	Keep int
+
+	// Observe, if set, is told of each exchange before its reply is sent, from many goroutines.
+	Observe func(Exchange)
+
+	setUp    sync.Once
+	tag      string
+	store    *strict.Store
+	requests atomic.Int64
+
+	mu        sync.Mutex // guards exchanges
+	exchanges []Exchange
+}
+
+// A Server is an Upstream on a loopback port.
+type Server struct {
+	URL string // such as http://127.0.0.1:4321
+
+	server *httptest.Server
+}
+
+// Start serves u on a free loopback port until the Server is closed.
+func (u *Upstream) Start() *Server {
+	server := httptest.NewServer(u)
+	return &Server{URL: server.URL, server: server}
+}
+
+// Close stops the server, and ends any reply that is stalled or paused.
+func (s *Server) Close() {
+	s.server.Config.Close()
+	s.server.Close()
+}
+
+// Count returns the number of requests for a turn so far.
+func (u *Upstream) Count() int { return int(u.requests.Load()) }
+
+// Exchanges returns the recorded exchanges, oldest first.
+func (u *Upstream) Exchanges() []Exchange {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return slices.Clone(u.exchanges)
+}
+
+// ServeHTTP answers one request.
+func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	u.setUp.Do(func() { u.tag, u.store = cmp.Or(u.Tag, strings.ToLower(rand.Text()[:8])), strict.NewStore() })
+	parsed := wire.Route(r.URL)
+	if parsed == nil || r.Method != http.MethodPost {
+		serveOther(w, r)
+		return
+	}
+	err := u.read(w, r, parsed)
+	x := Exchange{Request: newRequest(int(u.requests.Add(1)), parsed)}
+	if err != nil {
+		u.refuse(w, x, http.StatusBadRequest, err)
+		return
+	}
+	if u.Model != nil {
+		x.Turn = u.Model(x.Request)
+	} else {
+		x.Turn = FromSchemas(x.Request)
+	}
+	reply := u.compose(&x)
+	injected, err := u.inject(&x, reply)
+	if err != nil {
+		u.refuse(w, x, http.StatusInternalServerError, err)
+		return
+	}
+	if signs(parsed, x.Turn) {
+		reply.Signature = strict.Sign(parsed, reply)
+	}
+	if parsed.Store {
+		u.store.Remember(parsed, reply.ID, strict.Items(reply, injected.Lossless))
+	}
+	u.record(x)
+	u.deliver(r.Context(), w, x, reply, injected.Delivery)
+}
+
+func (u *Upstream) read(w http.ResponseWriter, r *http.Request, parsed *wire.Request) error {
+	parsed.Header = r.Header.Clone()
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if err != nil {
+		return fmt.Errorf("reading the request: %w", err)
+	}
+	if err := parsed.Parse(body); err != nil {
+		return err
+	}
+	if err := u.store.Resolve(parsed); err != nil && !u.Lenient {
+		return err
+	}
+	if u.Lenient {
+		return nil
+	}
+	return strict.Check(parsed)
+}
+
+// inject applies the fault that is due, and returns it or a fault that does nothing.
+func (u *Upstream) inject(x *Exchange, reply *wire.Reply) (*fault.Fault, error) {
+	var due Fault
+	if u.Faults != nil {
+		due = u.Faults(x.Request, x.Turn)
+	}
+	switch f := fault.Named(string(due)); {
+	case due == Healthy:
+	case f == nil:
+		return nil, fmt.Errorf("wholecalltest: there is no fault named %q", due)
+	case f.Inject(x.Request.parsed, reply):
+		x.Fault = due
+		return f, nil
+	default:
+		x.Skipped = due
+	}
+	return &fault.Fault{}, nil
+}
+
+func (u *Upstream) refuse(w http.ResponseWriter, x Exchange, status int, err error) {
+	x.Refusal = err.Error()
+	u.record(x)
+	wire.Refuse(w, x.Request.parsed, wire.Failure{Status: status, Message: x.Refusal})
+}
+
+func (u *Upstream) record(x Exchange) {
+	if keep := cmp.Or(u.Keep, defaultKeep); keep > 0 {
+		u.mu.Lock()
+		u.exchanges = append(u.exchanges[max(len(u.exchanges)+1-keep, 0):], x)
+		u.mu.Unlock()
+	}
+	if u.Observe != nil {
+		u.Observe(x)
+	}
+}
+
+// serveOther answers what agents ask besides turns.
+func serveOther(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	if strings.HasSuffix(r.URL.Path, "/models") || strings.HasSuffix(r.URL.Path, "/api/tags") {
+		fmt.Fprintln(w, `{"object":"list","data":[{"id":"mock","object":"model"}],"models":[{"name":"mock","model":"mock"}]}`)
+		return
+	}
+	w.WriteHeader(http.StatusNotFound)
+	message := fmt.Sprintf("%s %s is no turn in a known dialect; try POST /v1/chat/completions", r.Method, r.URL.Path)
+	fmt.Fprintf(w, `{"error":{"type":"not_found_error","message":%s}}`+"\n", wire.Quote(message))
+}
