@@ -165,7 +165,7 @@ func TestCleanName(t *testing.T) {
 	for name, want := range map[string]string{
 		"f<|channel|>commentary": "f", "functions.f:0": "f", "functions.f<|channel|>json": "f", "f:12": "f",
 		"<tool_call>f": "f", "<function=f>": "f", "[TOOL_CALLS]f[ARGS]": "f", "f\n</｜DSML｜invoke>": "f",
-		"f": "f", "f2": "f2", "a.b:c": "a.b:c", " f": " f", "<|call|>": "<|call|>", "": "",
+		"f": "f", "f2": "f2", "a.b:c": "a.b:c", "a b": "a b", "<|call|>": "<|call|>", "": "",
 	} {
 		if got := CleanName(name); got != want {
 			t.Errorf("%q: got %q", name, got)
