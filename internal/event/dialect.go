@@ -28,7 +28,8 @@ type Dialect interface {
 	// NewDecoder returns a Decoder for one attempt's 2xx reply. Servers mislabel
 	// bodies, so it is also given their first bytes: at least one that is not
 	// white space, unless the body has none. Offline, r has no Body or Path and
-	// head is the whole body.
+	// head is the whole body. Before calls are released, a Decoder also reads the
+	// Encoder's last bytes, so it must cope with a stream joined between two frames.
 	NewDecoder(r *Request, contentType string, head []byte) Decoder
 
 	// NewEncoder returns an Encoder for a turn whose upstream reply is a stream, or else one document.
@@ -89,7 +90,7 @@ type Encoder interface {
 	// Close ends the response, closing any open block.
 	Close(dst []byte, c Closing) []byte
 
-	// Fail ends a stream with an error.
+	// Fail ends a stream with an error. It never mentions a call, even one that Call has written.
 	Fail(dst []byte, f Failure) []byte
 }
 

@@ -40,10 +40,15 @@ type Ending struct {
 
 	Reason string // the provider's finish reason or error message
 	Error  []byte // the provider's error as JSON, if it sent one
+	Status int    // the HTTP status that the error names, if any
 
 	// ToolFinish is set if the finish reason promises calls. PlainFinish is set if
 	// it denies them, in a dialect that has a reason for calls.
 	ToolFinish, PlainFinish bool
+
+	// ServerCalls is set if the server ran a tool itself, or paused to do so,
+	// which satisfies a request that demands a call.
+	ServerCalls bool
 
 	// Mended lists faults of framing that the Decoder or its Encoder sets right.
 	Mended []FaultKind

@@ -62,9 +62,25 @@ const (
 
 // The guard's own reasons for ending a turn.
 const (
-	OverLimit FaultKind = "limit"
-	Internal  FaultKind = "internal"
+	OverLimit  FaultKind = "limit"
+	Internal   FaultKind = "internal"
+	BadRequest FaultKind = "bad-request"
 )
+
+// Origin says whose fault k most likely is: "provider", "model", "client" or "guard".
+func (k FaultKind) Origin() string {
+	switch k {
+	case OverLimit, Internal:
+		return "guard"
+	case BadRequest:
+		return "client"
+	case Malformed, Runaway, ServerParseError, MalformedSignal, TokenCap, TextLeak, StringifiedNested,
+		SchemaViolation, UnknownTool, ToolChoice, DeniedTool,
+		"code-fence", "control-chars", "trailing-comma", "unquoted-key", "single-quotes", "python-literal":
+		return "model"
+	}
+	return "provider"
+}
 
 // Transport reports whether k is a failure to deliver the response, as opposed to a fault in its content.
 func (k FaultKind) Transport() bool {
@@ -86,6 +102,7 @@ type Fault struct {
 	Kind   FaultKind
 	Tool   string
 	Detail string
+	Limit  string // the name of the limit that was passed, if one was
 
 	// Call counts the attempt's calls from 1; it is 0 for a fault of the whole response.
 	Call int

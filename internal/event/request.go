@@ -28,6 +28,9 @@ type Request struct {
 
 	// Acts is set if the server may act on the request, so that sending it twice could act twice.
 	Acts bool
+
+	// Frozen is set if a signature covers the body, which therefore cannot be changed.
+	Frozen bool
 }
 
 // A Tool is a declared tool that the client runs.
@@ -49,7 +52,8 @@ type Change struct {
 
 // Feedback is appended to a private copy of the conversation.
 type Feedback struct {
-	Text string // what the model said before its calls; may be empty
+	// Text is what the model said before its calls, and Reasoning what it thought, unsigned. Both may be empty.
+	Text, Reasoning string
 
 	// Calls are the failed turn's calls, each with an id, a name and arguments
 	// that are one JSON object (or free-form), and Results the error text for each.

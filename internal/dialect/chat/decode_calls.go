@@ -1,0 +1,95 @@
+package chat
+
+import (
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// parts emits the pieces of calls in a delta.
+func (d *decoder) parts(k *chunk, c *choice, a *answer, emit func(*event.Event)) {
+	if c.legacyCall != nil {
+		e := event.Event{Kind: event.Part, Choice: c.index, Call: event.Header{NoID: true}}
+		if keep := d.function(&e, c.legacyCall); keep || e.Call.Name != "" {
+			e.Call.Keep, e.Data = true, k.narrow(c, rawjson.Object("function_call", c.legacyCall.Without("arguments")))
+		}
+		d.part(&e, a, emit)
+	}
+	if c.calls != nil && !c.calls.IsArray() {
+		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "tool_calls is no list"})
+	}
+	for i, entry := range c.calls.Elements() {
+		e := event.Event{Kind: event.Part, Choice: c.index, Index: event.NoIndex}
+		extra := d.entry(&e, entry)
+		if !d.streams {
+			e.Index, e.Call.Starts = i, true
+		}
+		if extra || e.Call.ID != "" || e.Call.Name != "" {
+			e.Call.Keep, e.Data = true, k.narrow(c, rawjson.Object("tool_calls", rawjson.Array(withoutArguments(entry))))
+		}
+		d.part(&e, a, emit)
+	}
+}
+
+func (d *decoder) part(e *event.Event, a *answer, emit func(*event.Event)) {
+	if len(e.Text) == 0 && !e.Call.Keep {
+		return // a blank entry neither starts a call nor adds to one
+	}
+	if a.reopened && e.Call.Name != "" && e.Index <= a.lastIndex {
+		d.fail(startedOver)
+		return
+	}
+	a.calls, a.lastIndex = true, max(a.lastIndex, e.Index)
+	a.open = a.open || len(e.Text) > 0 || e.Call.Name != ""
+	d.send(emit, *e)
+}
+
+// entry reads one member of tool_calls into e, and reports whether it has fields to carry over.
+func (d *decoder) entry(e *event.Event, entry rawjson.Value) (extra bool) {
+	for key, v := range entry.Members() {
+		switch string(key) {
+		case "index":
+			e.Index = v.IntOr(event.NoIndex)
+		case "id":
+			e.Call.ID = v.Text()
+		case "type":
+			e.Call.FreeForm = e.Call.FreeForm || v.Is("custom")
+		case "function", "custom":
+			if !v.Blank() {
+				e.Call.FreeForm = e.Call.FreeForm || string(key) == "custom"
+				extra = d.function(e, v) || extra
+			}
+		default:
+			extra = extra || v.Present()
+		}
+	}
+	e.Signed = extra && hasSignature(withoutArguments(entry))
+	return extra
+}
+
+func (d *decoder) function(e *event.Event, function rawjson.Value) (extra bool) {
+	for key, v := range function.Members() {
+		switch string(key) {
+		case "name":
+			e.Call.Name = v.Text()
+		case "arguments", "input":
+			if v.IsString() {
+				d.text = v.AppendText(d.text[:0])
+				e.Text = d.text
+			} else if v.Present() {
+				e.Text = v
+				d.mend(event.ArgsObject)
+			}
+		default:
+			extra = extra || v.Present()
+		}
+	}
+	return extra
+}
+
+// withoutArguments blanks an entry's arguments, keeping their place among its keys.
+func withoutArguments(entry rawjson.Value) rawjson.Value {
+	if old := entry.Get("function", "arguments").Or(entry.Get("custom", "input")); old != nil {
+		return rawjson.Replace(entry, old, []byte(`""`))
+	}
+	return entry
+}

@@ -1,0 +1,190 @@
+package chat
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/sse"
+)
+
+// readReason classifies a finish reason, and reports whether it promises calls.
+func readReason(reason string) (class event.Class, calls bool) {
+	switch strings.ReplaceAll(strings.ToLower(reason), "-", "_") {
+	case "tool_calls", "tool_call", "toolcalls", "tool_use", "function_call":
+		return event.Clean, true
+	case "stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed":
+		return event.Clean, false
+	case "length", "max_tokens", "max_output_tokens", "model_length":
+		return event.Capped, false
+	case "content_filter", "refusal", "safety", "recitation", "prohibited_content", "sensitive",
+		"guardrail_intervened", "model_context_window_exceeded":
+		return event.Filtered, false
+	case "error", "abort", "aborted", "network_error", "timeout", "insufficient_system_resource":
+		return event.Cut, false
+	}
+	if malformedCall(reason) {
+		return event.Cut, false
+	}
+	return event.Unknown, false
+}
+
+// malformedCall recognises Gemini's signal, which its Chat endpoint and gateways spell in several ways.
+func malformedCall(reason string) bool { return strings.Contains(strings.ToLower(reason), "malformed") }
+
+// gravity orders the classes: of several reasons, the gravest counts.
+var gravity = map[event.Class]int{
+	event.Clean: 0, event.Bare: 1, event.Unknown: 2, event.Silent: 3, event.Cut: 4, event.Capped: 5, event.Filtered: 6,
+}
+
+// finish holds a choice's finish back until the stream has ended, since more may follow.
+func (d *decoder) finish(raw []byte, k *chunk, c *choice, a *answer) {
+	reason := c.finish.Text()
+	a.open = false
+	if a.reason != "" {
+		d.mend(event.FinishMultiple)
+		class, calls := readReason(reason)
+		if old, _ := readReason(a.reason); gravity[class] <= gravity[old] && (old != event.Clean || !calls || reason == a.reason) {
+			if k.usage.IsObject() {
+				d.keepUsage(nil, k.data.With("choices", rawjson.Array()))
+			}
+			return
+		}
+	}
+	data := k.data
+	if raw == nil {
+		only := c.data.With("delta", rawjson.Object())
+		if c.hasCalls() || c.content != nil {
+			only = only.Without("logprobs", "token_ids")
+		}
+		data = data.With("choices", rawjson.Array(only))
+	}
+	if k.usage.IsObject() {
+		d.keepUsage(nil, nil)
+	} else if old := rawjson.Value(a.finish.Data); old.Get("usage").IsObject() {
+		d.keepUsage(nil, old.With("choices", rawjson.Array()))
+	}
+	a.reason = reason
+	a.finish = event.Event{Kind: event.Tail, Label: labelFinish, Choice: c.index, Raw: slices.Clone(raw), Data: slices.Clone(data)}
+}
+
+// keepUsage makes data the one chunk that reports usage, since openai-go adds them up.
+// With nil, it clears the way for a finish that reports it.
+func (d *decoder) keepUsage(raw []byte, data rawjson.Value) {
+	d.usageChunk = event.Event{Kind: event.Tail, Label: labelUsage, Raw: slices.Clone(raw), Data: slices.Clone(data)}
+	for i := range d.answers {
+		if finish := &d.answers[i].finish; rawjson.Value(finish.Data).Get("usage").IsObject() {
+			finish.Raw, finish.Data = nil, rawjson.Value(finish.Data).Without("usage")
+		}
+	}
+}
+
+func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
+	torn := false
+	if d.streams {
+		var frame []byte
+		if frame, torn = sse.Last(rest); frame != nil {
+			d.Decode(frame, emit)
+		}
+	} else {
+		d.document(rest, emit)
+	}
+	for i := range d.answers {
+		if a := &d.answers[i]; a.reason != "" {
+			emit(&a.finish)
+		}
+	}
+	if d.usageChunk.Data != nil {
+		emit(&d.usageChunk)
+	}
+	if d.done != nil {
+		d.send(emit, event.Event{Kind: event.Tail, Label: labelDone, Raw: d.done})
+	}
+
+	end := d.ending()
+	switch {
+	case d.failure != nil:
+		end = *d.failure
+	case torn && (end.Class == event.Silent || end.Class == event.Clean && d.hasCalls() && !closesStream(rest)):
+		end = event.Ending{Reason: "the stream ends inside an event"}
+	case end.Class == event.Clean && d.streams && d.done == nil:
+		d.mend(event.TerminatorMissing)
+	}
+	end.Mended, end.Usage = d.mended, d.usage
+	return end
+}
+
+// closesStream reports whether a torn frame is the terminator or the usage. Any
+// other could have been a further call, from a server that finishes after each.
+func closesStream(rest []byte) bool {
+	return bytes.HasPrefix([]byte("data: [DONE]"), rest) || bytes.Contains(rest, []byte(`"choices":[]`))
+}
+
+func (d *decoder) hasCalls() bool {
+	return slices.ContainsFunc(d.answers, func(a answer) bool { return a.calls })
+}
+
+// ending returns the gravest of the choices' endings.
+func (d *decoder) ending() event.Ending {
+	unfinished := event.Silent
+	if d.done != nil || !d.streams {
+		unfinished = event.Bare
+	}
+	if len(d.answers) == 0 {
+		return event.Ending{Class: unfinished}
+	}
+	end, anyCalls := event.Ending{Class: event.Clean}, d.hasCalls()
+	for _, a := range d.answers {
+		class, promised := readReason(a.reason)
+		var fault event.FaultKind
+		switch {
+		case a.reason == "" || a.open && class == event.Clean:
+			class = unfinished
+		case class == event.Cut && malformedCall(a.reason):
+			fault = event.MalformedSignal
+		case class == event.Cut:
+			fault = event.AbnormalFinish
+		case a.refused && a.calls:
+			class = event.Filtered
+		case anyCalls && !a.calls && promised:
+			class, fault = event.Cut, event.FinishWithoutCalls
+		case anyCalls && !a.calls:
+			continue // however this choice ended, it spoils no call
+		}
+		end.ToolFinish = end.ToolFinish || promised
+		end.PlainFinish = end.PlainFinish || a.calls && class == event.Clean && a.reason != "tool_calls" && a.reason != "function_call"
+		if end.Reason == "" && class == end.Class || gravity[class] > gravity[end.Class] {
+			end.Class, end.Fault, end.Reason = class, fault, a.reason
+		}
+	}
+	return end
+}
+
+// document reads a reply that is not streamed as if it were a stream of one
+// chunk, so that either encoder can deliver it.
+func (d *decoder) document(body []byte, emit func(*event.Event)) {
+	doc, ok := rawjson.ParseObject(body)
+	if !ok {
+		d.fail(event.Ending{Reason: "the reply is not one whole JSON object"})
+		return
+	}
+	k := readChunk(doc)
+	if k.failed {
+		d.chunk(nil, doc, emit)
+		return
+	}
+	envelope := doc.With("choices", rawjson.Array()).With("object", "chat.completion.chunk")
+	for i, entry := range k.choices.Elements() {
+		only := entry.Without("message").With("index", i).With("delta", entry.Get("message").Or(rawjson.Object()))
+		d.chunk(nil, envelope.Without("usage").With("choices", rawjson.Array(only)), emit)
+	}
+	if k.usage.IsObject() {
+		d.chunk(nil, envelope, emit)
+	}
+	if d.request.Stream && !rawjson.Value(d.request.Body).Get("stream_options", "include_usage").True() {
+		d.usageChunk.Data = nil // a client that did not ask for it may not expect a chunk without choices
+	}
+	d.send(emit, event.Event{Kind: event.Tail, Label: labelDocument, Raw: body, Data: doc})
+}

@@ -1,0 +1,74 @@
+package chat
+
+import (
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// What both encoders know about writing calls and finishes.
+
+func sourceDelta(source rawjson.Value) rawjson.Value {
+	return source.Get("choices").First().Get("delta")
+}
+
+// isLegacy reports whether a call goes out as a function_call.
+func isLegacy(r *event.Request, c *event.Call) bool {
+	if len(c.Sources) == 0 {
+		return usesFunctions(r.Body)
+	}
+	return sourceDelta(c.Sources[0]).Get("function_call") != nil
+}
+
+// argumentKeys returns where an entry of tool_calls holds its arguments.
+func argumentKeys(c *event.Call) (outer, inner string) {
+	if c.FreeForm {
+		return "custom", "input"
+	}
+	return "function", "arguments"
+}
+
+// callEntry returns c as an entry of tool_calls, with every other field that its parts had.
+func callEntry(c *event.Call, args []byte) rawjson.Value {
+	outer, inner := argumentKeys(c)
+	var entry, function rawjson.Value
+	for _, source := range c.Sources {
+		part := sourceDelta(source).Get("tool_calls").First()
+		entry, function = merge(entry, part), merge(function, part.Get(outer))
+	}
+	entry = entry.With("id", c.ID)
+	if entry.Get("type").Blank() || c.FreeForm {
+		entry = entry.With("type", outer)
+	}
+	return entry.With(outer, function.With("name", c.Name).With(inner, args))
+}
+
+// merge adds to an object the members of a later one that say something.
+func merge(object, later rawjson.Value) rawjson.Value {
+	if object == nil {
+		return later
+	}
+	for key, v := range later.Members() {
+		if !v.Blank() {
+			object = object.With(string(key), v)
+		}
+	}
+	return object
+}
+
+// finishReason returns the reason for a choice, given the provider's, if any, and
+// the reason that its released calls need, if there are any.
+func finishReason(finish event.Finish, sent, forCalls string) string {
+	class, promised := readReason(sent)
+	switch {
+	case forCalls != "":
+		if sent == "tool_calls" || sent == "function_call" {
+			return sent
+		}
+		return forCalls
+	case finish == event.AtCap && class != event.Capped:
+		return "length"
+	case finish == event.Normal || sent == "" || promised:
+		return "stop"
+	}
+	return sent
+}

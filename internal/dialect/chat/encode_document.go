@@ -1,0 +1,100 @@
+package chat
+
+import (
+	"bytes"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// A documentEncoder gathers what is released, and edits it into the upstream's document.
+type documentEncoder struct {
+	request *event.Request
+	text    []byte // of the first choice, the only one whose text can change
+	calls   map[int][]rawjson.Value
+	legacy  bool
+}
+
+func (*documentEncoder) Streams() bool                           { return false }
+func (*documentEncoder) ContentType() string                     { return "application/json" }
+func (*documentEncoder) Resume(bool) bool                        { return false }
+func (*documentEncoder) KeepAlive(dst []byte) []byte             { return dst }
+func (*documentEncoder) Fail(dst []byte, _ event.Failure) []byte { return dst }
+
+func (d *documentEncoder) Pass(dst []byte, e *event.Event) []byte {
+	if e.Choice != 0 {
+		return dst
+	}
+	return d.Say(dst, e.Kind, e.Text)
+}
+
+func (d *documentEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+	if kind == event.Text {
+		d.text = append(d.text, text...)
+	}
+	return dst
+}
+
+func (d *documentEncoder) Call(dst []byte, c *event.Call) []byte {
+	if d.calls == nil {
+		d.calls = map[int][]rawjson.Value{}
+	}
+	entry := callEntry(c, c.Args)
+	if d.legacy = isLegacy(d.request, c); d.legacy {
+		entry = entry.Get("function")
+	}
+	d.calls[c.Choice] = append(d.calls[c.Choice], entry)
+	return dst
+}
+
+func (d *documentEncoder) Close(dst []byte, c event.Closing) []byte {
+	doc := newEnvelope(d.request, "chat.completion")
+	for _, e := range c.Tail {
+		if e.Label == labelDocument {
+			if c.Untouched {
+				return append(dst, e.Raw...)
+			}
+			doc = e.Data
+		}
+	}
+	choices := doc.Get("choices").List()
+	if len(choices) == 0 {
+		choices = append(choices, rawjson.Object("index", 0, "message", rawjson.Object("role", "assistant")))
+	}
+	for i, choice := range choices {
+		message, forCalls := d.withCalls(choice.Get("message"), d.calls[i])
+		if i == 0 {
+			message = d.withText(message)
+		}
+		reason := finishReason(c.Finish, choice.Get("finish_reason").Text(), forCalls)
+		choices[i] = choice.With("message", message).With("finish_reason", reason)
+	}
+	return append(dst, doc.With("choices", rawjson.Array(choices...))...)
+}
+
+func (d *documentEncoder) withCalls(message rawjson.Value, calls []rawjson.Value) (_ rawjson.Value, finish string) {
+	switch {
+	case len(calls) == 0:
+		return message.Without("tool_calls", "function_call"), ""
+	case d.legacy:
+		return message.With("function_call", calls[0]), "function_call"
+	}
+	return message.With("tool_calls", rawjson.Array(calls...)), "tool_calls"
+}
+
+func (d *documentEncoder) withText(message rawjson.Value) rawjson.Value {
+	content := message.Get("content")
+	var read choice
+	if !content.Blank() {
+		read.readContent(content)
+	}
+	switch {
+	case bytes.Equal(read.content.Bytes(), d.text):
+		return message
+	case content.IsArray() && read.content == nil:
+		return message.With("content", content.Append(rawjson.Object("type", "text", "text", d.text)))
+	case len(d.text) == 0:
+		return message.With("content", nil)
+	}
+	return message.With("content", d.text)
+}

@@ -1,0 +1,189 @@
+package chat
+
+import (
+	"bytes"
+	"crypto/rand"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/sse"
+)
+
+type streamEncoder struct {
+	request *event.Request
+
+	envelope     rawjson.Value // what chunks of our own are made from: the first one with an id, less its choices
+	resumed      bool
+	reasoningKey string
+	choices      []sentChoice
+}
+
+// A sentChoice is what the client has been told of one choice.
+type sentChoice struct {
+	role     bool
+	calls    int
+	forCalls string // the finish reason that those need
+}
+
+func (*streamEncoder) Streams() bool       { return true }
+func (*streamEncoder) ContentType() string { return sse.ContentType }
+
+func (s *streamEncoder) Resume(bool) bool {
+	s.resumed = true
+	return true
+}
+
+func (s *streamEncoder) choice(index int) *sentChoice {
+	for len(s.choices) <= index {
+		s.choices = append(s.choices, sentChoice{})
+	}
+	return &s.choices[index]
+}
+
+func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
+	raw, data := e.Raw, rawjson.Value(e.Data)
+	if data == nil {
+		return append(dst, raw...)
+	}
+	if e.Kind == event.Reasoning && s.reasoningKey == "" && sourceDelta(data).Get("reasoning_content").Blank() {
+		s.reasoningKey = "reasoning"
+	} else if e.Kind == event.Reasoning && s.reasoningKey == "" {
+		s.reasoningKey = "reasoning_content"
+	}
+	if e.Label == labelRole {
+		c := s.choice(e.Choice)
+		if c.role && s.resumed { // openai-python would join the two
+			if e.Kind == event.Opening {
+				return dst
+			}
+			raw, data = nil, withChoice(data, "delta", sourceDelta(data).Without("role"))
+		}
+		c.role = true
+	}
+	return s.forward(dst, raw, data)
+}
+
+// forward writes a chunk under the response's one id.
+func (s *streamEncoder) forward(dst, raw []byte, data rawjson.Value) []byte {
+	switch {
+	case s.envelope == nil:
+		if !data.Get("id").Blank() {
+			s.envelope = slices.Clone(data.Without("choices", "usage", "obfuscation", "prompt_filter_results"))
+		}
+	case s.resumed:
+		if id := s.envelope.Get("id"); !data.Get("id").Blank() && !bytes.Equal(id, data.Get("id")) {
+			raw, data = nil, data.With("id", id)
+		}
+	}
+	if raw != nil {
+		return append(dst, raw...)
+	}
+	return sse.Append(dst, "", data)
+}
+
+// own returns a chunk of our making.
+func (s *streamEncoder) own(choice int, delta rawjson.Value, finish any) rawjson.Value {
+	if s.envelope == nil {
+		s.envelope = newEnvelope(s.request, "chat.completion.chunk")
+	}
+	return s.envelope.With("choices", rawjson.Array(rawjson.Object("index", choice, "delta", delta, "finish_reason", finish)))
+}
+
+func newEnvelope(r *event.Request, object string) rawjson.Value {
+	return rawjson.Object("id", "chatcmpl-"+rand.Text(), "object", object, "created", 0, "model", r.Model)
+}
+
+// withRole adds the role to a choice's first delta.
+func (s *streamEncoder) withRole(choice int, delta rawjson.Value) rawjson.Value {
+	if c := s.choice(choice); !c.role {
+		c.role = true
+		return merge(rawjson.Object("role", "assistant"), delta)
+	}
+	return delta
+}
+
+func (s *streamEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+	key := "content"
+	if kind == event.Reasoning {
+		if key = s.reasoningKey; key == "" {
+			key = "reasoning_content"
+		}
+	}
+	return sse.Append(dst, "", s.own(0, s.withRole(0, rawjson.Object(key, text)), nil))
+}
+
+// Call writes the header alone and then the arguments, as OpenAI does.
+func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
+	sent := s.choice(c.Choice)
+	index, legacy := sent.calls, isLegacy(s.request, c)
+	sent.calls, sent.forCalls = index+1, "tool_calls"
+	header := rawjson.Object("tool_calls", rawjson.Array(callEntry(c, nil).With("index", index)))
+	if legacy {
+		sent.forCalls, header = "function_call", rawjson.Object("function_call", rawjson.Object("name", c.Name, "arguments", ""))
+	}
+	header = s.withRole(c.Choice, header)
+	if len(c.Sources) > 0 {
+		dst = s.forward(dst, nil, withChoice(c.Sources[0], "delta", header))
+	} else {
+		dst = sse.Append(dst, "", s.own(c.Choice, header, nil))
+	}
+
+	outer, inner := argumentKeys(c)
+	for piece := range rawjson.Pieces(c.Args, event.MaxPiece) {
+		function := rawjson.Object(inner, piece)
+		delta := rawjson.Object("tool_calls", rawjson.Array(rawjson.Object("index", index, outer, function)))
+		if legacy {
+			delta = rawjson.Object("function_call", function)
+		}
+		dst = sse.Append(dst, "", s.own(c.Choice, delta, nil))
+	}
+	return dst
+}
+
+// KeepAlive prefers an empty delta, since SDKs hide comments from the watchdogs above them.
+func (s *streamEncoder) KeepAlive(dst []byte) []byte {
+	if s.envelope == nil {
+		return append(dst, sse.Comment...)
+	}
+	return sse.Append(dst, "", s.own(0, rawjson.Object(), nil))
+}
+
+func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
+	finishes, done := map[int]*event.Event{}, []byte("data: [DONE]\n\n")
+	var usage *event.Event
+	s.choice(0)
+	for i := range c.Tail {
+		switch e := &c.Tail[i]; e.Label {
+		case labelFinish:
+			finishes[e.Choice] = e
+			s.choice(e.Choice)
+		case labelUsage:
+			usage = e
+		case labelDone:
+			done = e.Raw
+		}
+	}
+	for i, choice := range s.choices {
+		e := finishes[i]
+		if e == nil {
+			dst = sse.Append(dst, "", s.own(i, s.withRole(i, rawjson.Object()), finishReason(c.Finish, "", choice.forCalls)))
+			continue
+		}
+		raw, data := e.Raw, rawjson.Value(e.Data)
+		sent := data.Get("choices").First().Get("finish_reason").Text()
+		if reason := finishReason(c.Finish, sent, choice.forCalls); reason != sent {
+			raw, data = nil, withChoice(data, "finish_reason", reason)
+		}
+		dst = s.forward(dst, raw, data)
+	}
+	if usage != nil {
+		dst = s.forward(dst, usage.Raw, usage.Data)
+	}
+	return append(dst, done...)
+}
+
+// Fail gives a numeric code, which is what makes the AI SDK and opencode retry.
+func (*streamEncoder) Fail(dst []byte, f event.Failure) []byte {
+	return sse.Append(dst, "", errorObject(f, rawjson.Int(f.Status)))
+}

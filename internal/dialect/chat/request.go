@@ -1,0 +1,122 @@
+package chat
+
+import (
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// Parse implements [event.Dialect].
+func (Dialect) Parse(r *event.Request) bool {
+	var messages, maxTokens, maxCompletion rawjson.Value
+	for key, v := range rawjson.Value(r.Body).Members() {
+		switch string(key) {
+		case "messages":
+			messages = v
+		case "model":
+			r.Model = v.Text()
+		case "stream":
+			r.Stream = v.True()
+		case "n":
+			r.Choices = v.IntOr(0)
+		case "max_tokens":
+			maxTokens = v
+		case "max_completion_tokens":
+			maxCompletion = v
+		case "response_format":
+			r.JSONOutput = v.Get("type").Is("json_object") || v.Get("type").Is("json_schema")
+		case "tools", "functions":
+			for _, tool := range v.Elements() {
+				addTool(r, tool)
+			}
+		case "tool_choice", "function_call":
+			readToolChoice(r, v)
+		}
+	}
+	r.Cap = max(maxCompletion.Or(maxTokens).IntOr(0), 0)
+	return messages.IsArray()
+}
+
+// noParameters is the schema of a function that declares none.
+var noParameters = rawjson.Value(`{}`)
+
+func addTool(r *event.Request, tool rawjson.Value) {
+	kind := tool.Get("type").Text()
+	switch kind {
+	case "function", "":
+		function := tool.Get("function").Or(tool)
+		r.Tools = append(r.Tools, event.Tool{Name: function.Get("name").Text(), Schema: function.Get("parameters").Or(noParameters)})
+	case "custom":
+		r.Tools = append(r.Tools, event.Tool{Name: tool.Get("custom").Or(tool).Get("name").Text(), FreeForm: true})
+	case "mcp", "code_interpreter", "code_execution":
+		r.Acts, r.MoreTools = true, true
+	default:
+		r.MoreTools = true
+	}
+}
+
+func readToolChoice(r *event.Request, choice rawjson.Value) {
+	name := func(v rawjson.Value) rawjson.Value { return v.Get("function").Or(v.Get("custom")).Or(v).Get("name") }
+	switch allowed := choice.Get("allowed_tools"); {
+	case choice.Is("none"):
+		r.NoCalls = true
+	case choice.Is("required") || choice.Is("any"):
+		r.MustCall = true
+	case allowed.IsObject():
+		r.MustCall = allowed.Get("mode").Is("required")
+		for _, tool := range allowed.Get("tools").Elements() {
+			r.Allowed = append(r.Allowed, name(tool).Text())
+		}
+	case name(choice).IsString():
+		r.MustCall, r.Allowed = true, []string{name(choice).Text()}
+	}
+}
+
+// usesFunctions reports whether a request declares its tools the legacy way.
+func usesFunctions(body rawjson.Value) bool {
+	return body.Get("functions").IsArray() && body.Get("tools").Blank()
+}
+
+// Rewrite implements [event.Dialect].
+func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
+	body := rawjson.Value(r.Body)
+	if c.Feedback != nil {
+		body = body.With("messages", body.Get("messages").Append(feedbackMessages(c.Feedback, usesFunctions(body))...))
+	}
+	for _, key := range []string{"max_tokens", "max_completion_tokens"} {
+		if c.Cap > 0 && body.Get(key).Present() {
+			body = body.With(key, c.Cap)
+		}
+	}
+	if c.Careful && r.Stream { // streaming parsers lose bytes that the same server's plain parser keeps
+		body = body.With("stream", false).Without("stream_options")
+	}
+	return body
+}
+
+func feedbackMessages(f *event.Feedback, legacy bool) []rawjson.Value {
+	said := rawjson.Object("role", "assistant", "content", f.Text)
+	if len(f.Calls) == 0 {
+		if f.Text == "" { // some chat templates insist that roles alternate
+			said = said.With("content", "(no reply)")
+		}
+		return []rawjson.Value{said, rawjson.Object("role", "user", "content", f.Note)}
+	}
+	if f.Reasoning != "" { // DeepSeek refuses calls that come back without it
+		said = said.With("reasoning_content", f.Reasoning)
+	}
+	if first := f.Calls[0]; legacy {
+		return []rawjson.Value{
+			said.With("function_call", rawjson.Object("name", first.Name, "arguments", first.Args)),
+			rawjson.Object("role", "function", "name", first.Name, "content", f.Results[0]),
+		}
+	}
+	var calls []rawjson.Value
+	messages := []rawjson.Value{nil}
+	for i, call := range f.Calls {
+		call.Sources = nil
+		calls = append(calls, callEntry(&call, call.Args))
+		messages = append(messages, rawjson.Object("role", "tool", "tool_call_id", call.ID, "content", f.Results[i]))
+	}
+	messages[0] = said.With("tool_calls", rawjson.Array(calls...))
+	return messages
+}
