@@ -1,0 +1,182 @@
+package turn
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// A draft is a call as its parts have built it so far.
+type draft struct {
+	choice, index int
+	id            string
+	name          nameParts
+	parts         int
+
+	text       []byte   // the fragments, joined
+	boundaries []int    // where each fragment after the first starts
+	statements [][]byte // the arguments, wherever the wire gave them whole
+	shape      shape
+	sources    [][]byte
+
+	framed     bool // the wire marks where it starts and ends
+	unfinished bool
+	freeForm   bool
+	builtIn    bool
+	noID       bool
+
+	// header is set if a named header came after the arguments had closed. It
+	// starts a new call only if more arguments follow.
+	header *event.Event
+
+	follows *draft // the call from which it was split, if both have the same id and name
+	mended  []event.FaultKind
+}
+
+func (d *draft) mend(kind event.FaultKind) {
+	if !slices.Contains(d.mended, kind) {
+		d.mended = append(d.mended, kind)
+	}
+}
+
+// add takes in a part, and returns how many bytes that costs.
+func (d *draft) add(e *event.Event) (held int) {
+	h := &e.Call
+	d.parts++
+	d.unfinished = h.Unfinished
+	d.freeForm, d.builtIn, d.noID = d.freeForm || h.FreeForm, d.builtIn || h.BuiltIn, d.noID || h.NoID
+	if d.id == "" {
+		d.id, held = h.ID, len(h.ID)
+	} else if h.ID != "" && h.ID != d.id && !d.framed {
+		d.mend(event.IDUnstable)
+	}
+	if h.Name != "" && (d.name.count == 0 || !d.framed) {
+		if d.name.count == 0 && len(d.text) > 0 {
+			d.mend(event.NameLate)
+		}
+		held += d.name.add(h.Name)
+	}
+	if h.Keep && (len(d.sources) == 0 || !bytes.Equal(d.sources[len(d.sources)-1], e.Data)) {
+		d.sources, held = append(d.sources, slices.Clone(e.Data)), held+len(e.Data)
+	}
+
+	switch {
+	case len(e.Text) == 0:
+		return held
+	case !h.Restates:
+		d.addFragment(e.Text)
+		return held + len(e.Text) + 8
+	case bytes.Equal(e.Text, d.text) || slices.ContainsFunc(d.statements, func(s []byte) bool { return bytes.Equal(s, e.Text) }):
+		return held
+	}
+	d.statements = append(d.statements, slices.Clone(e.Text))
+	return held + len(e.Text)
+}
+
+func (d *draft) addFragment(text []byte) {
+	at := len(d.text)
+	if d.text = rawjson.Join(d.text, text); at > 0 && len(d.text) == at+len(text) {
+		d.boundaries = append(d.boundaries, at)
+	}
+	if !d.freeForm {
+		d.shape.scan(text)
+	}
+}
+
+// closed reports whether the arguments so far look like a finished value.
+func (d *draft) closed() bool { return d.shape.opened && d.shape.depth == 0 && !d.shape.inString }
+
+// A shape follows brackets and strings in arguments as they arrive. It only steers
+// assembly and stops runaways: the verdict reads the text afresh.
+type shape struct {
+	depth                      int
+	opened, inString, escaping bool
+	space, longestSpace        int // runs of white space outside strings
+}
+
+func (s *shape) scan(text []byte) {
+	for _, c := range text {
+		switch {
+		case s.escaping:
+			s.escaping = false
+		case s.inString:
+			s.escaping, s.inString = c == '\\', c != '"'
+		case c == ' ' || c == '\n' || c == '\t' || c == '\r':
+			s.space++
+			s.longestSpace = max(s.longestSpace, s.space)
+		default:
+			s.space = 0
+			switch c {
+			case '"':
+				s.opened, s.inString = true, true
+			case '{', '[':
+				s.opened = true
+				s.depth++
+			case '}', ']':
+				s.depth--
+			}
+		}
+	}
+}
+
+// nameParts gathers a name that may come once, on every part, or in pieces.
+type nameParts struct {
+	first, last, joined string
+	count               int
+	varies              bool
+}
+
+const maxJoinedName = 256
+
+func (n *nameParts) add(piece string) (held int) {
+	if n.count++; n.count == 1 {
+		n.first, held = piece, len(piece)
+	}
+	if len(n.joined) <= maxJoinedName {
+		n.joined += piece
+	}
+	n.varies, n.last = n.varies || piece != n.first, piece
+	return held
+}
+
+// resolve returns the name and the fault that hid it. The name is empty if the pieces allow no single reading.
+func (n *nameParts) resolve(parts int, tools toolbox) (string, event.FaultKind) {
+	switch {
+	case n.count <= 1:
+		return n.first, ""
+	case tools.has(n.joined) && (n.varies || !tools.has(n.first) || n.count < parts):
+		return n.joined, event.NameSplit
+	case !n.varies:
+		return n.first, event.NameRepeated
+	case strings.HasPrefix(n.last, n.first) && tools.has(n.last) && !tools.has(n.first):
+		return n.last, event.NameSplit
+	case len(tools) == 0:
+		return n.joined, event.NameSplit
+	}
+	return "", ""
+}
+
+// A toolbox is a request's declared tools.
+type toolbox []event.Tool
+
+func (t toolbox) find(name string) *event.Tool {
+	for i := range t {
+		if t[i].Name == name {
+			return &t[i]
+		}
+	}
+	return nil
+}
+
+func (t toolbox) has(name string) bool { return t.find(name) != nil }
+
+func (t toolbox) names() []string {
+	names := make([]string, len(t))
+	for i, tool := range t {
+		names[i] = tool.Name
+	}
+	return names
+}

@@ -1,0 +1,229 @@
+package turn
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/leak"
+	"github.com/wholecall/wholecall/internal/schema"
+)
+
+// A Setup is what a turn is judged by.
+type Setup struct {
+	Dialect event.Dialect
+	Request *event.Request
+	Policy  *Policy
+	Schemas *schema.Cache
+}
+
+// A Reader reads one response, in slices of any size, and gives the Verdict on it.
+type Reader struct {
+	Setup
+	contentType string
+
+	// onStart and onEvent let a Turn stage what is read. onEvent gets a call's
+	// draft with the first part of that call, and sees no other parts.
+	onStart func(streams bool)
+	onEvent func(*event.Event, *draft)
+
+	decoder event.Decoder
+	emit    func(*event.Event)
+	buffer  []byte // the start of a frame that is not yet whole
+	blank   int    // how much of that is white space, until the decoder is chosen
+	done    bool
+	stop    *event.Fault // why reading was given up
+
+	calls assembler
+	tail  []event.Event
+	leaks *leak.Watcher // nil where none is looked for
+
+	text, reasoning []byte // of the first choice, for feedback and reports
+	textLength      int
+	output          int  // bytes that the model wrote
+	signed          bool // some of them are tied to this attempt
+	held            int
+}
+
+// maxKeptText bounds the text that a Reader keeps.
+const maxKeptText = 1 << 20
+
+// NewReader returns a Reader for a 2xx response.
+func NewReader(s Setup, contentType string) *Reader {
+	r := &Reader{Setup: s, contentType: contentType, calls: assembler{tools: s.Request.Tools}}
+	r.emit = r.take
+	if req := s.Request; s.Policy.Leaks != leaksOff && len(req.Tools) > 0 && !req.NoCalls && !req.JSONOutput && req.Choices <= 1 {
+		r.leaks = leak.NewWatcher(r.calls.tools.names())
+	}
+	return r
+}
+
+// Feed takes the next bytes of the response, and reports whether no more are needed.
+func (r *Reader) Feed(data []byte) (done bool) {
+	if r.done {
+		return true
+	}
+	if len(r.buffer) > 0 || r.decoder == nil {
+		r.buffer = append(r.buffer, data...)
+		if r.decoder == nil && !r.start(false) {
+			return r.checkEvent(len(r.buffer))
+		}
+		data = r.buffer
+	}
+	rest := data
+	for !r.done && len(rest) > 0 {
+		n := r.decoder.Cut(rest)
+		if n == 0 || r.checkEvent(n) {
+			break
+		}
+		r.done = r.decoder.Decode(rest[:n], r.emit) || r.done
+		rest = rest[n:]
+	}
+	switch {
+	case r.done || len(rest) == 0 && cap(r.buffer) > 4<<10:
+		r.buffer = nil
+	case len(rest) < len(data) || len(r.buffer) == 0:
+		r.buffer = append(r.buffer[:0], rest...)
+	}
+	return r.checkEvent(len(r.buffer))
+}
+
+var byteOrderMark = []byte("\ufeff")
+
+// start picks the decoder once the body's first telling byte is there, and reports whether it has.
+func (r *Reader) start(atEnd bool) bool {
+	if !atEnd && len(r.buffer) < len(byteOrderMark) && bytes.HasPrefix(byteOrderMark, r.buffer) {
+		return false
+	}
+	if r.blank == 0 {
+		r.buffer = bytes.TrimPrefix(r.buffer, byteOrderMark)
+	}
+	if !atEnd && len(bytes.TrimLeft(r.buffer[r.blank:], " \t\r\n")) == 0 {
+		r.blank = len(r.buffer)
+		return false
+	}
+	r.decoder = r.Dialect.NewDecoder(r.Request, r.contentType, r.buffer)
+	if r.onStart != nil {
+		r.onStart(r.decoder.Streams())
+	}
+	return true
+}
+
+func (r *Reader) checkEvent(size int) (done bool) {
+	if limit := r.Policy.Limits.Event; size > limit {
+		r.giveUp(overLimit("event", fmt.Sprintf("an upstream event is longer than %d bytes", limit)))
+	}
+	return r.done
+}
+
+// overLimit returns the fault for passing the named limit.
+func overLimit(limit, detail string) event.Fault {
+	return event.Fault{Kind: event.OverLimit, Limit: limit, Detail: detail}
+}
+
+func (r *Reader) giveUp(f event.Fault) {
+	if r.stop == nil {
+		r.stop, r.done = &f, true
+	}
+}
+
+// hold counts bytes that are kept until the attempt ends.
+func (r *Reader) hold(n int) {
+	if r.held += n; r.held > r.Policy.Limits.Held {
+		r.giveUp(overLimit("held", fmt.Sprintf("more than %d bytes would have to be held back", r.Policy.Limits.Held)))
+	}
+}
+
+func (r *Reader) take(e *event.Event) {
+	if r.stop != nil {
+		return
+	}
+	r.signed = r.signed || e.Signed
+	r.output += len(e.Text)
+	var started *draft
+	switch e.Kind {
+	case event.Part:
+		if started = r.takePart(e); started == nil {
+			return
+		}
+	case event.Tail:
+		r.tail = append(r.tail, cloneEvent(e))
+		r.hold(eventSize(e))
+		return
+	case event.Text:
+		r.takeText(e)
+	case event.Reasoning:
+		r.reasoning = r.keep(r.reasoning, e)
+	case event.Content:
+		r.output++
+	}
+	if r.onEvent != nil {
+		r.onEvent(e, started)
+	}
+}
+
+func (r *Reader) takeText(e *event.Event) {
+	r.text = r.keep(r.text, e)
+	r.textLength += len(e.Text)
+	if r.leaks != nil {
+		r.leaks.Write(e.Text)
+	}
+}
+
+func (r *Reader) keep(kept []byte, e *event.Event) []byte {
+	if e.Choice != 0 || len(kept) >= maxKeptText {
+		return kept
+	}
+	return append(kept, e.Text...)
+}
+
+// takePart returns the part's call if that is a new one.
+func (r *Reader) takePart(e *event.Event) *draft {
+	r.output++
+	r.leaks = nil // beside a real call, markup is only text
+	d, isNew, held := r.calls.add(e)
+	r.hold(held)
+	switch limits := r.Policy.Limits; {
+	case len(r.calls.drafts) > limits.Calls:
+		r.giveUp(overLimit("calls", fmt.Sprintf("the turn has more than %d calls", limits.Calls)))
+	case d.shape.longestSpace > limits.Whitespace:
+		r.giveUp(event.Fault{
+			Kind: event.Runaway, Limit: "whitespace", Tool: d.name.first, Call: slices.Index(r.calls.drafts, d) + 1, Offset: len(d.text),
+			Detail: fmt.Sprintf("more than %d bytes of unbroken white space", limits.Whitespace),
+		})
+	}
+	if isNew {
+		return d
+	}
+	return nil
+}
+
+// finish lets the decoder read what is left, and returns its view of the ending.
+func (r *Reader) finish() event.Ending {
+	if r.decoder == nil && r.stop == nil {
+		r.start(true)
+		r.Feed(nil)
+	}
+	if r.stop != nil {
+		return event.Ending{}
+	}
+	end := r.decoder.End(r.buffer, r.emit)
+	r.buffer, r.done = nil, true
+	return end
+}
+
+func eventSize(e *event.Event) int { return max(len(e.Raw), len(e.Data)) + len(e.Text) }
+
+// cloneEvent returns an event that owns its bytes. Where Data lies inside Raw, they still share them.
+func cloneEvent(e *event.Event) event.Event {
+	c := *e
+	c.Raw, c.Text = slices.Clone(e.Raw), slices.Clone(e.Text)
+	at := cap(e.Raw) - cap(e.Data)
+	if len(e.Data) > 0 && at >= 0 && at+len(e.Data) <= len(e.Raw) && &e.Raw[at] == &e.Data[0] {
+		c.Data = c.Raw[at : at+len(e.Data)]
+	} else {
+		c.Data = slices.Clone(e.Data)
+	}
+	return c
+}

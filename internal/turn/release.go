@@ -1,0 +1,129 @@
+package turn
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"github.com/wholecall/wholecall/args"
+	"github.com/wholecall/wholecall/internal/event"
+)
+
+// deliver ends the turn with one attempt: all that it holds, and its calls unless its ending forbids them.
+func (t *Turn) deliver(a *attempt, v *Verdict) Step {
+	withheld := v.Ending == EndCapped || v.Ending == EndFinal
+	var calls []event.Call
+	for _, c := range v.Calls {
+		if !withheld && !c.Repeated {
+			calls = append(calls, c.Call)
+		}
+	}
+
+	start, wasOpen := len(t.out), t.open
+	t.sendQueue(a, v, withheld)
+	if a.signed && (a.corrected || a.spliced && !t.showsOnly(a)) {
+		t.out, t.open = t.out[:start], wasOpen
+		t.Record.Attempts[a.number].Faults = append(t.Record.Attempts[a.number].Faults, signedSplice)
+		t.Record.Attempts[a.number].Discarded = true
+		return t.refuse(signedSplice, true)
+	}
+
+	closing := event.Closing{Tail: a.tail, Untouched: !a.spliced && !withheld && !slices.ContainsFunc(v.Faults, isEdit) && v.Ending == EndClean}
+	switch {
+	case v.Ending == EndCapped:
+		t.Record.Message = t.cappedMessage(*v.Blocking())
+		t.sayNote(t.Record.Message)
+		closing.Finish = event.AtCap
+	case withheld:
+		t.Record.Message = v.Blocking().Detail
+	case len(calls) > 0:
+		closing.Finish = event.WithCalls
+	}
+	t.out = t.encoder.Close(t.out, closing)
+
+	if len(v.Calls) > 0 && !t.readsBack(t.out[start:], calls) {
+		t.out, t.open = t.out[:start], wasOpen
+		return t.Abort(event.Fault{Kind: event.Internal, Detail: "the outgoing bytes do not give the calls that were judged"})
+	}
+	t.open, t.Record.Calls, t.Record.Outcome = true, calls, t.outcome(v, withheld)
+	record := &t.Record.Attempts[a.number]
+	if record.Discarded = withheld; t.Record.Outcome == Repaired {
+		record.Faults = append(record.Faults, v.Faults...)
+	}
+	return Step{Action: Finish}
+}
+
+func isEdit(f event.Fault) bool { return f.Mended }
+
+// sendQueue sends everything that waits, with each call in its place.
+func (t *Turn) sendQueue(a *attempt, v *Verdict, withheld bool) {
+	textEnd := math.MaxInt
+	if v.promotedAt >= 0 {
+		textEnd = v.promotedAt
+	}
+	calls := v.Calls
+	sendCall := func() {
+		if !withheld && !calls[0].Repeated {
+			t.out = t.encoder.Call(t.out, &calls[0].Call)
+		}
+		calls = calls[1:]
+	}
+	for i := range a.queue {
+		switch it := &a.queue[i]; {
+		case it.call != nil:
+			sendCall()
+		case it.Kind != event.Text || it.at+len(it.Text) <= textEnd:
+			t.send(a, &it.Event)
+		case it.at < textEnd:
+			t.sendPart(a, it, textEnd)
+		}
+	}
+	for len(calls) > 0 { // promoted from text
+		sendCall()
+	}
+	a.queue = nil
+}
+
+// showsOnly reports whether the client has seen exactly one attempt's text.
+func (t *Turn) showsOnly(a *attempt) bool {
+	return t.ledgers[0].is(&a.tellings[0]) && t.ledgers[1].is(&a.tellings[1])
+}
+
+func (t *Turn) sayNote(message string) {
+	if t.said {
+		message = "\n\n" + message
+	}
+	t.out = t.encoder.Say(t.out, event.Text, []byte(message))
+}
+
+// readsBack decodes outgoing bytes as a client would, and reports whether they give exactly these calls.
+func (t *Turn) readsBack(out []byte, calls []event.Call) bool {
+	unbounded := Policy{Leaks: leaksOff, Limits: Limits{Event: math.MaxInt, Held: math.MaxInt, Calls: math.MaxInt, Whitespace: math.MaxInt}}
+	r := NewReader(Setup{Dialect: t.Dialect, Request: t.Request, Policy: &unbounded}, t.encoder.ContentType())
+	r.Feed(out)
+	r.finish()
+	read := r.calls.drafts
+	slices.SortStableFunc(read, func(a, b *draft) int { return a.choice - b.choice })
+	calls = slices.SortedStableFunc(slices.Values(calls), func(a, b event.Call) int { return a.Choice - b.Choice })
+	return slices.EqualFunc(read, calls, func(d *draft, c event.Call) bool {
+		text, agreed := reconcile(d, args.Options{})
+		return agreed && !d.unfinished && d.choice == c.Choice && (d.id == c.ID || d.noID && d.id == "") && d.name.joined == c.Name &&
+			(bytes.Equal(text, c.Args) || !c.FreeForm && args.Equal(text, c.Args))
+	})
+}
+
+func (t *Turn) outcome(v *Verdict, withheld bool) string {
+	switch {
+	case withheld:
+		return Refused
+	case slices.ContainsFunc(v.Faults, func(f event.Fault) bool { return f.Lossy }):
+		return Repaired
+	case v.Blocking() != nil:
+		return Flagged
+	case len(t.Record.Attempts) > 1:
+		return Retried
+	case len(v.Faults) > 0:
+		return Mended
+	}
+	return Clean
+}

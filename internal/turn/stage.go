@@ -1,0 +1,149 @@
+package turn
+
+import (
+	"github.com/wholecall/wholecall/internal/event"
+)
+
+// Staging decides when each event may leave. Everything passes through the
+// attempt's queue, in order; on a healthy stream of text it leaves again at once.
+
+// An item is an event that waits, or the place of a call.
+type item struct {
+	event.Event
+	call *draft
+	at   int // for Text, where it starts in the attempt's text
+	held int // the bytes that it is charged with
+}
+
+// stage queues an event and sends whatever may now go.
+func (t *Turn) stage(a *attempt, e *event.Event, call *draft) {
+	switch {
+	case e.Kind == event.Idle:
+		if t.open && len(a.queue) == 0 {
+			t.out = t.encoder.Pass(t.out, e)
+		}
+		return
+	case e.Signed && call == nil && (a.spliced || a.corrected):
+		a.giveUp(signedSplice)
+		return
+	case call != nil:
+		a.queue = append(a.queue, item{call: call})
+		t.flush(a)
+		return
+	}
+
+	a.queue = append(a.queue, item{Event: *e, at: a.textLength - len(e.Text)})
+	if t.flush(a); len(a.queue) > 0 {
+		last := &a.queue[len(a.queue)-1]
+		last.Event = cloneEvent(&last.Event)
+		last.held = eventSize(&last.Event)
+		a.hold(last.held)
+	}
+}
+
+var signedSplice = event.Fault{Kind: event.SignedSplice, Detail: "the retry's output is signed, and would not match the conversation that the client keeps"}
+
+// flush sends the front of the queue up to the last thing worth showing. It stops
+// at a call, and at text that may turn out to be one.
+func (t *Turn) flush(a *attempt) {
+	if t.holdsAll || !t.encoder.Streams() {
+		return
+	}
+	safe := a.textLength
+	if a.leaks != nil {
+		safe = a.leaks.Safe()
+	}
+	for a.waiting < len(a.queue) {
+		it := &a.queue[a.waiting]
+		switch {
+		case it.call != nil:
+			return
+		case it.Kind == event.Text && it.at+len(it.Text) > safe:
+			if safe > it.at {
+				t.sendFront(a, a.waiting)
+				t.sendPart(a, &a.queue[0], safe)
+			}
+			return
+		case isOutput(it.Kind) || t.open && a.waiting == 0 && (it.Kind == event.Trim || it.Kind == event.Aside):
+			t.sendFront(a, a.waiting+1)
+		default:
+			a.waiting++
+		}
+	}
+}
+
+func isOutput(k event.Kind) bool {
+	return k == event.Text || k == event.Reasoning || k == event.Content
+}
+
+// sendFront sends the first n items.
+func (t *Turn) sendFront(a *attempt, n int) {
+	for i := range n {
+		t.send(a, &a.queue[i].Event)
+		a.held -= a.queue[i].held
+	}
+	clear(a.queue[:n])
+	if a.waiting = 0; n == len(a.queue) {
+		a.queue = a.queue[:0]
+	} else {
+		a.queue = a.queue[n:]
+	}
+}
+
+// sendPart sends a Text item up to an offset in the attempt's text, and leaves the rest in it.
+func (t *Turn) sendPart(a *attempt, it *item, end int) {
+	n := end - it.at
+	t.send(a, &event.Event{Kind: event.Text, Text: it.Text[:n]})
+	it.Event, it.at = event.Event{Kind: event.Text, Text: it.Text[n:]}, end
+}
+
+// send writes one event. Text that has no frame of its own, or that follows another attempt's, is said anew.
+func (t *Turn) send(a *attempt, e *event.Event) {
+	before := len(t.out)
+	switch e.Kind {
+	case event.Text, event.Reasoning:
+		text := e.Text
+		if t.remembers {
+			text = t.ledgers[e.Kind-event.Text].add(&a.tellings[e.Kind-event.Text], text)
+		}
+		if !a.spliced && (e.Raw != nil || e.Data != nil) {
+			t.out = t.encoder.Pass(t.out, e)
+		} else if len(text) > 0 {
+			t.out = t.encoder.Say(t.out, e.Kind, text)
+		}
+	case event.Lead, event.Trim:
+		if !a.spliced {
+			t.out = t.encoder.Pass(t.out, e)
+		}
+	default:
+		t.out = t.encoder.Pass(t.out, e)
+	}
+	t.open = t.open || len(t.out) > before
+	t.shown = t.shown || isOutput(e.Kind) || e.Signed
+	t.said = t.said || e.Kind == event.Text
+}
+
+// KeepAlive opens the response if need be, and writes something harmless to it.
+func (t *Turn) KeepAlive() {
+	if t.encoder == nil || !t.encoder.Streams() || t.Record.Outcome != "" {
+		return
+	}
+	t.sendOpening(t.current)
+	before := len(t.out)
+	t.out = t.encoder.KeepAlive(t.out)
+	t.open = t.open || len(t.out) > before
+}
+
+// sendOpening sends the events that start the response, unless that would tie a held turn to this attempt.
+func (t *Turn) sendOpening(a *attempt) {
+	n := 0
+	for a != nil && n < len(a.queue) {
+		if it := &a.queue[n]; it.Kind != event.Opening && it.Kind != event.Aside || it.Signed && t.holdsAll {
+			break
+		}
+		n++
+	}
+	if n > 0 {
+		t.sendFront(a, n)
+	}
+}

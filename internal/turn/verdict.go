@@ -1,0 +1,174 @@
+package turn
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/wholecall/wholecall/internal/event"
+)
+
+// The endings of a Verdict.
+const (
+	EndClean  = "clean"
+	EndCut    = "cut"
+	EndCapped = "capped"
+	EndFinal  = "final"
+)
+
+// A Verdict is what one attempt amounts to.
+type Verdict struct {
+	Ending string
+	End    event.Ending // as the decoder saw it
+	Calls  []Judged
+	Text   []byte // the start of the first choice's
+
+	// Faults lists all that was found, mended or not.
+	Faults   []event.Fault
+	Warnings []string
+
+	promotedAt int // where in the text the calls were spelled out, or -1
+}
+
+// A Judged call has Args only if it has one sure reading.
+type Judged struct {
+	event.Call
+	Raw      []byte // the arguments as they arrived
+	Repeated bool   // a second copy of an earlier call, which is dropped
+
+	draft *draft
+	fault *event.Fault // why it has no Args
+}
+
+// SentID returns the id that the upstream gave the call, before any was minted.
+func (c *Judged) SentID() string {
+	if c.draft == nil {
+		return ""
+	}
+	return c.draft.id
+}
+
+// Blocking returns the first fault that was not mended, or nil if the turn can go out as whole.
+func (v *Verdict) Blocking() *event.Fault {
+	for i := range v.Faults {
+		if !v.Faults[i].Mended {
+			return &v.Faults[i]
+		}
+	}
+	return nil
+}
+
+func (v *Verdict) mend(kind event.FaultKind) {
+	v.Faults = append(v.Faults, event.Fault{Kind: kind, Mended: true})
+}
+
+// A Stop says how the reading of a response came to an end.
+type Stop struct {
+	// Err is nil if the Reader needed no more, and io.EOF if the body ended in good order.
+	Err error
+
+	EOFIsClean bool // the upstream is known to end healthy streams without a finish
+	Cap        int  // the output token limit of the request that was answered
+}
+
+// ErrStall is a Stop's Err if the upstream fell silent.
+var ErrStall = errors.New("the upstream fell silent")
+
+// Verdict judges the response. It is called once, after the last Feed.
+func (r *Reader) Verdict(stop Stop) *Verdict {
+	end := r.finish()
+	v := &Verdict{Ending: EndClean, End: end, Text: r.text, promotedAt: -1}
+	faults := r.readCalls(v)
+	if len(v.Calls) == 0 && end.Class != event.Cut && end.Class != event.Rejected {
+		faults = r.readLeak(v)
+	}
+	if fault := r.judgeEnding(v, stop); fault != nil {
+		if n := len(v.Calls); n > 0 && fault.Call == 0 {
+			fault.Tool, fault.Call, fault.Offset = v.Calls[n-1].Name, n, len(v.Calls[n-1].Raw)
+			if damage := v.Calls[n-1].fault; damage != nil {
+				fault.Path = damage.Path
+			}
+		}
+		v.Faults = []event.Fault{*fault}
+		return v
+	}
+	if end.Class == event.Capped || end.Class == event.Filtered || end.Class == event.Unknown {
+		faults = nil // a turn without calls, and markup in it is not known to end the message
+	}
+
+	v.Faults = faults
+	for _, kind := range end.Mended {
+		v.mend(kind)
+	}
+	if end.Class == event.Bare || end.Class == event.Silent {
+		v.mend(event.TerminatorMissing)
+	} else if end.PlainFinish && len(r.calls.drafts) > 0 {
+		v.mend(event.FinishMismatch)
+	}
+	if v.Blocking() == nil {
+		r.checkTools(v)
+	}
+	return v
+}
+
+// judgeEnding sets v.Ending, and returns the fault if the ending alone spoils the attempt.
+func (r *Reader) judgeEnding(v *Verdict, stop Stop) *event.Fault {
+	end, hasCalls := v.End, len(v.Calls) > 0
+	spoil := func(ending string, kind event.FaultKind, detail string) *event.Fault {
+		v.Ending = ending
+		return &event.Fault{Kind: kind, Detail: detail}
+	}
+	switch {
+	case r.stop != nil:
+		v.Ending = EndCut
+		return r.stop
+	case end.Class == event.Rejected:
+		return spoil(EndFinal, event.InBandError, end.Reason)
+	case end.Class == event.Cut && end.Fault != "":
+		return spoil(EndCut, end.Fault, end.Reason)
+	case end.Class == event.Cut || !r.finished(v, stop):
+		kind, detail := describeCut(end, stop.Err)
+		return spoil(EndCut, kind, detail)
+	case !hasCalls && end.ToolFinish && end.Class == event.Clean:
+		return spoil(EndCut, event.FinishWithoutCalls, fmt.Sprintf("the finish reason is %q, but no call came", end.Reason))
+	case !hasCalls:
+		return nil
+	case end.Class == event.Filtered:
+		return spoil(EndFinal, event.ContentFilter, fmt.Sprintf("the finish reason is %q", end.Reason))
+	case end.Class == event.Capped:
+		return spoil(EndCapped, event.TokenCap, fmt.Sprintf("the finish reason is %q", end.Reason))
+	case stop.Cap > 0 && end.Usage.Output == stop.Cap && r.Request.Choices <= 1:
+		return spoil(EndCapped, event.TokenCap, fmt.Sprintf("the output took all %d tokens that the request allows", stop.Cap))
+	case end.Class == event.Unknown:
+		return spoil(EndCut, event.AbnormalFinish, fmt.Sprintf("the finish reason %q is not known to be clean", end.Reason))
+	}
+	return nil
+}
+
+// finished reports whether a response that may lack its finish still counts as ended.
+func (r *Reader) finished(v *Verdict, stop Stop) bool {
+	switch {
+	case v.End.Class != event.Bare && v.End.Class != event.Silent:
+		return true
+	case r.output == 0 || v.End.Class == event.Silent && (!stop.EOFIsClean || !errors.Is(stop.Err, io.EOF)):
+		return false
+	}
+	for _, c := range v.Calls {
+		if c.draft != nil && (c.draft.unfinished || !c.FreeForm && !standsWhole(c.Raw)) {
+			return false
+		}
+	}
+	return true
+}
+
+func describeCut(end event.Ending, err error) (event.FaultKind, string) {
+	switch {
+	case errors.Is(err, ErrStall):
+		return event.Stall, err.Error()
+	case err != nil && !errors.Is(err, io.EOF):
+		return event.CutStream, "the connection broke: " + err.Error()
+	case end.Class == event.Cut && end.Reason != "":
+		return event.CutStream, end.Reason
+	}
+	return event.CutStream, "the response ended without a finish"
+}
