@@ -1,0 +1,116 @@
+package wholecall
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/wholecall/wholecall/internal/coding"
+	"github.com/wholecall/wholecall/internal/credential"
+	"github.com/wholecall/wholecall/internal/dialect"
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/relay"
+)
+
+// An intake is a request to a guarded path, read whole.
+type intake struct {
+	in      *http.Request
+	id      string
+	start   time.Time
+	dialect *dialect.Entry
+	lease   *relay.Lease
+
+	raw     []byte         // the body as it came
+	request *event.Request // nil if it cannot be parsed, and so is forwarded as it is
+	refusal *refusal       // set if it cannot be taken at all
+}
+
+// A refusal turns a request away before any upstream is asked.
+type refusal struct {
+	status int
+	kind   event.FaultKind
+	detail string
+}
+
+func overLimit(status int, setting, detail string) *refusal {
+	return &refusal{status, event.OverLimit, detail + ". Setting: raise " + setting}
+}
+
+// dialectOf returns the dialect of a request that may be a turn, or nil.
+func dialectOf(r *http.Request) *dialect.Entry {
+	if r.Method != http.MethodPost || r.Body == nil || r.Body == http.NoBody {
+		return nil
+	}
+	return dialect.ForPath(r.URL.EscapedPath())
+}
+
+// admit reads and parses a request. The caller must release the intake's lease.
+func (e *engine) admit(in *http.Request, d *dialect.Entry, limits Limits) *intake {
+	start := time.Now()
+	t := &intake{in: in, id: newTurnID(start), start: start, dialect: d, lease: e.budget.Lease(limits.Memory)}
+	if t.raw, t.refusal = t.read(in.Body, in.ContentLength, limits); t.refusal != nil {
+		return t
+	}
+	body := t.raw
+	if encoding := in.Header.Get("Content-Encoding"); encoding != "" {
+		var failed *refusal
+		if body, failed = t.read(coding.Reader(encoding, bytes.NewReader(t.raw)), -1, limits); failed != nil {
+			if failed.kind == event.OverLimit {
+				t.refusal = failed
+			}
+			return t
+		}
+	}
+	if doc, ok := rawjson.ParseObject(bytes.TrimPrefix(body, []byte("\ufeff"))); ok {
+		r := &event.Request{Body: doc, Path: in.URL.EscapedPath(), Query: in.URL.RawQuery, Frozen: credential.SigV4(in)}
+		if d.Parse(r) {
+			t.request = r
+		}
+	}
+	return t
+}
+
+// read reads a body of a length that may be unknown, within the limits.
+func (t *intake) read(body io.Reader, length int64, limits Limits) ([]byte, *refusal) {
+	tooLarge := func() *refusal {
+		return overLimit(http.StatusRequestEntityTooLarge, "max_request", fmt.Sprintf("the request is larger than %d bytes", limits.Request))
+	}
+	if length > int64(limits.Request) {
+		return nil, tooLarge()
+	}
+	var data []byte
+	for room := max(int(length)+1, 4<<10); ; room = min(len(data), limits.Request+1-len(data)) {
+		if !t.lease.Cover(len(t.raw) + 2*len(data) + room) { // growing needs the old bytes and the new at once
+			return nil, overLimit(http.StatusServiceUnavailable, "max_memory", "the open turns have used up the memory budget")
+		}
+		data = slices.Grow(data, room)
+		for len(data) < cap(data) {
+			n, err := body.Read(data[len(data):cap(data)])
+			switch data = data[:len(data)+n]; {
+			case len(data) > limits.Request:
+				return nil, tooLarge()
+			case errors.Is(err, io.EOF):
+				return data, nil
+			case errors.Is(err, os.ErrDeadlineExceeded):
+				return nil, overLimit(http.StatusRequestTimeout, "max_request_time", fmt.Sprintf("the request took longer than %v to arrive", limits.RequestTime))
+			case err != nil:
+				return nil, &refusal{http.StatusBadRequest, event.BadRequest, "the request could not be read: " + err.Error()}
+			}
+		}
+	}
+}
+
+// replay returns the request with its body to be read again.
+func (t *intake) replay() *http.Request {
+	out := t.in.WithContext(t.in.Context())
+	out.ContentLength, out.TransferEncoding = int64(len(t.raw)), nil
+	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(t.raw)), nil }
+	out.Body, _ = out.GetBody() // cannot fail
+	return out
+}
