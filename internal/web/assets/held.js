@@ -1,0 +1,20 @@
+// The calls that are being held back at this moment.
+
+import { el, update } from "./dom.js";
+import { bytes, count, duration, plural } from "./format.js";
+
+/** @import { Held } from "./types.js" */
+
+/** @param {Held} held */
+export function showHeld({ calls, total, now }) {
+  const more = total > calls.length ? `; the oldest ${count(calls.length)} are shown` : "";
+  update("held-count", total === 0
+    ? "Nothing. A call shows here while the model is still writing it."
+    : `${plural(total, "call")} waiting for the end of a turn${more}`);
+  update("held", ...calls.map((call) => el("li", { "data-key": call.turn },
+    el("p", { class: "heading" },
+      el("code", { class: "name" }, call.tool || "(no name yet)"),
+      el("span", { class: "quiet" },
+        `${call.model} · attempt ${call.attempt} · ${bytes(call.bytes)} · ${duration(1e6 * Math.max(Date.parse(now) - Date.parse(call.start), 0))}`)),
+    el("pre", { class: "code live" }, call.bytes > new TextEncoder().encode(call.preview).length && "…", call.preview))));
+}

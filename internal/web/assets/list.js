@@ -1,0 +1,65 @@
+// The list of turns, with its filters and pages.
+
+import { byId, el, table, update } from "./dom.js";
+import { count, duration, moment, plural } from "./format.js";
+import { badge, outcomes } from "./outcomes.js";
+import { address, filters, go, link, setting } from "./view.js";
+
+/** @import { Page, Row } from "./types.js" */
+
+const form = /** @type {HTMLFormElement} */ (byId("filters"));
+
+/** @param {string} name */
+function field(name) {
+  return /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+}
+
+export function startFilters() {
+  field("outcome").append(el("option", { value: "" }, "Any"), ...outcomes.map(({ name }) => el("option", {}, name)));
+  /** @param {(name: string) => string} valueOf */
+  const apply = (valueOf) => go(address({ ...Object.fromEntries(filters.map((name) => [name, valueOf(name)])), before: "" }));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    apply((name) => field(name).value.trim());
+  });
+  form.addEventListener("reset", () => apply(() => ""));
+  field("outcome").addEventListener("change", () => form.requestSubmit());
+}
+
+/** Sets the form from the URL. A refresh never does this, since someone may be typing. */
+export function showFilters() {
+  for (const name of filters) field(name).value = setting(name);
+}
+
+/** @param {Page} page */
+export function showList({ turns, next }) {
+  const headings = ["Time", "Outcome", "Model", "Upstream", "Tools", "Faults", "Attempts", "Took"];
+  update("turns", turns.length > 0 ? table({ class: "turns", "aria-labelledby": "turns-title" }, headings, turns.map(row)) : nothing());
+  update("turn-count", turns.length > 0 && `${plural(turns.length, "turn")}, newest first`);
+  const attributes = { class: "button", "data-view": "turns-title" };
+  update("pages",
+    setting("before") && link({ before: "" }, { ...attributes, "data-key": "newest" }, "Newest"),
+    next && link({ before: next }, { ...attributes, "data-key": "older", rel: "next" }, "Older"));
+}
+
+function nothing() {
+  return el("p", { class: "nothing quiet" }, filters.some(setting)
+    ? "No turn in this time range matches. Clear the filters, or choose a longer range."
+    : "No turns in this time range. Choose a longer one at the top of the page.");
+}
+
+/** @param {Row} turn */
+function row(turn) {
+  const open = turn.id === setting("turn");
+  const tools = (turn.tools ?? []).join(", ");
+  return el("tr", { "data-key": turn.id, class: open && "open" },
+    el("th", { scope: "row" },
+      link({ turn: turn.id }, { id: `turn-${turn.id}`, "data-view": "turn-title", "aria-current": open && "true" }, moment(turn.start))),
+    el("td", {}, turn.outcome ? badge(turn.outcome) : "damaged record", turn.status >= 400 && el("span", { class: "quiet" }, ` HTTP ${turn.status}`)),
+    el("td", { class: "name" }, turn.model),
+    el("td", { class: "name" }, turn.upstream),
+    el("td", { class: "name" }, el("code", {}, tools)),
+    el("td", { class: "name" }, (turn.faults ?? []).join(", ")),
+    el("td", {}, count(turn.attempts)),
+    el("td", {}, duration(turn.duration_ns)));
+}
