@@ -11,7 +11,6 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/check"
-	"github.com/wholecall/wholecall/internal/inspect"
 	"github.com/wholecall/wholecall/internal/termtext"
 	"github.com/wholecall/wholecall/internal/textfile"
 )
@@ -100,7 +99,7 @@ func (c *checkCommand) loadTools(stdin io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if c.options.Tools, err = inspect.Tools(doc); err != nil {
+	if c.options.Tools, err = check.Tools(doc); err != nil {
 		return fmt.Errorf("%s: %w", c.toolsFile, err)
 	}
 	return nil

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,8 +17,7 @@ func readArguments(text []byte, o Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	// An editor's final newline would otherwise become part of an open string.
-	text = bytes.TrimRight(text, "\r\n")
+	text = trimFinalLines(text)
 	r := Report{Dialect: Arguments, Calls: []Call{{Name: name, Raw: string(text)}}}
 	call, s := &r.Calls[0], schemaOf(o.Tools, name)
 

@@ -6,13 +6,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/inspect"
-	"github.com/wholecall/wholecall/internal/rawjson"
 )
 
 // Arguments is the Dialect of bare argument text.
@@ -93,7 +91,7 @@ func read(data []byte, o Options) (Report, error) {
 	if o.Dialect == Arguments {
 		return readArguments(data, o)
 	}
-	status, body := cutHTTPHeaders(data)
+	status, body := cutHTTPHeaders(unfence(data))
 	if status >= 300 {
 		return httpError(status, body), nil
 	}
@@ -112,31 +110,11 @@ func read(data []byte, o Options) (Report, error) {
 	case o.Tool != "":
 		return Report{}, fmt.Errorf("--tool is for bare arguments, but this is a %s response; drop --tool or add --dialect %s", result.Dialect, Arguments)
 	}
-	return fromResponse(result, o), nil
-}
-
-var eventStream = regexp.MustCompile(`\A\s*(data|event|id|retry|):`)
-
-// notArguments says why a body in no known dialect should not be taken for
-// bare arguments either, or returns "".
-func notArguments(status int, body []byte) string {
-	const force = "; name one with --dialect"
-	object, _ := rawjson.ParseObject(body)
-	switch {
-	case bytes.HasPrefix(body, []byte("\x1f\x8b")) || bytes.HasPrefix(body, []byte("\x28\xb5\x2f\xfd")):
-		return "the contents are compressed; unpack them, or capture with curl --compressed"
-	case bytes.IndexByte(body[:min(len(body), 2)], 0) >= 0:
-		return "the contents are binary, or UTF-16 without a byte order mark; save the file as UTF-8"
-	case status != 0:
-		return "this HTTP response is in no known dialect" + force
-	case eventStream.Match(body):
-		return "this event stream is in no known dialect" + force
-	case object.Get("error", "message").IsString():
-		return "this may be a provider's error or a call's arguments; name a dialect, or " + Arguments + ", with --dialect"
-	case object.Get("model").IsString() && (object.Get("messages").IsArray() || object.Get("tools").IsArray()):
-		return "this looks like a request, which goes to --tools or to wholecall heal; if it is a call's arguments, add --dialect " + Arguments
+	r := fromResponse(result, o)
+	if err := syntaxError(body); err != nil && !result.Whole && bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
+		r.Warnings = append(r.Warnings, "the response itself is "+err.Error())
 	}
-	return ""
+	return r, nil
 }
 
 func fromResponse(result inspect.Result, o Options) Report {
