@@ -95,8 +95,8 @@ func TestRoutes(t *testing.T) {
 		if got.Code != test.status || !strings.Contains(got.Body.String(), test.holds) {
 			t.Errorf("%s: got %d %.200q, want %d with %q", test.request, got.Code, got.Body, test.status, test.holds)
 		}
-		if !strings.Contains(got.Header().Get("Content-Security-Policy"), "default-src 'none'") {
-			t.Errorf("%s: no content security policy", test.request)
+		if policy := got.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+			t.Errorf("%s: content security policy %q", test.request, policy)
 		}
 	}
 }

@@ -84,7 +84,7 @@ function timeLabels(buckets) {
   const span = Date.parse(buckets[buckets.length - 1].start) - Date.parse(buckets[0].start);
   const days = span > 2 * 86_400_000;
   const labels = [0, 0.25, 0.5, 0.75].map((share) => {
-    const i = Math.round(share * buckets.length);
+    const i = Math.floor(share * buckets.length);
     const { start } = buckets[i];
     return svg("text", { x: `${(100 * i) / buckets.length}%`, y: plotHeight + 18 }, days ? day(start) : clock(start, "short"));
   });

@@ -39,7 +39,6 @@ onView(() => {
   update("ranges", ...Object.entries(ranges).map(([name, label]) =>
     link({ range: name, before: "" }, { "aria-current": name === range() && "true" }, label)));
   showFilters();
-  showTurn();
-  overview.load();
+  showTurn(overview.load());
   list.load();
 });

@@ -37,10 +37,10 @@ export function showOverview(overview) {
 
 /** @param {Stats} stats */
 function showFigures(stats) {
-  const { turns, saved, refused, wasted_tokens, wasted_ns } = stats;
+  const { turns, faulty, saved, refused, wasted_tokens, wasted_ns } = stats;
   const figures = [
     ["Turns", compact(turns), turns > 0 ? `${percent(turnsWith(stats, "clean"), turns)} clean` : "none in this time range"],
-    ["Saved", compact(saved), "mended or retried"],
+    ["Saved", compact(saved), `of ${compact(faulty)} with a fault`],
     ["Refused", compact(refused), `${percent(refused, turns)} of turns`],
     ["Tokens wasted", compact(wasted_tokens), "on discarded attempts"],
     ["Time wasted", duration(wasted_ns), "on discarded attempts"],
@@ -58,10 +58,10 @@ function ranking(filter, ranks) {
   if (worst.length === 0) return el("p", { class: "quiet" }, `No ${filter} had a fault in this time range.`);
   const rows = worst.map(({ name, turns, faulty }) => el("tr", { "data-key": name },
     el("th", { scope: "row", class: "name", title: name }, filterLink(filter, name, name)),
-    el("td", { class: "quiet" }, `${compact(faulty)} of ${compact(turns)} turns`),
+    el("td", { class: "quiet" }, el("b", {}, compact(faulty)), ` of ${compact(turns)} turns`),
     el("td", {},
       svg("svg", { class: "meter", "aria-hidden": "true" }, svg("rect", { width: `${(100 * faulty) / turns}%`, height: "100%" })),
-      el("b", {}, percent(faulty, turns)))));
+      el("span", { class: "rate" }, percent(faulty, turns)))));
   return table({ class: "ranking" }, [filter, "Turns with a fault", "Fault rate"], rows);
 }
 

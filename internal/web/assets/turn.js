@@ -15,7 +15,9 @@ const blame = {
   client: "Client's fault",
   guard: "wholecall's limit or error",
 };
-const changes = { feedback: "asked again with feedback", cap: "asked again with a higher token limit" };
+const changes = { feedback: "Asked with feedback", cap: "Asked with a higher token limit" };
+/** @type {Record<string, string>} */
+const endings = { clean: "Finished", cut: "Cut off", capped: "Hit the token limit", final: "Stopped by the provider" };
 const clientGone = 499;
 
 let openID = "";
@@ -35,8 +37,11 @@ function close() {
   (row ?? byId("turns-title")).focus();
 }
 
-/** Opens the turn that the URL names. A stored turn never changes, so it is loaded once. */
-export async function showTurn() {
+/**
+ * Opens the turn that the URL names. A stored turn never changes, so it is loaded once.
+ * @param {Promise<void>} above settles once the page above the turn has its height
+ */
+export async function showTurn(above) {
   const id = setting("turn");
   if (id === openID) return;
   openID = id;
@@ -57,6 +62,7 @@ export async function showTurn() {
     if (id !== openID) return;
     body.replaceChildren(el("p", { class: "notice bad", role: "alert" }, messageOf(error)));
   }
+  await above;
   byId("turn").scrollIntoView({ block: "nearest" });
 }
 
@@ -72,7 +78,7 @@ function summary({ turn, wasted_tokens, wasted_ns, sent, redacted }) {
     el("p", {},
       outcomes.find(({ name }) => name === turn.outcome)?.meaning,
       wasted_ns > 0 && ` Discarded attempts cost ${plural(wasted_tokens, "token")} and ${duration(wasted_ns)}. `,
-      el("span", { class: "quiet facts" }, facts.filter(Boolean).join(" · "))),
+      el("span", { class: "quiet facts" }, dotted(facts))),
     ...notes.map((note) => note && el("p", { class: "notice" }, note)),
     ...(turn.faults ?? []).filter((fault) => fault.attempt === 0).map(faultNode));
 }
@@ -97,13 +103,15 @@ function attemptColumn({ turn, responses }, attempt, n) {
     attempt.status ? `HTTP ${attempt.status}` : "no response",
     duration(attempt.duration_ns),
     tokens > 0 && `${attempt.estimated ? "about " : ""}${plural(tokens, "token")}`,
+  ];
+  const story = [
     attempt.change && changes[attempt.change],
-    attempt.ending && `ending: ${attempt.ending}${attempt.reason ? ` (${attempt.reason})` : ""}`,
+    endings[attempt.ending] && `${endings[attempt.ending]}${attempt.reason ? `: ${attempt.reason}` : ""}`,
   ];
   return el("section", { class: "attempt stack", "aria-label": `Attempt ${n}` },
     el("header", { class: "heading" },
       el("h3", {}, `Attempt ${n}`), attempt.discarded && el("span", { class: "badge refused" }, "discarded")),
-    el("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
+    el("p", { class: "quiet" }, dotted(facts), el("span", { class: "facts" }, dotted(story))),
     ...(turn.faults ?? []).filter((fault) => fault.attempt === n).map(faultNode),
     ...(reading ? readingNodes(reading, `turns/${turn.id}/raw/${n}`) : []));
 }
@@ -111,12 +119,18 @@ function attemptColumn({ turn, responses }, attempt, n) {
 /** @param {Detail} detail */
 function clientColumn({ turn, sent }) {
   const calls = turn.calls ?? [];
+  const saidAsText = sent?.text?.some(({ text }) => turn.message && text?.includes(turn.message));
   const status = turn.status === clientGone ? "It hung up before the end" : `HTTP ${turn.status}`;
   return el("section", { class: "attempt client stack", "aria-label": "What the client got" },
     el("header", { class: "heading" }, el("h3", {}, "What the client got")),
     el("p", { class: "quiet" }, `${status} · ${calls.length > 0 ? plural(calls.length, "call") : "no calls"}`),
-    turn.message && el("p", { class: "notice bad" }, turn.message),
+    turn.message && !saidAsText && el("p", { class: "notice bad" }, turn.message),
     ...(sent ? readingNodes(sent, `turns/${turn.id}/raw/sent`) : calls.map((call) => callNode(call))));
+}
+
+/** @param {(string | false | undefined)[]} facts */
+function dotted(facts) {
+  return facts.filter(Boolean).join(" · ");
 }
 
 /** @param {Fault} fault */

@@ -14,6 +14,7 @@
 /**
  * @typedef {object} Stats each list has the most faulty first
  * @property {number} turns
+ * @property {number} faulty
  * @property {number} saved
  * @property {number} refused
  * @property {number} wasted_tokens
