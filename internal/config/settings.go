@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/journal"
 )
 
 // JournalOff is the value of Settings.Journal that keeps no journal.
@@ -107,8 +108,8 @@ func Default() *Settings {
 			Heal:      true,
 			Limits:    limits,
 		},
-		JournalRetention: 7 * day,
-		JournalSize:      1 << 30,
+		JournalRetention: journal.DefaultRetention,
+		JournalSize:      journal.DefaultMaxBytes,
 		Capture:          "faults",
 		Drain:            2 * time.Minute,
 		LogLevel:         "info",

@@ -19,6 +19,7 @@ import (
 	"github.com/wholecall/wholecall/internal/config"
 	"github.com/wholecall/wholecall/internal/journal"
 	"github.com/wholecall/wholecall/internal/version"
+	"github.com/wholecall/wholecall/internal/web"
 )
 
 // OwnPrefix starts every path that the server answers itself.
@@ -140,6 +141,7 @@ func (s *Server) ownRoutes() http.Handler {
 		fmt.Fprintln(w, "ok")
 	})
 	mux.Handle("GET "+OwnPrefix+"/metrics", s.records.metrics)
+	mux.Handle("/", web.New(web.Sources{Journal: s.records.journal, Held: s.proxy.Held}))
 	return mux
 }
 
