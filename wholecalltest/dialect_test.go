@@ -3,6 +3,7 @@ package wholecalltest_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"testing"
@@ -32,15 +33,16 @@ func writer(r *wholecalltest.Request) wholecalltest.Turn {
 
 // forms lists each dialect in each of its variants, streamed and not.
 func forms() (all []client.Request) {
-	for dialect, variants := range map[string][]client.Variant{
+	variants := map[string][]client.Variant{
 		"chat":      {"", client.Azure},
 		"responses": {"", client.Azure, client.Chained, client.ByReference},
 		"anthropic": {"", client.Vertex, client.BedrockInvoke},
 		"gemini":    {"", client.Vertex, client.JSONArray},
 		"ollama":    {""},
 		"bedrock":   {""},
-	} {
-		for _, variant := range variants {
+	}
+	for _, dialect := range slices.Sorted(maps.Keys(variants)) {
+		for _, variant := range variants[dialect] {
 			for _, stream := range []bool{true, false} {
 				all = append(all, client.Request{
 					Dialect: dialect, Variant: variant, Stream: stream, Model: "m.v1:0", Cap: 500, Tools: tools, Thinking: true,

@@ -35,7 +35,7 @@ func FromSchemas(r *Request) Turn {
 	if tool.FreeForm {
 		return Turn{Calls: []Call{{Name: tool.Name, Args: "An example of free-form input."}}}
 	}
-	return Turn{Calls: []Call{{Name: tool.Name, Args: sample.Arguments(tool.Schema)}}}
+	return Turn{Calls: []Call{{Name: tool.Name, Args: sample.Arguments(tool.Schema, 0)}}}
 }
 
 // Answered reports whether a tool has given a result since the model last spoke,
@@ -50,11 +50,13 @@ func (r *Request) Answered() bool {
 		case it.ByModel():
 			return false
 		case it.Kind == wire.Result:
-			return !strings.Contains(it.Text, feedbackMark)
+			return !isFeedback(it.Text)
 		}
 	}
 	return false
 }
 
-// feedbackMark is how wholecall signs the results that it writes itself.
-const feedbackMark = "wholecall:"
+// isFeedback recognises the results that wholecall writes for a failed call and for its siblings.
+func isFeedback(result string) bool {
+	return strings.Contains(result, "Error: not run") || strings.Contains(result, "Not run, because another call")
+}

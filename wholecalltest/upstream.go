@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -30,6 +31,10 @@ const (
 type Upstream struct {
 	// Model writes each turn. It is called from many goroutines.
 	Model func(*Request) Turn
+
+	// Relay, if set, is the base URL of a real provider that takes Model's place. Its
+	// reply is read to the end, and then passed on as it came or rebuilt with a fault.
+	Relay *url.URL
 
 	// Faults picks the fault for each turn. Nil picks none.
 	Faults Schedule
@@ -94,11 +99,23 @@ func (u *Upstream) Exchanges() []Exchange {
 func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	u.setUp.Do(func() { u.tag, u.store = cmp.Or(u.Tag, strings.ToLower(rand.Text()[:8])), strict.NewStore() })
 	parsed := wire.Route(r.URL)
-	if parsed == nil || r.Method != http.MethodPost {
+	switch isTurn := parsed != nil && r.Method == http.MethodPost; {
+	case isTurn && u.Relay != nil:
+		u.relayTurn(w, r, parsed)
+	case isTurn:
+		u.serveTurn(w, r, parsed)
+	case u.Relay != nil:
+		u.relay().ServeHTTP(w, r)
+	default:
 		serveOther(w, r)
-		return
 	}
-	err := u.read(w, r, parsed)
+}
+
+func (u *Upstream) serveTurn(w http.ResponseWriter, r *http.Request, parsed *wire.Request) {
+	err := read(w, r, parsed)
+	if err == nil {
+		err = u.check(parsed)
+	}
 	x := Exchange{Request: newRequest(int(u.requests.Add(1)), parsed)}
 	if err != nil {
 		u.refuse(w, x, http.StatusBadRequest, err)
@@ -125,15 +142,16 @@ func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	u.deliver(r.Context(), w, x, reply, injected.Delivery)
 }
 
-func (u *Upstream) read(w http.ResponseWriter, r *http.Request, parsed *wire.Request) error {
+func read(w http.ResponseWriter, r *http.Request, parsed *wire.Request) error {
 	parsed.Header = r.Header.Clone()
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if err != nil {
 		return fmt.Errorf("reading the request: %w", err)
 	}
-	if err := parsed.Parse(body); err != nil {
-		return err
-	}
+	return parsed.Parse(body)
+}
+
+func (u *Upstream) check(parsed *wire.Request) error {
 	if err := u.store.Resolve(parsed); err != nil && !u.Lenient {
 		return err
 	}

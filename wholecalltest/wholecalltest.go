@@ -46,6 +46,9 @@ type Result struct {
 	CallID  string
 	Text    string
 	IsError bool // marked as an error, which only Anthropic and Bedrock can do
+
+	// Feedback is set if wholecall wrote the result, to ask for a failed call again.
+	Feedback bool
 }
 
 // A Turn is what the model says, in this order.
@@ -95,7 +98,7 @@ func newRequest(number int, parsed *wire.Request) *Request {
 		case it.Kind == wire.User && it.Text != "":
 			r.Prompt = it.Text
 		case it.Kind == wire.Result:
-			r.Results = append(r.Results, Result{it.ID, it.Text, it.IsError})
+			r.Results = append(r.Results, Result{it.ID, it.Text, it.IsError, isFeedback(it.Text)})
 		}
 	}
 	return r

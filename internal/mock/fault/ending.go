@@ -29,7 +29,7 @@ var deliveryFaults = []Fault{
 	{Name: "in-band-error", Explain: "HTTP 200, then an overload error in the middle of a call",
 		scope:    scope{wire.Dialects, []string{wire.Chat}},
 		Delivery: Delivery{Mishap: Interrupt, At: wire.InCall, Failure: overloaded}},
-	{Name: "permanent-error", Explain: "HTTP 200, then an invalid-request error in the middle of a call",
+	{Name: "permanent-error", Explain: "HTTP 200, then an invalid-request error inside a call",
 		scope: streamed(wire.Chat, wire.Responses, wire.Anthropic, wire.Gemini, wire.Bedrock),
 		Delivery: Delivery{Mishap: Interrupt, At: wire.InCall,
 			Failure: wire.Failure{Status: http.StatusBadRequest, Message: "The prompt was rejected."}}},

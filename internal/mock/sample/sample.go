@@ -4,6 +4,7 @@ package sample
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -14,24 +15,25 @@ import (
 // Limits on one value, so that a recursive or greedy schema ends.
 const (
 	maxDepth = 32
-	maxSteps = 20_000
-	maxText  = 1 << 20
+	maxWork  = 1 << 20 // in bytes written or entries of a schema read
+	stepWork = 16      // the least that one value costs
 )
 
 type schema = map[string]any
 
 // Arguments returns a JSON object for a tool with this schema: its required
 // properties or, if it has none, its first optional one. A schema that cannot be
-// met within the limits gets the nearest value that was found.
-func Arguments(toolSchema []byte) string {
+// met within the limits gets the nearest value that was found. Another variant gets
+// other values, where the schema leaves room.
+func Arguments(toolSchema []byte, variant int) string {
 	d := json.NewDecoder(bytes.NewReader(toolSchema))
 	d.UseNumber()
 	var root schema
 	if d.Decode(&root) != nil {
 		return "{}"
 	}
-	g := &generator{root: root, text: maxText}
-	value, _ := g.value(schema{"allOf": []any{root}, "type": "object"}, place{})
+	g := &generator{root: root, work: maxWork}
+	value, _ := g.value(schema{"allOf": []any{root}, "type": "object"}, place{variant: variant})
 	if _, ok := value.(map[string]any); !ok {
 		return "{}"
 	}
@@ -45,10 +47,23 @@ func Arguments(toolSchema []byte) string {
 }
 
 type generator struct {
-	root  schema
-	steps int
-	text  int      // bytes of string that may still be made
-	refs  []string // being expanded
+	root schema
+	work int      // what is left of maxWork
+	refs []string // being expanded
+}
+
+// spend charges for reading a schema, and reports whether that was within the limit.
+func (g *generator) spend(s schema) bool {
+	properties, _ := s["properties"].(schema)
+	pattern, _ := s["pattern"].(string)
+	g.work -= stepWork + len(s) + len(properties) + len(pattern) + len(listOf(s["required"])) + len(listOf(s["allOf"]))
+	return g.work > 0
+}
+
+// literal returns a value that the schema spells out.
+func (g *generator) literal(value any) (any, bool) {
+	g.work -= len(fmt.Sprint(value))
+	return value, true
 }
 
 // A place is where in the arguments a value goes.
@@ -60,10 +75,10 @@ type place struct {
 
 // value returns a value for s, and whether it is known to be finished.
 func (g *generator) value(node any, at place) (any, bool) {
-	if g.steps++; g.steps > maxSteps || at.depth > maxDepth || node == false {
+	s, _ := node.(schema)
+	if g.work -= len(at.key); !g.spend(s) || at.depth > maxDepth || node == false {
 		return nil, false
 	}
-	s, _ := node.(schema)
 	if ref, ok := s["$ref"].(string); ok {
 		return g.follow(ref, s, at)
 	}
@@ -71,10 +86,10 @@ func (g *generator) value(node any, at place) (any, bool) {
 		return g.value(g.flatten(s, parts), place{at.key, at.depth + 1, at.variant})
 	}
 	if value, ok := s["const"]; ok {
-		return value, true
+		return g.literal(value)
 	}
 	if choices := listOf(s["enum"]); len(choices) > 0 {
-		return choices[at.variant%len(choices)], true
+		return g.literal(choices[at.variant%len(choices)])
 	}
 	for _, keyword := range []string{"anyOf", "oneOf"} {
 		if choices := listOf(s[keyword]); len(choices) > 0 {
@@ -97,8 +112,8 @@ func (g *generator) typed(s schema, at place) (any, bool) {
 	case "null":
 		return nil, true
 	}
-	text := stringFor(s, at, g.text)
-	g.text -= len(text)
+	text := stringFor(s, at, g.work)
+	g.work -= len(text)
 	return text, true
 }
 
@@ -120,7 +135,9 @@ func (g *generator) flatten(s schema, parts []any) schema {
 		if ref, ok := part["$ref"].(string); ok {
 			part = merge(g.lookup(ref), without(part, "$ref"))
 		}
-		s = merge(part, s)
+		if s = merge(part, s); !g.spend(s) {
+			break
+		}
 	}
 	return s
 }
@@ -131,8 +148,8 @@ func (g *generator) choose(s schema, choices []any, at place) (any, bool) {
 	for _, choice := range choices {
 		branch, _ := choice.(schema)
 		value, ok := g.value(merge(branch, s), place{at.key, at.depth + 1, at.variant})
-		if ok && value != nil {
-			return value, true
+		if ok && value != nil || g.work <= 0 {
+			return value, ok
 		}
 		nullable = nullable || ok
 	}
@@ -177,7 +194,7 @@ func (g *generator) object(s schema, at place) (any, bool) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
-		if len(object) >= min(count(s, "minProperties", 1), count(s, "maxProperties", maxSteps)) {
+		if len(object) >= min(count(s, "minProperties", 1), count(s, "maxProperties", maxWork)) {
 			break
 		}
 		if _, has := object[key]; !has && !add(key) {
@@ -191,7 +208,7 @@ func (g *generator) array(s schema, at place) (any, bool) {
 	first := slices.Concat(listOf(s["prefixItems"]), listOf(s["items"]))
 	least := count(s, "minItems", 0)
 	array := []any{}
-	for i := range min(max(least, len(first), 1), count(s, "maxItems", maxSteps)) {
+	for i := range min(max(least, len(first), 1), count(s, "maxItems", maxWork)) {
 		node := s["items"]
 		if i < len(first) {
 			node = first[i]

@@ -85,9 +85,9 @@ func stringFor(s schema, at place, room int) string {
 	format, _ := s["format"].(string)
 	text := cmp.Or(formats[format], guess(at.key))
 	if at.variant > 0 && formats[format] == "" {
-		text = strconv.Itoa(at.variant) + text
+		text += strconv.Itoa(at.variant)
 	}
-	least, most := min(count(s, "minLength", 0), room), count(s, "maxLength", maxText)
+	least, most := min(count(s, "minLength", 0), room), count(s, "maxLength", maxWork)
 	runes := []rune(text + strings.Repeat("x", max(least-utf8.RuneCountInString(text), 0)))
 	text = string(runes[:min(len(runes), most)])
 	if pattern, ok := s["pattern"].(string); ok {

@@ -74,7 +74,7 @@ func bound(s schema, keyword string) (float64, bool) {
 
 func count(s schema, keyword string, fallback int) int {
 	if n, ok := bound(s, keyword); ok {
-		return int(min(max(n, 0), maxText))
+		return int(min(max(n, 0), maxWork))
 	}
 	return fallback
 }
