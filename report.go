@@ -118,7 +118,7 @@ type Attempt struct {
 	Upstream string        `json:"upstream"`
 	Status   int           `json:"status"` // 0 if no response came
 
-	// Change says how the request differed from the client's: "feedback", "cap", "careful" (not streamed) or "".
+	// Change says how the request differed from the client's: "feedback", "cap" or "".
 	Change string `json:"change,omitempty"`
 	Cap    int    `json:"cap,omitempty"` // its output token limit
 

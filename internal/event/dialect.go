@@ -96,3 +96,22 @@ type Encoder interface {
 
 // MaxPiece is the most argument text that goes out in one event.
 const MaxPiece = 32 << 10
+
+// Document holds the methods that every Encoder of one JSON document shares. It
+// is never opened early, so it has no keep-alive, no second attempt and no error of its own.
+type Document struct{}
+
+// Streams implements Encoder.
+func (Document) Streams() bool { return false }
+
+// ContentType implements Encoder.
+func (Document) ContentType() string { return "application/json" }
+
+// Resume implements Encoder.
+func (Document) Resume(bool) bool { return false }
+
+// KeepAlive implements Encoder.
+func (Document) KeepAlive(dst []byte) []byte { return dst }
+
+// Fail implements Encoder.
+func (Document) Fail(dst []byte, _ Failure) []byte { return dst }

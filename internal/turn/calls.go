@@ -121,15 +121,17 @@ func editFaults(edits []args.Edit) (faults []event.Fault) {
 
 // reconcile returns the longest view of a call's arguments, and whether all others agree with it.
 func reconcile(d *draft, options args.Options) (longest []byte, agreed bool) {
+	placeholder := func(view []byte) bool { return !d.freeForm && isEmptyObject(view) }
 	longest = d.text
 	for _, s := range d.statements {
-		if len(s) > len(longest) {
+		// An empty object counts only where there is nothing else: it is longer than a lone brace.
+		if len(longest) == 0 || !placeholder(s) && (len(s) > len(longest) || placeholder(longest)) {
 			longest = s
 		}
 	}
 	for _, view := range append([][]byte{d.text}, d.statements...) {
 		switch {
-		case len(view) == 0 || bytes.Equal(view, longest) || !d.freeForm && isEmptyObject(view):
+		case len(view) == 0 || bytes.Equal(view, longest) || placeholder(view):
 			continue
 		case bytes.HasPrefix(longest, view):
 		case d.freeForm || !sameReading(d, view, longest, options):

@@ -55,7 +55,8 @@ func (t *Turn) revive(a *attempt) bool {
 // refuse ends the turn with our own message.
 func (t *Turn) refuse(fault event.Fault, retry bool) Step {
 	message := t.refusal(fault, retry)
-	if t.Policy.OnSpent == spentNote && t.encoder != nil {
+	// A normal end would have the client store signed output that is incomplete.
+	if t.Policy.OnSpent == spentNote && t.encoder != nil && (!t.signed || !t.shown) {
 		if !t.open {
 			t.attach(t.Request.Stream)
 		}

@@ -97,9 +97,8 @@ func (t *Turn) again(fault event.Fault, explain func() *event.Feedback) Step {
 			step.Backoff = t.pause()
 		}
 	} else if t.tally.contentFaults++; t.tally.contentFaults > 1 && len(t.Record.Attempts)+1 == t.Policy.Attempts {
-		t.tally.original, t.change.Careful = fault, !t.Request.Frozen
 		if t.mayCorrect() {
-			t.change.Feedback = explain()
+			t.tally.original, t.change.Feedback, t.change.Careful = fault, explain(), true
 		}
 	}
 	return t.retry(step)
@@ -219,8 +218,6 @@ func (t *Turn) retry(step Step) Step {
 		record.Change = "feedback"
 	case t.change.Cap > 0:
 		record.Change = "cap"
-	case !slices.Equal(step.Body, t.Request.Body):
-		record.Change = "careful"
 	}
 	if step.NextUpstream {
 		t.fallbacks--

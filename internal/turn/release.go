@@ -68,10 +68,16 @@ func (t *Turn) sendQueue(a *attempt, v *Verdict, withheld bool) {
 		}
 		calls = calls[1:]
 	}
+	emptied := false // the latest block's text has all been promoted
 	for i := range a.queue {
-		switch it := &a.queue[i]; {
+		it := &a.queue[i]
+		if it.Kind == event.Lead {
+			emptied = it.at >= textEnd
+		}
+		switch {
 		case it.call != nil:
 			sendCall()
+		case emptied && (it.Kind == event.Lead || it.Kind == event.Trim):
 		case it.Kind != event.Text || it.at+len(it.Text) <= textEnd:
 			t.send(a, &it.Event)
 		case it.at < textEnd:

@@ -11,7 +11,7 @@ import (
 type item struct {
 	event.Event
 	call *draft
-	at   int // for Text, where it starts in the attempt's text
+	at   int // where it stands in the attempt's text
 	held int // the bytes that it is charged with
 }
 

@@ -1,16 +1,123 @@
-// Package anthropic is not guarded yet: its requests are forwarded as they are.
+// Package anthropic is the Anthropic Messages dialect, also as Vertex and
+// Bedrock's InvokeModel serve it.
 package anthropic
 
-import "github.com/wholecall/wholecall/internal/event"
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+	"strings"
 
-// Dialect matches nothing yet.
-type Dialect struct{ event.Dialect }
+	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/awsframe"
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/sse"
+)
+
+// Dialect implements [event.Dialect].
+type Dialect struct{}
 
 // Name implements [event.Dialect].
 func (Dialect) Name() string { return "anthropic" }
 
+const vertexModels = "/publishers/anthropic/models/"
+
+// vertexCall returns the model and the method of a Vertex path.
+func vertexCall(path string) (model, method string) {
+	_, rest, _ := strings.Cut(path, vertexModels)
+	model, method, _ = strings.Cut(strings.Replace(rest, "%3A", ":", 1), ":")
+	return model, method
+}
+
+func onBedrock(path string) bool {
+	_, action := awsframe.SplitPath(path)
+	return action == "invoke" || action == "invoke-with-response-stream"
+}
+
 // Match implements [event.Dialect].
-func (Dialect) Match(string) bool { return false }
+func (Dialect) Match(path string) bool {
+	if model, method := vertexCall(path); method != "" {
+		return model != "count-tokens" && (method == "rawPredict" || method == "streamRawPredict")
+	}
+	return strings.HasSuffix(path, "/messages") || onBedrock(path)
+}
 
 // Recognize implements [event.Dialect].
-func (Dialect) Recognize([]byte) bool { return false }
+func (Dialect) Recognize(head []byte) bool {
+	switch {
+	case awsframe.IsStream(head):
+		return bytes.Contains(head, []byte(`"bytes"`))
+	case sse.IsStream("", head):
+		return bytes.Contains(head, []byte("data:")) &&
+			(bytes.Contains(head, []byte(`"message_start"`)) || bytes.Contains(head, []byte(`"content_block_start"`)))
+	}
+	if doc, ok := rawjson.ParseObject(head); ok {
+		return doc.Get("type").Is("message") && doc.Get("content").IsArray() && doc.Get("stop_reason") != nil
+	}
+	return bytes.Contains(head, []byte(`"msg_`)) && bytes.Contains(head, []byte(`"message"`)) && bytes.Contains(head, []byte(`"assistant"`))
+}
+
+// Retarget implements [event.Dialect].
+func (Dialect) Retarget(path string, body []byte, model string) (string, []byte) {
+	if _, method := vertexCall(path); method != "" {
+		before, _, _ := strings.Cut(path, vertexModels)
+		return before + vertexModels + url.PathEscape(model) + ":" + method, body
+	}
+	if onBedrock(path) {
+		return awsframe.WithModel(path, model), body
+	}
+	return path, rawjson.Value(body).With("model", model)
+}
+
+// Authorize implements [event.Dialect].
+func (Dialect) Authorize(h http.Header, path, key string) {
+	if strings.HasSuffix(path, "/messages") {
+		h.Set("X-Api-Key", key)
+		return
+	}
+	h.Set("Authorization", "Bearer "+key)
+}
+
+// NewDecoder implements [event.Dialect].
+func (Dialect) NewDecoder(r *event.Request, contentType string, head []byte) event.Decoder {
+	d := &decoder{request: r}
+	switch {
+	case awsframe.IsStream(head) || len(head) == 0 && contentType == awsframe.ContentType:
+		d.framing = new(bedrockFraming)
+	case sse.IsStream(contentType, head):
+		d.framing = new(sseFraming)
+	}
+	return d
+}
+
+// NewEncoder implements [event.Dialect].
+func (Dialect) NewEncoder(r *event.Request, streamed bool) event.Encoder {
+	switch {
+	case !streamed:
+		return &documentEncoder{request: r}
+	case onBedrock(r.Path):
+		return &streamEncoder{request: r, framing: new(bedrockFraming)}
+	}
+	return &streamEncoder{request: r, framing: new(sseFraming)}
+}
+
+// ReadError implements [event.Dialect].
+func (Dialect) ReadError(status int, body []byte) event.Ending { return apierr.ReadHTTP(status, body) }
+
+// ErrorBody implements [event.Dialect]. It repeats the message at the top, where AWS's SDKs look for it.
+func (Dialect) ErrorBody(_ http.Header, f event.Failure) []byte {
+	return errorObject(f, "api_error").With("message", f.Message)
+}
+
+func errorObject(f event.Failure, retryType string) rawjson.Value {
+	inner := rawjson.Value(f.Provider).Get("error")
+	switch {
+	case inner.IsObject():
+	case f.Retry:
+		inner = rawjson.Object("type", retryType, "message", f.Message)
+	default:
+		inner = rawjson.Object("type", "invalid_request_error", "message", f.Message)
+	}
+	return rawjson.Object("type", "error", "error", inner)
+}

@@ -72,6 +72,7 @@ func badModelOutput(message string, status int) bool {
 	message = strings.ToLower(message)
 	return strings.Contains(message, "error parsing tool call") ||
 		strings.Contains(message, "failed to parse input at pos") ||
+		strings.Contains(message, "invalid sequence as part of tooluse") ||
 		strings.Contains(message, "invalid tool call arguments") && status != http.StatusBadRequest
 }
 

@@ -9,17 +9,12 @@ import (
 
 // A documentEncoder gathers what is released, and edits it into the upstream's document.
 type documentEncoder struct {
+	event.Document
 	request *event.Request
 	text    []byte // of the first choice, the only one whose text can change
 	calls   map[int][]rawjson.Value
 	legacy  bool
 }
-
-func (*documentEncoder) Streams() bool                           { return false }
-func (*documentEncoder) ContentType() string                     { return "application/json" }
-func (*documentEncoder) Resume(bool) bool                        { return false }
-func (*documentEncoder) KeepAlive(dst []byte) []byte             { return dst }
-func (*documentEncoder) Fail(dst []byte, _ event.Failure) []byte { return dst }
 
 func (d *documentEncoder) Pass(dst []byte, e *event.Event) []byte {
 	if e.Choice != 0 {

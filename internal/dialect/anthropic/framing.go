@@ -1,0 +1,89 @@
+package anthropic
+
+import (
+	"bytes"
+	"encoding/base64"
+
+	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/awsframe"
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/sse"
+)
+
+// A framing carries the dialect's events: as server-sent events, or inside Bedrock's frames.
+type framing interface {
+	Cut(data []byte) int
+
+	// read returns a frame's event, or nil if it holds none. A frame that the SDKs would skip is not sound.
+	read(frame []byte) (data rawjson.Value, sound bool, failure *event.Ending)
+
+	// last is sse.Last.
+	last(rest []byte) (frame []byte, torn bool)
+
+	contentType() string
+	write(dst []byte, name string, data rawjson.Value) []byte
+	fail(dst []byte, f event.Failure) []byte
+}
+
+var unreadable = event.Ending{Fault: event.UnreadableEvent, Reason: "an event is not valid JSON"}
+
+type sseFraming struct{ sse.Splitter }
+
+func (*sseFraming) read(frame []byte) (rawjson.Value, bool, *event.Ending) {
+	e := sse.Parse(frame)
+	data, ok := rawjson.ParseObject(e.Data)
+	switch {
+	case string(e.Name) == "error":
+		return nil, false, new(apierr.Read(data.Or(rawjson.String(e.Data))))
+	case ok:
+		return data, len(e.Name) > 0, nil
+	case bytes.HasPrefix(bytes.TrimSpace(e.Data), []byte("{")):
+		return nil, false, &unreadable
+	}
+	return nil, true, nil
+}
+
+func (*sseFraming) last(rest []byte) ([]byte, bool) { return sse.Last(rest) }
+func (*sseFraming) contentType() string             { return sse.ContentType }
+
+func (*sseFraming) write(dst []byte, name string, data rawjson.Value) []byte {
+	return sse.Append(dst, name, data)
+}
+
+// fail calls a transient error an overload, the one kind that clients retry once a stream has begun.
+func (*sseFraming) fail(dst []byte, f event.Failure) []byte {
+	return sse.Append(dst, "error", errorObject(f, "overloaded_error"))
+}
+
+type bedrockFraming struct {
+	frames  awsframe.Reader
+	decoded []byte
+}
+
+func (*bedrockFraming) Cut(data []byte) int { return awsframe.Cut(data) }
+
+func (b *bedrockFraming) read(frame []byte) (rawjson.Value, bool, *event.Ending) {
+	name, payload, failure := b.frames.Read(frame)
+	if failure != nil || name != "chunk" {
+		return nil, true, failure
+	}
+	var err error
+	if b.decoded, err = base64.StdEncoding.AppendDecode(b.decoded[:0], payload.Get("bytes").Bytes()); err == nil {
+		if data, ok := rawjson.ParseObject(b.decoded); ok {
+			return data, true, nil
+		}
+	}
+	return nil, false, &unreadable
+}
+
+func (*bedrockFraming) last(rest []byte) ([]byte, bool) { return nil, len(rest) > 0 }
+func (*bedrockFraming) contentType() string             { return awsframe.ContentType }
+
+func (*bedrockFraming) write(dst []byte, _ string, data rawjson.Value) []byte {
+	return awsframe.Append(dst, "chunk", rawjson.Object("bytes", base64.StdEncoding.AppendEncode(nil, data)))
+}
+
+func (*bedrockFraming) fail(dst []byte, f event.Failure) []byte {
+	return awsframe.AppendFailure(dst, f)
+}

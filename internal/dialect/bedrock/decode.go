@@ -1,0 +1,157 @@
+package bedrock
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/dialect/awsframe"
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// The types of events, which are also their Labels.
+const (
+	messageStart = "messageStart"
+	blockStart   = "contentBlockStart"
+	blockDelta   = "contentBlockDelta"
+	blockStop    = "contentBlockStop"
+	messageStop  = "messageStop"
+	metadata     = "metadata"
+
+	indexKey = "contentBlockIndex"
+)
+
+// maxOpenBlocks is far above the one that the protocol allows.
+const maxOpenBlocks = 1024
+
+type decoder struct {
+	request *event.Request
+	streams bool
+	frames  awsframe.Reader
+
+	blocks   map[int]event.Kind // the open ones that had a start event: Part or Content
+	any      bool               // some block has come
+	finished bool               // messageStop has, and no block after it
+	end      event.Ending
+	failure  *event.Ending
+
+	event event.Event // reused for each event
+	text  []byte
+}
+
+func (d *decoder) Streams() bool { return d.streams }
+
+func (d *decoder) Cut(data []byte) int {
+	if !d.streams {
+		return 0
+	}
+	return awsframe.Cut(data)
+}
+
+func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
+	name, data, failure := d.frames.Read(frame)
+	if d.failure = failure; failure != nil {
+		return true
+	}
+	e := &d.event
+	*e = event.Event{Kind: event.Aside, Label: name, Raw: frame, Data: data}
+	var body rawjson.Value
+	for key, v := range data.Members() {
+		switch string(key) {
+		case indexKey:
+			e.Index = v.IntOr(0)
+		case "delta", "start", "stopReason", "usage":
+			body = v
+		}
+	}
+
+	switch name {
+	case messageStart:
+		if e.Kind = event.Opening; d.any {
+			d.failure = &event.Ending{Reason: "the stream started over"}
+		}
+	case blockStart:
+		d.start(e, body)
+	case blockDelta:
+		d.delta(e, body)
+	case blockStop:
+		block := d.blocks[e.Index]
+		if delete(d.blocks, e.Index); block == event.Part {
+			return false
+		}
+		e.Kind = cmp.Or(block, event.Trim)
+	case messageStop:
+		if d.end.Reason == "" || classOf(d.end.Reason) == event.Clean {
+			d.end.Reason = body.Text()
+		}
+		e.Kind, d.finished = event.Tail, true
+	case metadata:
+		d.readUsage(body)
+		e.Kind = event.Tail
+	}
+	if d.failure == nil {
+		emit(e)
+	}
+	return d.failure != nil || name == metadata && d.finished
+}
+
+func (d *decoder) start(e *event.Event, start rawjson.Value) {
+	d.any, d.finished = true, false
+	switch use := start.Get("toolUse"); {
+	case start.Blank():
+		e.Kind = event.Lead
+		return
+	case use.IsObject() && !use.Get("type").Is("server_tool_use"):
+		d.call(e, use)
+	default: // a server's tool, or its result: the one is tied to the other
+		e.Kind, e.Signed, d.end.ServerCalls = event.Content, true, d.end.ServerCalls || use.IsObject()
+	}
+	if d.blocks == nil {
+		d.blocks = map[int]event.Kind{}
+	}
+	if d.blocks[e.Index] = e.Kind; len(d.blocks) > maxOpenBlocks {
+		d.failure = &event.Ending{Fault: event.UnreadableEvent, Reason: "blocks are opened and never closed"}
+	}
+}
+
+// call makes e the start of a call, which in a document has its input too.
+func (d *decoder) call(e *event.Event, use rawjson.Value) {
+	e.Kind, e.Data = event.Part, use.Without("input")
+	e.Call = event.Header{ID: use.Get("toolUseId").Text(), Name: use.Get("name").Text(), Starts: true, Restates: true, Keep: true}
+	e.Text = use.Get("input")
+}
+
+func (d *decoder) delta(e *event.Event, delta rawjson.Value) {
+	d.any, d.finished = true, false
+	e.Kind, d.text = event.Trim, d.text[:0]
+	for key, v := range delta.Members() {
+		switch string(key) {
+		case "text":
+			e.Kind, d.text = event.Text, v.AppendText(d.text)
+		case "toolUse":
+			e.Kind, d.text = event.Part, v.Get("input").AppendText(d.text)
+		case "reasoningContent":
+			e.Kind, d.text = event.Reasoning, v.Get("text").AppendText(d.text)
+			if e.Signed = d.signsReasoning(); !v.Get("signature").Or(v.Get("redactedContent")).Blank() {
+				e.Kind, e.Signed = event.Content, true
+			}
+		case "citation":
+		default:
+			e.Kind = event.Content
+		}
+	}
+	switch {
+	case d.blocks[e.Index] == event.Content:
+		e.Kind = event.Content
+	case e.Kind == event.Content:
+	case e.Kind == event.Part || len(d.text) > 0:
+		e.Text = d.text
+	default:
+		e.Kind = event.Trim
+	}
+}
+
+// signsReasoning reports whether reasoning will end in a signature, which arrives too late to tell.
+func (d *decoder) signsReasoning() bool {
+	return d.request.Signed || strings.Contains(d.request.Model, "anthropic") || strings.HasPrefix(d.request.Model, "arn:")
+}

@@ -1,0 +1,79 @@
+package bedrock
+
+import (
+	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+func classOf(reason string) event.Class {
+	switch reason {
+	case "end_turn", "tool_use", "stop_sequence":
+		return event.Clean
+	case "max_tokens":
+		return event.Capped
+	case "guardrail_intervened", "content_filtered", "model_context_window_exceeded", "refusal":
+		return event.Filtered
+	case "malformed_model_output", "malformed_tool_use":
+		return event.Cut
+	}
+	return event.Unknown
+}
+
+func (d *decoder) readUsage(usage rawjson.Value) {
+	input := usage.Get("inputTokens").IntOr(0) + usage.Get("cacheReadInputTokens").IntOr(0) + usage.Get("cacheWriteInputTokens").IntOr(0)
+	d.end.Usage = event.Usage{Input: input, Output: usage.Get("outputTokens").IntOr(0)}
+}
+
+func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
+	if !d.streams {
+		d.document(rest, emit)
+	}
+	end := d.end
+	switch class := classOf(end.Reason); {
+	case d.failure != nil:
+		return *d.failure
+	case end.Reason != "" && (d.finished || class != event.Clean):
+		end.Class, end.ToolFinish, end.PlainFinish = class, end.Reason == "tool_use" && !end.ServerCalls, end.Reason != "tool_use"
+		if class == event.Cut {
+			end.Fault = event.MalformedSignal
+		}
+	case !d.streams:
+		end.Reason = "the reply has no stop reason"
+	case len(rest) > 0 || len(d.blocks) > 0:
+		end.Reason = "the stream ends inside a frame or a call"
+	default:
+		end.Class = event.Silent
+	}
+	return end
+}
+
+// document reads a reply that is not streamed. Each block's event has that block as its Data.
+func (d *decoder) document(body []byte, emit func(*event.Event)) {
+	doc, ok := rawjson.ParseObject(body)
+	switch {
+	case !ok:
+		d.failure = &event.Ending{Reason: "the reply is not one whole JSON object"}
+		return
+	case doc.Get("output") == nil && doc.Get("message").IsString():
+		d.failure = new(apierr.Read(doc))
+		return
+	}
+	for i, block := range doc.Get("output", "message", "content").Elements() {
+		e := event.Event{Kind: event.Content, Index: i, Data: block}
+		switch use, reasoning := block.Get("toolUse"), block.Get("reasoningContent"); {
+		case use.Get("type").Is("server_tool_use"):
+			d.end.ServerCalls = true
+		case use.IsObject():
+			d.call(&e, use)
+		case !block.Get("text").Blank():
+			e.Kind, e.Text = event.Text, block.Get("text").Bytes()
+		default:
+			e.Signed = !reasoning.Get("reasoningText", "signature").Or(reasoning.Get("redactedContent")).Blank()
+		}
+		emit(&e)
+	}
+	d.readUsage(doc.Get("usage"))
+	d.end.Reason, d.finished = doc.Get("stopReason").Text(), true
+	emit(&event.Event{Kind: event.Tail, Raw: body, Data: doc})
+}
