@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/history"
 	"github.com/wholecall/wholecall/internal/relay"
 	"github.com/wholecall/wholecall/internal/schema"
 	"github.com/wholecall/wholecall/internal/turn"
@@ -48,12 +49,20 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 	if p.observer != nil && (p.capture.Faults || p.capture.All) {
 		job.Capture = maxCapture
 	}
+	var changes []history.Change
+	if !p.KeepHistory && p.Hold != HoldNone && !t.request.Frozen {
+		healed := *t.request
+		if healed.Body, changes = history.Heal(t.dialect.History, healed.Body, history.Options{DropErrors: p.DropErrors}); len(changes) > 0 {
+			job.Request, job.Original = &healed, nil
+		}
+	}
+
 	r := relay.New(job, w)
 	e.open.Store(r, nil)
 	defer e.open.Delete(r)
 	result := r.Run(ctx)
 	if p.observer != nil {
-		p.observer.Observe(newReport(t, p, result))
+		p.observer.Observe(newReport(t, p, changes, result))
 	}
 	return result.Abort
 }

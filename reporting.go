@@ -7,6 +7,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/credential"
 	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/history"
 	"github.com/wholecall/wholecall/internal/relay"
 )
 
@@ -30,12 +31,16 @@ func refusalReport(t *intake, f event.Failure) *Report {
 	return r
 }
 
-func newReport(t *intake, p plan, result *relay.Result) *Report {
+func newReport(t *intake, p plan, changes []history.Change, result *relay.Result) *Report {
 	r := baseReport(t)
 	r.Outcome, r.Status, r.Message = Outcome(result.Outcome), result.Status, result.Message
 	r.Warnings = slices.Compact(result.Warnings)
 	if result.Gone {
 		r.Status = StatusClientGone
+	}
+	const mostChanges = 100 // a long history can have the same fault in every message
+	for _, c := range changes[:min(len(changes), mostChanges)] {
+		r.Faults = append(r.Faults, Fault{Kind: c.Kind, Origin: FromClient, Tool: clip(c.Tool), Detail: c.Detail, Mended: true})
 	}
 	for _, c := range result.Calls {
 		r.Calls = append(r.Calls, Call{ID: clip(c.ID), Name: clip(c.Name), Bytes: len(c.Args)})

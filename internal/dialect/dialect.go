@@ -10,21 +10,23 @@ import (
 	"github.com/wholecall/wholecall/internal/dialect/ollama"
 	"github.com/wholecall/wholecall/internal/dialect/responses"
 	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/history"
 )
 
 // An Entry is a dialect and the shape of its conversations.
 type Entry struct {
 	event.Dialect
+	History history.Shape
 }
 
 // All lists the dialects. Where two could recognise one response, the earlier is right.
 var All = []Entry{
-	{responses.Dialect{}},
-	{anthropic.Dialect{}},
-	{bedrock.Dialect{}},
-	{chat.Dialect{}},
-	{gemini.Dialect{}},
-	{ollama.Dialect{}},
+	{responses.Dialect{}, responses.History},
+	{anthropic.Dialect{}, anthropic.History},
+	{bedrock.Dialect{}, bedrock.History},
+	{chat.Dialect{}, chat.History},
+	{gemini.Dialect{}, gemini.History},
+	{ollama.Dialect{}, ollama.History},
 }
 
 // ForPath returns the dialect of a POST to an escaped path, or nil.

@@ -92,7 +92,9 @@ func TestTooManyEntriesAreLeftAlone(t *testing.T) {
 func BenchmarkGrowth(b *testing.B) {
 	args := `{"path":"a.txt","content":"` + strings.Repeat(`a line\n`, 40) + `"}`
 	output := strings.Repeat("some \"output\"\n", 40)
-	call := func(id, args string) step { return step{true, []piece{{call: true, id: id, name: "write", text: args}}} }
+	call := func(id, args string) step {
+		return step{true, []piece{{call: true, id: id, name: "write", text: args}}}
+	}
 	result := func(id string) step { return step{false, []piece{{result: true, id: id, name: "write", text: output}}} }
 	user := step{false, []piece{{text: "go on"}}}
 	turns := func(turn func(id string) []step) func(int) []step {
