@@ -1,0 +1,223 @@
+package responses
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/sse"
+)
+
+// A decoder's events have the item's place among the attempt's items as their Index.
+// They have Raw only if the frame gives that place, and the id that the item began with.
+type decoder struct {
+	request *event.Request
+	streams bool
+	frames  sse.Splitter
+	emit    func(*event.Event)
+
+	opened     bool
+	progressed bool   // response.in_progress has come
+	responseID string // of the opening
+
+	slots        []*slot
+	pieces, size int // of what the encoder will have to keep
+	serverCalls  bool
+	refused      bool
+
+	ending *event.Ending
+	mended []event.FaultKind
+
+	event event.Event // reused for each event
+	text  []byte
+}
+
+// A frame is one event of the stream, or one that the decoder has made up.
+type frame struct {
+	raw  []byte
+	data rawjson.Value
+	kind []byte
+
+	index                         int    // or NoIndex
+	parts                         [2]int // by partList, or NoIndex
+	itemID, delta, item, response rawjson.Value
+}
+
+func readFrame(raw []byte, data rawjson.Value) frame {
+	f := frame{raw: raw, data: data, index: event.NoIndex, parts: [2]int{event.NoIndex, event.NoIndex}}
+	for key, v := range data.Members() {
+		switch string(key) {
+		case "type":
+			f.kind = v.Bytes()
+		case "output_index":
+			f.index = v.IntOr(event.NoIndex)
+		case "content_index":
+			f.parts[contentList.number] = v.IntOr(event.NoIndex)
+		case "summary_index":
+			f.parts[summaryList.number] = v.IntOr(event.NoIndex)
+		case "item_id":
+			f.itemID = idOf(v)
+		case "delta":
+			f.delta = v
+		case "item":
+			f.item = v
+		case "response":
+			f.response = v
+		}
+	}
+	return f
+}
+
+// with returns f with one member changed.
+func (f *frame) with(key string, value any) *frame {
+	changed := readFrame(nil, f.data.With(key, value))
+	return &changed
+}
+
+func madeUp(kind string, members ...any) *frame {
+	f := readFrame(nil, rawjson.Object(append([]any{"type", kind}, members...)...))
+	return &f
+}
+
+func (d *decoder) Streams() bool { return d.streams }
+
+func (d *decoder) Cut(data []byte) int {
+	if !d.streams {
+		return 0
+	}
+	return d.frames.Cut(data)
+}
+
+func (d *decoder) Decode(raw []byte, emit func(*event.Event)) bool {
+	d.emit = emit
+	e := sse.Parse(raw)
+	payload := bytes.TrimSpace(e.Data)
+	data, valid := rawjson.ParseObject(payload)
+	switch {
+	case valid:
+		f := readFrame(raw, data)
+		if f.kind == nil && len(e.Name) > 0 {
+			f = *f.with("type", e.Name)
+		}
+		d.dispatch(&f)
+	case string(e.Name) == "error":
+		d.end(apierr.Read(rawjson.String(payload)))
+	case len(payload) == 0:
+		d.send(event.Event{Kind: event.Idle, Index: event.NoIndex, Raw: raw})
+	case payload[0] == '{':
+		d.end(event.Ending{Fault: event.UnreadableEvent, Reason: "an event is not valid JSON"})
+	default: // such as Chat's [DONE], which proves nothing here
+	}
+	return d.ending != nil
+}
+
+func (d *decoder) dispatch(f *frame) {
+	if d.textEvent(f) || d.argumentsEvent(f) {
+		return
+	}
+	switch string(f.kind) {
+	case typeCreated, typeQueued, typeInProgress:
+		d.lifecycle(f)
+	case typeItemAdded:
+		d.itemAdded(f)
+	case typeItemDone:
+		d.itemDone(f)
+	case "response.completed", "response.incomplete", "response.failed", "response.cancelled", "response.done":
+		d.terminal(f)
+	case "error", "response.error":
+		d.end(apierr.Read(f.data))
+	case typeKeepAlive, "ping":
+		d.pass(event.Idle, f)
+	default:
+		d.unknownEvent(f)
+	}
+}
+
+// lifecycle reads an event that holds the response before it has ended.
+func (d *decoder) lifecycle(f *frame) {
+	if !f.response.Get("output").Blank() { // a snapshot, which may show a call
+		f = f.with("response", f.response.With("output", rawjson.Array()))
+	}
+	switch kind := string(f.kind); {
+	case kind == typeCreated && !d.opened:
+		d.open(f)
+	case kind == typeCreated:
+		if len(d.slots) > 0 || f.response.Get("id").Text() != d.responseID {
+			d.end(event.Ending{Reason: "the stream starts over"})
+		}
+	case d.progressed || len(d.slots) > 0:
+		d.pass(event.Idle, f)
+	default:
+		if !d.opened {
+			d.open(madeUp(typeCreated, "response", f.response))
+		}
+		d.progressed = kind == typeInProgress
+		d.pass(event.Opening, f)
+	}
+}
+
+// open emits response.created. A stored response's id names this attempt for ever.
+func (d *decoder) open(f *frame) {
+	d.opened, d.responseID = true, f.response.Get("id").Text()
+	stored := !f.response.Get("store").False() && stores(d.request)
+	d.send(event.Event{Kind: event.Opening, Signed: stored, Index: event.NoIndex, Label: typeCreated, Raw: f.raw, Data: f.data})
+}
+
+// unknownEvent lets an event share the fate of the item that it names.
+func (d *decoder) unknownEvent(f *frame) {
+	var s *slot
+	if f.index != event.NoIndex || f.itemID != nil {
+		s = d.find(f, "")
+	}
+	switch {
+	case s == nil && !f.data.Get("error").Blank() && !bytes.HasPrefix(f.kind, []byte("response.")):
+		d.end(apierr.Read(f.data))
+	case s == nil:
+		d.pass(event.Aside, f)
+	case s.call != nil:
+		d.sendPart(s, event.Event{Data: f.data, Call: event.Header{Keep: true}})
+	case s.hasText():
+		if at := s.partAt(contentList, f); at >= 0 && f.parts[contentList.number] != event.NoIndex {
+			f = atPart(f, contentList, at)
+		}
+		d.send(d.about(s, event.Trim, string(f.kind), f))
+	default:
+		d.send(d.about(s, event.Content, string(f.kind), f))
+	}
+}
+
+// pass emits an event that belongs to no item.
+func (d *decoder) pass(kind event.Kind, f *frame) {
+	d.send(event.Event{Kind: kind, Index: event.NoIndex, Label: string(f.kind), Raw: f.raw, Data: f.data})
+}
+
+// about returns the event for a frame of the item in s.
+func (d *decoder) about(s *slot, kind event.Kind, label string, f *frame) event.Event {
+	e := event.Event{Kind: kind, Index: s.number, Label: label, Data: f.data}
+	if f.index == s.number && bytes.Equal(f.itemID, s.id) {
+		e.Raw = f.raw
+	}
+	return e
+}
+
+func (d *decoder) send(e event.Event) {
+	if d.ending == nil {
+		d.event = e
+		d.emit(&d.event)
+	}
+}
+
+// end settles how the response ended. Nothing is emitted after it.
+func (d *decoder) end(ending event.Ending) {
+	if d.ending == nil {
+		d.ending = &ending
+	}
+}
+
+func (d *decoder) mend(kind event.FaultKind) {
+	if !slices.Contains(d.mended, kind) {
+		d.mended = append(d.mended, kind)
+	}
+}

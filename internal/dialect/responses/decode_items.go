@@ -1,0 +1,232 @@
+package responses
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// A slot is what the decoder knows of one output item.
+type slot struct {
+	number   int // its place among the attempt's items
+	index    int // what the upstream calls that place, or NoIndex
+	kind     string
+	id       rawjson.Value
+	implicit bool // its events began without output_item.added
+	closed   bool
+
+	call  *callState    // set if the client would run it
+	parts [2][]partSeen // by partList
+}
+
+func (s *slot) hasText() bool { return s.kind == messageType || s.kind == reasoningType }
+
+// named reports whether id is the item's. llama-server uses a call's call_id as its item_id.
+func (s *slot) named(id rawjson.Value) bool {
+	return id != nil && (bytes.Equal(id, s.id) || s.call != nil && bytes.Equal(id, s.call.id))
+}
+
+// The final output repeats the whole response, so the encoder keeps all of it. These
+// bound that, far above what one event may hold by default.
+const (
+	maxPieces = 8192 // items and parts
+	maxOutput = 256 << 20
+)
+
+func (d *decoder) charge(pieces, size int) {
+	if d.pieces, d.size = d.pieces+pieces, d.size+size; d.pieces > maxPieces || d.size > maxOutput {
+		reason := fmt.Sprintf("the response has more than %d items and parts, or more than %d bytes of them", maxPieces, maxOutput)
+		d.end(event.Ending{Fault: event.UnreadableEvent, Reason: reason})
+	}
+}
+
+// find returns the item of a kind, or of any if that is empty, that an event belongs to.
+// Servers leave out or reuse indexes and rotate ids, so either will do, and failing
+// both, the latest item that is open.
+func (d *decoder) find(f *frame, kind string) *slot {
+	var byID, byIndex, latest *slot
+	for _, s := range slices.Backward(d.slots) {
+		if kind != "" && s.kind != kind {
+			continue
+		}
+		sameIndex, sameID := f.index != event.NoIndex && f.index == s.index, s.named(f.itemID)
+		comparable := f.index != event.NoIndex && s.index != event.NoIndex
+		switch {
+		case sameID && (sameIndex || !comparable), sameIndex && f.itemID == nil:
+			return s
+		case sameID && byID == nil && !s.closed:
+			byID = s
+		case sameIndex && byIndex == nil:
+			byIndex = s
+		case !comparable && latest == nil && !s.closed:
+			latest = s
+		}
+	}
+	switch {
+	case byID != nil:
+		return byID
+	case byIndex != nil:
+		return byIndex
+	}
+	return latest
+}
+
+// findItem is find for an event that holds the item itself.
+func (d *decoder) findItem(f *frame, kind string) *slot {
+	callID := idOf(f.item.Get("call_id"))
+	if callID != nil {
+		for _, s := range d.slots {
+			if !s.closed && s.kind == kind && s.named(callID) && (f.index == s.index || f.index == event.NoIndex) {
+				return s
+			}
+		}
+	}
+	s := d.find(f, kind)
+	if s != nil && s.closed && !(s.named(f.itemID) && (callID == nil || s.named(callID))) && (f.itemID != nil || !s.named(callID)) {
+		return nil // another item in the same place
+	}
+	return s
+}
+
+// newSlot starts an item, of which the frame is the first sign.
+func (d *decoder) newSlot(f *frame, kind string) *slot {
+	s := &slot{number: len(d.slots), index: f.index, kind: kind, id: slices.Clone(f.itemID)}
+	switch {
+	case f.raw == nil || f.index == s.number:
+	case f.index == event.NoIndex:
+		d.mend(event.IndexMissing)
+	case s.number > 0 && d.slots[s.number-1].index == f.index:
+		d.mend(event.IndexReused)
+	default:
+		d.mend(event.IndexOffset)
+	}
+	if s.call = d.newCall(kind, f.item); s.call == nil && (strings.HasSuffix(kind, "_call") || kind == "mcp_list_tools") {
+		d.serverCalls = true
+	}
+	if d.charge(1, len(s.id)+len(kind)); d.ending == nil {
+		d.slots = append(d.slots, s)
+	}
+	return s
+}
+
+// implicitSlot starts an item that the server did not announce.
+func (d *decoder) implicitSlot(f *frame, kind string) *slot {
+	s := d.newSlot(f, kind)
+	s.implicit = true
+	switch {
+	case s.call != nil:
+	case !f.item.IsObject():
+		d.announce(s, madeUp(typeItemAdded, "item", emptyItem(kind, s.id)))
+	default:
+		d.announce(s, madeUp(typeItemAdded, "item", begun(f.item)))
+	}
+	return s
+}
+
+// begun returns a finished item as output_item.added would have had it.
+func begun(item rawjson.Value) rawjson.Value {
+	switch item.Get("type").Text() {
+	case messageType:
+		item = item.With("content", rawjson.Array())
+	case reasoningType:
+		item = item.Without("content", "encrypted_content").With("summary", rawjson.Array())
+	case "image_generation_call":
+		item = item.Without("result")
+	}
+	if item.Get("status").Present() {
+		item = item.With("status", "in_progress")
+	}
+	return item
+}
+
+// itemKind reads the type of a frame's item, and takes its id for the frame's.
+func itemKind(f *frame) string {
+	f.itemID = idOf(f.item.Get("id"))
+	if kind := f.item.Get("type").Text(); kind != "" {
+		return kind
+	}
+	if f.item.Get("call_id").Present() || f.item.Get("arguments").Present() {
+		return functionForm.item
+	}
+	return messageType
+}
+
+func (d *decoder) itemAdded(f *frame) {
+	if !f.item.IsObject() {
+		return
+	}
+	kind := itemKind(f)
+	s := d.find(f, kind)
+	late := s != nil && s.implicit && !s.closed
+	again := s != nil && !s.closed && s.call == nil && s.named(f.itemID) && s.index == f.index
+	if !late && !again {
+		s = d.newSlot(f, kind)
+	}
+	s.implicit = false
+	switch {
+	case s.call != nil:
+		d.callAdded(s, f)
+	case late || again:
+	case kind == messageType && len(f.item.Get("content").First().Get("text").Bytes()) > 0:
+		d.announce(s, f.with("item", begun(f.item))) // text goes out in deltas alone
+	default:
+		d.announce(s, f)
+	}
+}
+
+func (d *decoder) announce(s *slot, f *frame) {
+	e := d.about(s, event.Content, typeItemAdded, f)
+	if s.hasText() {
+		e.Kind = event.Lead
+	}
+	e.Signed = encrypted(f.item)
+	d.charge(0, len(f.item))
+	d.send(e)
+}
+
+func encrypted(item rawjson.Value) bool { return !item.Get("encrypted_content").Blank() }
+
+func (d *decoder) itemDone(f *frame) {
+	if !f.item.IsObject() {
+		return
+	}
+	kind := itemKind(f)
+	s := d.findItem(f, kind)
+	if s == nil {
+		s = d.implicitSlot(f, kind)
+	}
+	if s.id != nil && f.itemID != nil && !s.named(f.itemID) {
+		d.mend(event.IDUnstable)
+	}
+	d.finish(s, f)
+}
+
+// finish reads an item in its final form.
+func (d *decoder) finish(s *slot, f *frame) {
+	if s.call != nil {
+		d.callDone(s, f)
+		return
+	}
+	if s.closed {
+		return
+	}
+	e := d.about(s, event.Content, typeItemDone, f)
+	e.Signed = encrypted(f.item)
+	switch {
+	case s.kind == messageType:
+		d.catchUpMessage(s, f.item)
+		e.Kind = event.Trim
+	case s.kind == reasoningType && (e.Signed || d.request.Signed):
+		// Providers refuse such an item without the one that followed it, so it waits for that.
+		e.Kind = event.Lead
+	case s.kind == reasoningType:
+		e.Kind = event.Trim
+	}
+	s.closed = true
+	d.charge(0, len(f.item))
+	d.send(e)
+}

@@ -1,0 +1,92 @@
+package responses
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// Parse implements [event.Dialect].
+func (Dialect) Parse(r *event.Request) bool {
+	var input, tools, choice, store rawjson.Value
+	for key, v := range rawjson.Value(r.Body).Members() {
+		switch string(key) {
+		case "input":
+			input = v
+		case "tools":
+			tools = v
+		case "tool_choice":
+			choice = v
+		case "store":
+			store = v
+		case "model":
+			r.Model = v.Text()
+		case "stream":
+			r.Stream = v.True()
+		case "max_output_tokens":
+			r.Cap = max(v.IntOr(0), 0)
+		case "text":
+			format := v.Get("format", "type")
+			r.JSONOutput = format.Is("json_object") || format.Is("json_schema")
+		case "include":
+			for _, name := range v.Elements() {
+				r.Signed = r.Signed || name.Is("reasoning.encrypted_content")
+			}
+		case "conversation":
+			r.Acts = r.Acts || !v.Blank()
+		case "background":
+			r.Acts = r.Acts || v.True()
+		case "prompt", "agent", "agent_reference": // kept by the provider, with its tools
+			r.MoreTools = r.MoreTools || !v.Blank()
+		}
+	}
+	r.Signed = r.Signed || !store.False()
+	r.MoreTools = r.MoreTools || loadsTools(input)
+	readToolChoice(r, choice, readTools(r, tools))
+	return true
+}
+
+// stores reports whether the provider is asked to keep the response, as it is by default.
+func stores(r *event.Request) bool { return r.Signed && !rawjson.Value(r.Body).Get("store").False() }
+
+// Rewrite implements [event.Dialect].
+func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
+	body := rawjson.Value(r.Body)
+	if c.Feedback != nil {
+		input := body.Get("input")
+		if input.IsString() {
+			input = rawjson.Array(rawjson.Object("role", "user", "content", input))
+		}
+		body = body.With("input", input.Append(feedbackItems(r, c.Feedback)...))
+	}
+	if c.Cap > 0 {
+		body = body.With("max_output_tokens", c.Cap)
+	}
+	return body
+}
+
+// feedbackItems have no item ids, which the provider would try to look up. The
+// results of built-in tools have no room for an error, so the user reports those.
+func feedbackItems(r *event.Request, f *event.Feedback) []rawjson.Value {
+	var items, results []rawjson.Value
+	if f.Text != "" {
+		items = append(items, rawjson.Object("role", "assistant", "content", f.Text))
+	}
+	note := f.Note
+	for i := range f.Calls {
+		c := &f.Calls[i]
+		if c.BuiltIn {
+			note += fmt.Sprintf("\nYour call to %s: %s", c.Name, f.Results[i])
+			continue
+		}
+		form := formOf(c)
+		items = append(items, callBase(r, c).Without("id", "status").With("call_id", c.ID).With(form.key, c.Args))
+		results = append(results, rawjson.Object("type", form.item+"_output", "call_id", c.ID, "output", f.Results[i]))
+	}
+	if note != "" {
+		results = append(results, rawjson.Object("role", "user", "content", strings.TrimSpace(note)))
+	}
+	return append(items, results...)
+}
