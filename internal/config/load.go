@@ -51,16 +51,9 @@ func (l *loader) warn(n *node, format string, args ...any) {
 func Load(flags *Flags, environ []string) (*Settings, error) {
 	s, l := Default(), newLoader(environ)
 	fields := s.fields()
-	layers := []map[string]*node{nil, l.fromEnvironment(fields), flags.nodes(l)}
-
-	if err := applyLayers(fields[:1], layers); err != nil {
+	layers, err := l.layers(s, flags.nodes(l))
+	if err != nil {
 		return nil, err
-	}
-	if s.File != "" {
-		var err error
-		if layers[0], err = l.fromFile(s.File, fields); err != nil {
-			return nil, err
-		}
 	}
 	if err := applyLayers(fields[1:], layers); err != nil {
 		return nil, err
@@ -72,13 +65,47 @@ func Load(flags *Flags, environ []string) (*Settings, error) {
 		return nil, errors.New("tls_cert and tls_key go together; give both or neither")
 	}
 	for _, f := range fields {
-		if n := findMasked(winner(f.key, layers)); n != nil && s.masked == nil {
+		if n := winner(f.key, layers).find(isMasked); n != nil && s.masked == nil {
 			s.masked = n.errorf("%s stands for a secret that 'wholecall config' left out; put the real value there", hidden)
 			l.warnings = append(l.warnings, s.masked.Error())
 		}
 	}
 	s.Warnings = slices.Concat(l.warnings, l.unknownVariables(fields))
 	return s, nil
+}
+
+// JournalTarget returns the Journal that Load would, given the values of the
+// --journal and --config flags. It checks no other value, so that the journal
+// can be read from a shell that lacks the keys which the file refers to.
+func JournalTarget(journalFlag, configFlag string, environ []string) (string, error) {
+	s, l := new(Settings), newLoader(environ)
+	flags := map[string]*node{}
+	for key, text := range map[string]string{"journal": journalFlag, "config": configFlag} {
+		if text != "" {
+			flags[key] = &node{kind: kindScalar, text: text, where: "--" + key, from: &source{loader: l}}
+		}
+	}
+	layers, err := l.layers(s, flags)
+	if err != nil {
+		return "", err
+	}
+	for _, f := range s.fields() {
+		if n := winner(f.key, layers); f.key == "journal" && n.kind != kindEmpty {
+			err = f.apply(n)
+		}
+	}
+	return s.Journal, err
+}
+
+// layers returns the values from the file, the environment and the flags, by key. It sets s.File.
+func (l *loader) layers(s *Settings, flags map[string]*node) ([]map[string]*node, error) {
+	fields := s.fields()
+	layers := []map[string]*node{nil, l.fromEnvironment(fields), flags}
+	err := applyLayers(fields[:1], layers)
+	if err == nil && s.File != "" {
+		layers[0], err = l.fromFile(s.File, fields)
+	}
+	return layers, err
 }
 
 // applyLayers sets each field from each layer in turn, so that the last layer wins.

@@ -14,6 +14,7 @@ type node struct {
 	text    string
 	items   []*node
 	entries []entry
+	unset   error // the text refers to a variable that is not set
 
 	where string // a flag, a variable, or file:line
 	from  *source
@@ -72,6 +73,23 @@ func (n *node) list(split func(string) []string) (items []*node) {
 	return items
 }
 
+// find returns the first node at or under n that matches, or nil.
+func (n *node) find(match func(*node) bool) *node {
+	if match(n) {
+		return n
+	}
+	below := slices.Clone(n.items)
+	for _, e := range n.entries {
+		below = append(below, e.key, e.value)
+	}
+	for _, child := range below {
+		if found := child.find(match); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
 // byKey checks the keys of a mapping against fields, and returns the value given for each.
 func (n *node) byKey(fields []field) (map[string]*node, error) {
 	var keys []string
@@ -116,6 +134,9 @@ func (n *node) decode(fields []field) (map[string]*node, error) {
 func (f field) apply(n *node) error {
 	if n == nil {
 		return nil
+	}
+	if broken := n.find(func(n *node) bool { return n.unset != nil }); broken != nil {
+		return broken.unset
 	}
 	err := f.set(n)
 	switch {

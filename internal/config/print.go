@@ -36,23 +36,7 @@ func hideInURL(text string) string {
 	return queryValue.ReplaceAllString(userInfo.ReplaceAllString(text, "${1}${2}"+hidden+"@"), "${1}"+hidden)
 }
 
-// findMasked returns a value under n in which a secret was hidden, or nil.
-func findMasked(n *node) *node {
-	if strings.Contains(n.text, hidden) {
-		return n
-	}
-	for _, item := range n.items {
-		if found := findMasked(item); found != nil {
-			return found
-		}
-	}
-	for _, e := range n.entries {
-		if found := findMasked(e.value); found != nil {
-			return found
-		}
-	}
-	return nil
-}
+func isMasked(n *node) bool { return strings.Contains(n.text, hidden) }
 
 func isZero(value any) bool { return reflect.ValueOf(value).IsZero() }
 

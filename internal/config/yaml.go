@@ -141,9 +141,9 @@ func (r *yamlReader) read(tree ast.Node) (*node, error) {
 		}
 		return r.read(tree.Value)
 	case *ast.LiteralNode:
-		return r.scalar(n, tree.Value.Value)
+		return r.scalar(n, tree.Value.Value), nil
 	case ast.ScalarNode:
-		return r.scalar(n, tree.GetToken().Value)
+		return r.scalar(n, tree.GetToken().Value), nil
 	}
 	return nil, n.errorf("expected a value, a list or \"key: value\"")
 }
@@ -187,21 +187,22 @@ func (r *yamlReader) readMapping(n *node, pairs []*ast.MappingValueNode) error {
 var reference = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}`)
 
 // scalar replaces each ${NAME} in text by that variable, and $${ by ${.
-func (r *yamlReader) scalar(n *node, text string) (*node, error) {
-	var err error
-	text = reference.ReplaceAllStringFunc(text, func(match string) string {
+func (r *yamlReader) scalar(n *node, text string) *node {
+	var unset error
+	value := n.withText(reference.ReplaceAllStringFunc(text, func(match string) string {
 		if match == "$${" {
 			return "${"
 		}
 		name := match[2 : len(match)-1]
 		value := r.from.variable(name)
 		if value == "" {
-			err = n.errorf("the variable %q is not set; export it, or write $${ for a plain ${", name)
+			unset = n.errorf("the variable %q is not set; export it, or write $${ for a plain ${", name)
 		}
 		return value
-	})
-	if value := n.withText(text); value.text != "" {
-		return value, err
+	}))
+	if value.text == "" && unset == nil {
+		return n
 	}
-	return n, err
+	value.unset = unset
+	return value
 }
