@@ -1,16 +1,115 @@
-// Package gemini is not guarded yet: its requests are forwarded as they are.
+// Package gemini is the generateContent dialect of the Gemini API and Vertex AI:
+// server-sent events, a streamed JSON array, or one document.
+//
+// Every chunk of a stream is a whole response, and may hold text, calls and a
+// finish at once. The decoder takes such a chunk apart only as far as it must,
+// and the encoder puts together again whatever is released together.
 package gemini
 
-import "github.com/wholecall/wholecall/internal/event"
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
 
-// Dialect matches nothing yet.
-type Dialect struct{ event.Dialect }
+	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// Dialect implements [event.Dialect].
+type Dialect struct{}
 
 // Name implements [event.Dialect].
 func (Dialect) Name() string { return "gemini" }
 
 // Match implements [event.Dialect].
-func (Dialect) Match(string) bool { return false }
+func (Dialect) Match(path string) bool {
+	_, ok := readPath(path)
+	return ok
+}
 
-// Recognize implements [event.Dialect].
-func (Dialect) Recognize([]byte) bool { return false }
+// A route is a request's path, cut around the model's name.
+type route struct {
+	prefix, model, method string
+	stream                bool
+}
+
+func readPath(path string) (r route, ok bool) {
+	resource, plain := strings.CutSuffix(path, "generateContent")
+	if !plain {
+		if resource, r.stream = strings.CutSuffix(path, "streamGenerateContent"); !r.stream {
+			return r, false
+		}
+	}
+	for _, colon := range []string{":", "%3A", "%3a"} {
+		if resource, ok = strings.CutSuffix(resource, colon); ok {
+			break
+		}
+	}
+	at := strings.LastIndexByte(resource, '/') + 1
+	if i := strings.LastIndex(resource, "/models/"); i >= 0 { // a gateway's model names may hold slashes
+		at = i + len("/models/")
+	}
+	r.prefix, r.model, r.method = resource[:at], resource[at:], path[len(resource):]
+	return r, ok
+}
+
+func isVertex(path string) bool {
+	return strings.Contains(path, "/projects/") || strings.Contains(path, "/publishers/")
+}
+
+// Retarget implements [event.Dialect].
+func (Dialect) Retarget(path string, body []byte, model string) (string, []byte) {
+	r, _ := readPath(path)
+	model = strings.TrimPrefix(model, "models/")
+	if before, tuned := strings.CutSuffix(r.prefix, "/tunedModels/"); tuned {
+		r.prefix = before + "/models/"
+	}
+	if doc := rawjson.Value(body); doc.Get("model").Present() {
+		body = doc.With("model", "models/"+model)
+	}
+	return r.prefix + (&url.URL{Path: model}).EscapedPath() + r.method, body
+}
+
+// Authorize implements [event.Dialect]. A Vertex project takes an OAuth token, unless the key is plainly an API key.
+func (Dialect) Authorize(h http.Header, path, key string) {
+	if strings.Contains(path, "/projects/") && !strings.HasPrefix(key, "AIza") && !strings.HasPrefix(key, "AQ.") {
+		h.Set("Authorization", "Bearer "+key)
+		return
+	}
+	h.Set("X-Goog-Api-Key", key)
+}
+
+// NewDecoder implements [event.Dialect].
+func (Dialect) NewDecoder(r *event.Request, contentType string, head []byte) event.Decoder {
+	return &decoder{request: r, form: formOf(r, contentType, head)}
+}
+
+// NewEncoder implements [event.Dialect]. A client that asked for a stream gets
+// one even if the upstream answers with a document.
+func (Dialect) NewEncoder(r *event.Request, streamed bool) event.Encoder {
+	if r.Stream || streamed {
+		return &streamEncoder{request: r, out: writer{form: formAsked(r)}}
+	}
+	return &documentEncoder{stream: streamEncoder{request: r, out: writer{form: formArray, open: true}}}
+}
+
+// ReadError implements [event.Dialect].
+func (Dialect) ReadError(status int, body []byte) event.Ending { return apierr.ReadHTTP(status, body) }
+
+// ErrorBody implements [event.Dialect].
+func (Dialect) ErrorBody(_ http.Header, f event.Failure) []byte { return errorObject(f, f.Status) }
+
+// errorObject always has a numeric code of 400 or more, without which the JavaScript SDK raises nothing.
+func errorObject(f event.Failure, code int) rawjson.Value {
+	provider := rawjson.Value(f.Provider)
+	if inner := provider.Get("error"); inner.Get("code").IntOr(0) >= 400 && !inner.Get("code").IsString() {
+		return provider
+	}
+	status := "FAILED_PRECONDITION"
+	if f.Retry {
+		status = "UNAVAILABLE"
+	}
+	return rawjson.Object("error", rawjson.Object("code", cmp.Or(code, http.StatusBadGateway), "message", f.Message, "status", status))
+}

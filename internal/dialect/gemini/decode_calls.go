@@ -1,0 +1,132 @@
+package gemini
+
+import (
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// maxAssembled bounds the memory that an attempt's streamed arguments take, whatever limit is set on held bytes.
+const maxAssembled = 64 << 20
+
+// A functionCall is a whole call, or a piece of one whose arguments are streamed.
+type functionCall struct {
+	id, name, args, pieces rawjson.Value
+	continues              bool
+}
+
+func readCall(data rawjson.Value) (f functionCall) {
+	for key, v := range data.Members() {
+		switch string(key) {
+		case "id":
+			f.id = v
+		case "name":
+			f.name = v
+		case "args":
+			f.args = v
+		case "partialArgs", "partial_args":
+			f.pieces = v
+		case "willContinue", "will_continue":
+			f.continues = v.True()
+		}
+	}
+	return f
+}
+
+// A streamedCall is a call of which more is to come.
+type streamedCall struct {
+	id   string
+	args tree
+}
+
+// startsCall reports whether a functionCall begins a call. A name does so even while another call is
+// open, unless the id says otherwise: had a closing piece been lost, two calls would become one.
+func (a *answer) startsCall(call rawjson.Value) bool {
+	f := readCall(call)
+	switch {
+	case a.open == nil:
+		return !call.IsObject() || !f.name.Blank() || !f.id.Blank() || !f.args.Blank() || !f.pieces.Blank()
+	case f.id.Blank() || a.open.id == "":
+		return !f.name.Blank()
+	}
+	return !f.id.Is(a.open.id)
+}
+
+// call emits one functionCall part.
+func (d *decoder) call(s *split, p *part, source []byte) {
+	a, f := &d.answers[s.index], readCall(p.call)
+	starts := a.startsCall(p.call)
+	if !starts && a.open == nil { // an empty piece, after the call has ended
+		if p.signed {
+			d.keepLate(event.Event{Label: labelPart, Choice: s.index, Signed: true, Data: set(p.data, "functionCall", rawjson.Value(nil)).With("text", "")})
+		}
+		return
+	}
+	d.releaseLate(event.Content)
+	if a.goesOn = true; starts {
+		d.endStreamed(s.index, false)
+		a.calls++
+	}
+	e := event.Event{
+		Kind: event.Part, Choice: s.index, Index: a.calls - 1, Signed: p.signed || s.checkpoint, Data: source,
+		Call: event.Header{ID: f.id.Text(), Name: f.name.Text(), Starts: starts, NoID: true, Keep: true},
+	}
+	if starts && !f.continues && f.pieces.Blank() {
+		e.Text = wholeArguments(f.args)
+		d.send(e)
+		return
+	}
+
+	if starts {
+		a.open = &streamedCall{id: e.Call.ID}
+	}
+	if e.Call.Unfinished = true; !f.args.Blank() {
+		e.Text, e.Call.Restates = f.args, true
+	}
+	d.send(e)
+	if d.assemble(&a.open.args, f.pieces); !f.continues {
+		d.endStreamed(s.index, true)
+	}
+}
+
+// wholeArguments reads the args of a whole call. Proto JSON leaves them out if there are none.
+func wholeArguments(args rawjson.Value) []byte {
+	switch {
+	case args == nil:
+		return rawjson.Object()
+	case args.Is(""):
+		return nil
+	}
+	return args
+}
+
+func (d *decoder) assemble(t *tree, pieces rawjson.Value) {
+	if pieces.Present() && !pieces.IsArray() {
+		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "partialArgs is no list"})
+	}
+	for _, piece := range pieces.Elements() {
+		before := t.size
+		if err := t.add(piece); err != nil {
+			d.fail(event.Ending{Fault: event.Malformed, Reason: "the streamed arguments do not fit together: " + err.Error()})
+			return
+		}
+		if d.assembled += t.size - before; d.assembled > maxAssembled {
+			d.fail(event.Ending{Fault: event.OverLimit, Reason: "the streamed arguments take more than 64 MiB"})
+			return
+		}
+	}
+}
+
+// endStreamed emits the arguments of a candidate's open call, if it has one. closed is set if the stream ended the call.
+func (d *decoder) endStreamed(index int, closed bool) {
+	a := &d.answers[index]
+	if a.open == nil {
+		return
+	}
+	args := &a.open.args
+	e := event.Event{Kind: event.Part, Choice: index, Index: a.calls - 1, Call: event.Header{Unfinished: !closed || args.openStrings > 0}}
+	if e.Text = args.text(); e.Call.Unfinished {
+		e.Text = args.prefix(e.Text)
+	}
+	a.open = nil
+	d.send(e)
+}

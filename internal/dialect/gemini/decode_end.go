@@ -1,0 +1,178 @@
+package gemini
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/sse"
+)
+
+const (
+	reasonStop         = "STOP"
+	reasonCap          = "MAX_TOKENS"
+	reasonMalformed    = "MALFORMED_FUNCTION_CALL"
+	reasonContinuation = "CONTINUATION"
+)
+
+// reasonName returns a finish reason's name. Google's generated clients ask for enums
+// as numbers, on which the Gemini API and Vertex agree only up to 5.
+func reasonName(finish rawjson.Value, r *event.Request) string {
+	if finish.IsString() {
+		return finish.Text()
+	}
+	names := []string{"", reasonStop, reasonCap, "SAFETY", "RECITATION", "OTHER", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", reasonMalformed}
+	if isVertex(r.Path) {
+		names = slices.Delete(names, 6, 7)
+	}
+	if n := finish.IntOr(0); n > 0 && n < len(names) {
+		return names[n]
+	}
+	return string(finish)
+}
+
+func classOf(reason string) event.Class {
+	switch strings.ToUpper(reason) {
+	case reasonStop, reasonContinuation:
+		return event.Clean
+	case reasonCap:
+		return event.Capped
+	case reasonMalformed, "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS":
+		return event.Cut
+	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "ESCALATION",
+		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION", "PUP_LIMITED_DISABLED",
+		"MISSING_THOUGHT_SIGNATURE": // a fault of the request, so just as final
+		return event.Filtered
+	}
+	return event.Unknown
+}
+
+// graver reports whether a outweighs b, where a candidate has several finishes or a response several candidates.
+func graver(a, b event.Class) bool {
+	order := []event.Class{event.Clean, event.Bare, event.Silent, event.Unknown, event.Capped, event.Filtered, event.Cut}
+	return slices.Index(order, a) > slices.Index(order, b)
+}
+
+// finish holds a candidate's finish back until the stream has ended, since more may follow.
+func (d *decoder) finish(reason string, e event.Event) {
+	a := &d.answers[e.Choice]
+	a.goesOn = false
+	if i := slices.IndexFunc(d.finishes, func(f event.Event) bool { return f.Choice == e.Choice }); i >= 0 {
+		d.mend(event.FinishMultiple)
+		dropped := d.finishes[i]
+		if d.finishes = slices.Delete(d.finishes, i, i+1); graver(classOf(a.reason), classOf(reason)) {
+			reason, e, dropped = a.reason, dropped, e
+		}
+		if dropped.Signed {
+			data := withCandidate(dropped.Data, set(firstCandidate(dropped.Data), "finishReason", rawjson.Value(nil)))
+			d.keepLate(event.Event{Choice: e.Choice, Signed: true, Data: data})
+		}
+	}
+	a.reason, d.finishes = reason, append(d.finishes, e)
+}
+
+func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
+	d.emit = emit
+	torn := d.readRest(rest)
+	d.releaseLast(d.failure == nil && !torn)
+	for i := range d.answers {
+		d.endStreamed(i, false)
+	}
+	d.releaseLate(event.Tail)
+	for _, e := range d.finishes {
+		d.send(e)
+	}
+
+	end := d.ending()
+	switch {
+	case d.failure != nil:
+		end = *d.failure
+	case torn && (end.Class == event.Silent || end.Class == event.Clean && d.hasCalls()):
+		// Some gateways finish after each call, so what is torn could have been another.
+		end = event.Ending{Reason: "the stream ends inside a chunk"}
+	case d.form == formArray && !d.closed && end.Class == event.Clean:
+		d.mend(event.TerminatorMissing)
+	}
+	end.Mended, end.Usage, end.ServerCalls = d.mended, d.usage, d.serverCalls
+	return end
+}
+
+// readRest reads what follows the last whole frame, and reports whether that is a chunk cut short.
+func (d *decoder) readRest(rest []byte) (torn bool) {
+	switch {
+	case d.closed || d.failure != nil:
+	case d.form == formArray:
+		return len(bytes.TrimSpace(rest)) > 0
+	case d.form.isEvents():
+		frame, torn := sse.Last(rest)
+		if frame != nil {
+			d.serverEvent(frame)
+		}
+		return torn
+	default:
+		doc, ok := rawjson.ParseObject(rest)
+		if !ok {
+			d.fail(event.Ending{Reason: "the reply is not one whole JSON object"})
+			break
+		}
+		d.payload(nil, doc)
+		d.send(event.Event{Kind: event.Tail, Label: labelDocument, Raw: rest, Data: doc})
+	}
+	return false
+}
+
+// ending returns the gravest of the candidates' endings.
+func (d *decoder) ending() event.Ending {
+	if d.blocked != "" {
+		return event.Ending{Class: event.Filtered, Reason: d.blocked}
+	}
+	end, first := event.Ending{Class: d.unfinished()}, true
+	for _, a := range d.answers {
+		if !a.seen {
+			continue
+		}
+		next := d.endingOf(&a)
+		spoilsNoCall := a.calls == 0 && d.hasCalls() && a.reason != "" && next.Class != event.Cut
+		if !spoilsNoCall && (first || graver(next.Class, end.Class)) {
+			end, first = next, false
+		}
+	}
+	return end
+}
+
+func (d *decoder) endingOf(a *answer) event.Ending {
+	end := event.Ending{Class: classOf(a.reason), Reason: a.reason}
+	switch {
+	case a.reason == "" && len(d.finishes) > 0:
+		end = event.Ending{Reason: "a candidate has no finish"}
+	case a.reason == "" || a.goesOn && end.Class == event.Clean:
+		end.Class = d.unfinished()
+	case end.Class == event.Cut:
+		end.Fault = event.MalformedSignal
+	case a.reason == reasonContinuation && a.calls == 0:
+		end.Class = event.Unknown // the message goes on, so it neither lacks a call nor ends in a leaked one
+	}
+	return end
+}
+
+// unfinished returns the class of a reply without a finish. An array's bracket proves nothing: a relay closes it after a cut, too.
+func (d *decoder) unfinished() event.Class {
+	if d.form == formDocument {
+		return event.Bare
+	}
+	return event.Silent
+}
+
+// finishReason returns the reason that the client is to get for a candidate.
+func finishReason(f event.Finish, sent string, hasCalls bool) string {
+	switch class := classOf(sent); {
+	case f == event.AtCap && (class == event.Clean || sent == ""):
+		return reasonCap
+	case f == event.Normal || f == event.WithCalls && hasCalls && class != event.Clean:
+		return reasonStop
+	}
+	return cmp.Or(sent, reasonStop)
+}

@@ -1,0 +1,165 @@
+package gemini
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/sse"
+)
+
+type streamEncoder struct {
+	request *event.Request
+	out     writer
+
+	envelope rawjson.Value // what chunks of our own are made from
+	resumed  bool
+	batch    *batch
+	said     bool // the latest text went out without its chunk
+	finished bool // the finish went out in a chunk of text or calls
+
+	answered, called [maxCandidates]bool
+}
+
+func (*streamEncoder) Streams() bool { return true }
+
+func (s *streamEncoder) ContentType() string {
+	if s.out.form == formArray {
+		return "application/json"
+	}
+	return sse.ContentType
+}
+
+func (s *streamEncoder) Resume(bool) bool {
+	s.resumed = true
+	return true
+}
+
+func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
+	switch {
+	case e.Kind == event.Opening:
+		s.adopt(form(e.Label), e.Data)
+		return dst
+	case e.Label == labelSignature && !s.said:
+		return dst
+	}
+	s.said, s.answered[e.Choice] = false, true
+	switch {
+	case e.Label != labelPart:
+		dst = s.flush(dst)
+		s.finished = s.finished || e.Label == labelLast
+		return s.forward(dst, e.Raw, e.Data)
+	case s.batch != nil && s.batch.choice == e.Choice:
+		s.batch.parts = append(s.batch.parts, slices.Clone(e.Data))
+	case e.Kind != event.Aside:
+		return s.forward(s.flush(dst), nil, s.own(e.Choice, e.Data))
+	}
+	return dst
+}
+
+// adopt takes on an attempt's form and id, as far as the client has seen no others.
+func (s *streamEncoder) adopt(f form, envelope rawjson.Value) {
+	if !s.out.open && f != formDocument {
+		s.out.form = f
+	}
+	if s.out.chunks == 0 || get(s.envelope, "responseId").Blank() {
+		s.envelope = slices.Clone(envelope)
+	}
+}
+
+// forward writes a chunk under the response's one id.
+func (s *streamEncoder) forward(dst, raw []byte, data rawjson.Value) []byte {
+	if s.resumed {
+		if id, its := get(s.envelope, "responseId"), get(data, "responseId"); !id.Blank() && !its.Blank() && !bytes.Equal(id, its) {
+			raw, data = nil, set(data, "responseId", id)
+		}
+	}
+	return s.out.chunk(dst, raw, data)
+}
+
+// own returns a chunk of our making.
+func (s *streamEncoder) own(choice int, parts ...rawjson.Value) rawjson.Value {
+	return newChunk(s.envelope, choice, parts...)
+}
+
+func (s *streamEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+	part := rawjson.Object("text", text)
+	if s.said = true; kind == event.Reasoning {
+		part = part.With("thought", true)
+	}
+	if s.batch != nil && s.batch.choice == 0 {
+		s.batch.parts = append(s.batch.parts, part)
+		return dst
+	}
+	return s.forward(s.flush(dst), nil, s.own(0, part))
+}
+
+// KeepAlive writes no chunk: the chat helpers store an empty text, and forget the turn over anything less.
+func (s *streamEncoder) KeepAlive(dst []byte) []byte { return s.out.blank(dst) }
+
+func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
+	if c.Finish == event.Normal {
+		s.dropCalls()
+	}
+	for i := range c.Tail {
+		if e := &c.Tail[i]; e.Label == "" || e.Label == labelPart { // a late signature
+			dst = s.Pass(dst, e)
+		}
+	}
+	if dst = s.flush(dst); !s.finished {
+		dst = s.finishAll(dst, c)
+	}
+	var bracket []byte
+	for _, e := range c.Tail {
+		switch e.Label {
+		case labelTrailer:
+			dst = s.forward(dst, e.Raw, e.Data)
+		case labelBracket:
+			bracket = e.Raw
+		}
+	}
+	return s.out.end(dst, bracket)
+}
+
+// finishAll writes one finish for each candidate.
+func (s *streamEncoder) finishAll(dst []byte, c event.Closing) []byte {
+	owed := s.answered
+	owed[0] = true
+	for _, e := range c.Tail {
+		if e.Label == labelFinish {
+			dst, owed[e.Choice] = s.finish(dst, &e, c.Finish), false
+		}
+	}
+	for choice := range owed {
+		if owed[choice] {
+			dst = s.finish(dst, &event.Event{Choice: choice, Data: s.own(choice, emptyText)}, c.Finish)
+		}
+	}
+	return dst
+}
+
+func (s *streamEncoder) finish(dst []byte, e *event.Event, f event.Finish) []byte {
+	c := readCandidate(firstCandidate(e.Data), 0)
+	sent := reasonName(c.finish, s.request)
+	reason := finishReason(f, sent, s.called[e.Choice])
+	if reason == sent || c.data == nil { // a blocked prompt has no candidate
+		return s.forward(dst, e.Raw, e.Data)
+	}
+	if c.parts.Blank() || classOf(sent) == event.Cut {
+		c.data = withParts(c.data, emptyText)
+	}
+	candidate := set(set(c.data, "finishReason", reason), "finishMessage", rawjson.Value(nil))
+	return s.forward(dst, nil, withCandidate(e.Data, candidate))
+}
+
+// Fail gives an error that is not to be retried the code 400, since in a stream only its code can say so.
+func (s *streamEncoder) Fail(dst []byte, f event.Failure) []byte {
+	code := f.Status
+	if !f.Retry && code >= http.StatusInternalServerError {
+		code = http.StatusBadRequest
+	}
+	s.batch = nil
+	return s.out.end(s.out.chunk(dst, nil, errorObject(f, code)), nil)
+}

@@ -1,0 +1,136 @@
+package gemini
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// Parse implements [event.Dialect].
+func (Dialect) Parse(r *event.Request) bool {
+	path, _ := readPath(r.Path)
+	model, _ := url.PathUnescape(path.model) // the path came from a parsed URL
+	r.Model, r.Stream = model, path.stream
+
+	var contents rawjson.Value
+	for key, v := range rawjson.Value(r.Body).Members() {
+		switch string(key) {
+		case "contents":
+			contents = v
+		case "tools":
+			for _, tool := range repeated(v) {
+				addTool(r, tool)
+			}
+		case "toolConfig", "tool_config":
+			readToolChoice(r, get(v, "functionCallingConfig"))
+		case "generationConfig", "generation_config":
+			readConfig(r, v)
+		case "cachedContent", "cached_content":
+			r.MoreTools = r.MoreTools || !v.Blank()
+		case "continuationToken", "continuation_token":
+			r.Signed = r.Signed || !v.Blank()
+		}
+	}
+	return contents.IsArray() || contents.IsObject()
+}
+
+// repeated returns the values of a list, for which Google's servers also take a lone object.
+func repeated(v rawjson.Value) []rawjson.Value {
+	if v.IsObject() {
+		return []rawjson.Value{v}
+	}
+	return v.List()
+}
+
+func addTool(r *event.Request, tool rawjson.Value) {
+	for key, v := range tool.Members() {
+		if !v.Present() {
+			continue
+		}
+		switch string(key) {
+		case "functionDeclarations", "function_declarations":
+			for _, f := range repeated(v) {
+				schema := get(f, "parametersJsonSchema").Or(f.Get("parameters")).Or(rawjson.Object())
+				r.Tools = append(r.Tools, event.Tool{Name: f.Get("name").Text(), Schema: schema})
+			}
+		case "codeExecution", "code_execution":
+			r.Acts = true
+		case "mcpServers", "mcp_servers":
+			r.Acts, r.MoreTools = r.Acts || !v.Blank(), r.MoreTools || !v.Blank()
+		case "computerUse", "computer_use": // brings functions of its own, which the client runs
+			r.MoreTools = true
+		}
+	}
+}
+
+func readToolChoice(r *event.Request, config rawjson.Value) {
+	mode := config.Get("mode")
+	switch strings.ToUpper(cmp.Or(mode.Text(), string(mode))) { // an enum may be given by its number
+	case "ANY", "2":
+		r.MustCall = true
+	case "NONE", "3":
+		r.NoCalls = true
+	}
+	for _, name := range get(config, "allowedFunctionNames").Elements() {
+		r.Allowed = append(r.Allowed, name.Text())
+	}
+}
+
+// readConfig calls a request signed only if it asks to see thoughts. Most models think, and may
+// sign, whatever the request says; their turns count as signed once a signature arrives, and until
+// then a retry that repeats the text can still be delivered. Thought summaries never repeat, so
+// after those a retry would only be paid for and thrown away.
+func readConfig(r *event.Request, config rawjson.Value) {
+	r.Cap = max(get(config, "maxOutputTokens").IntOr(0), 0)
+	r.Choices = get(config, "candidateCount").IntOr(0)
+	r.JSONOutput = get(config, "responseMimeType").Is("application/json") ||
+		get(config, "responseSchema").Present() || get(config, "responseJsonSchema").Present()
+	thinking := get(config, "thinkingConfig")
+	r.Signed = r.Signed || get(thinking, "includeThoughts").True() && get(thinking, "thinkingBudget").IntOr(-1) != 0
+}
+
+// Rewrite implements [event.Dialect].
+func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
+	body := rawjson.Value(r.Body)
+	if c.Feedback != nil {
+		contents := body.Get("contents")
+		if contents.IsObject() {
+			contents = rawjson.Array(contents)
+		}
+		body = body.With("contents", contents.Append(feedbackContents(c.Feedback)...))
+	}
+	if c.Cap > 0 {
+		body = set(body, "generationConfig", set(get(body, "generationConfig"), "maxOutputTokens", c.Cap))
+	}
+	return body
+}
+
+func feedbackContents(f *event.Feedback) []rawjson.Value {
+	var said, answered []rawjson.Value
+	if f.Text != "" || len(f.Calls) == 0 { // a content without parts is refused
+		said = append(said, rawjson.Object("text", cmp.Or(f.Text, "(no reply)")))
+	}
+	for i, c := range f.Calls {
+		said = append(said, rawjson.Object("functionCall", withID(rawjson.Object("name", c.Name, "args", rawjson.Value(c.Args)), c.ID)))
+		result := rawjson.Object("name", c.Name, "response", rawjson.Object("error", f.Results[i]))
+		answered = append(answered, rawjson.Object("functionResponse", withID(result, c.ID)))
+	}
+	if len(f.Calls) == 0 {
+		answered = append(answered, rawjson.Object("text", f.Note))
+	}
+	return []rawjson.Value{
+		rawjson.Object("role", "model", "parts", rawjson.Array(said...)),
+		rawjson.Object("role", "user", "parts", rawjson.Array(answered...)),
+	}
+}
+
+// withID gives an object an id, if there is one and the object has another.
+func withID(object rawjson.Value, id string) rawjson.Value {
+	if id == "" || object.Get("id").Is(id) {
+		return object
+	}
+	return object.With("id", id)
+}

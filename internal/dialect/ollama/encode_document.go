@@ -1,0 +1,61 @@
+package ollama
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// A documentEncoder writes the response as lines, and then folds those into one.
+type documentEncoder struct {
+	stream streamEncoder
+	lines  []byte
+}
+
+func (*documentEncoder) Streams() bool               { return false }
+func (*documentEncoder) ContentType() string         { return "application/json" }
+func (*documentEncoder) Resume(bool) bool            { return true }
+func (*documentEncoder) KeepAlive(dst []byte) []byte { return dst }
+func (*documentEncoder) Fail(dst []byte, f event.Failure) []byte {
+	return append(dst, errorObject(f)...)
+}
+
+func (d *documentEncoder) Pass(dst []byte, e *event.Event) []byte {
+	d.lines = d.stream.Pass(d.lines, e)
+	return dst
+}
+
+func (d *documentEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+	d.lines = d.stream.Say(d.lines, kind, text)
+	return dst
+}
+
+func (d *documentEncoder) Call(dst []byte, c *event.Call) []byte {
+	d.lines = d.stream.Call(d.lines, c)
+	return dst
+}
+
+func (d *documentEncoder) Close(dst []byte, c event.Closing) []byte {
+	if i := slices.IndexFunc(c.Tail, func(e event.Event) bool { return e.Label == labelDocument }); i >= 0 && c.Untouched {
+		return append(dst, c.Tail[i].Raw...)
+	}
+	var last line
+	var thinking, content []byte
+	var images, calls []rawjson.Value
+	for text := range bytes.Lines(d.stream.Close(d.lines, c)) {
+		last = readLine(nil, bytes.TrimSpace(text))
+		thinking, content = last.thinking.AppendText(thinking), last.content.AppendText(content)
+		images, calls = append(images, last.images.List()...), append(calls, last.calls.List()...)
+	}
+	doc := last.silent()
+	message := doc.Get("message").With("content", content).With("thinking", optional(string(thinking)))
+	if len(images) > 0 {
+		message = message.With("images", rawjson.Array(images...))
+	}
+	if len(calls) > 0 {
+		message = message.With("tool_calls", rawjson.Array(calls...))
+	}
+	return append(dst, doc.With("message", message)...)
+}

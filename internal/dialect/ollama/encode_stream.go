@@ -1,0 +1,156 @@
+package ollama
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+// maxLine is the longest line that the Go SDK reads. Longer ones are split, but one call cannot be.
+const maxLine = 8_000_000 - len("\r\n")
+
+type streamEncoder struct {
+	request  *event.Request
+	model    rawjson.Value // as the upstream names it
+	calls    int
+	finished bool // the final line went out with text or calls in it
+
+	// Calls that came in one line leave in one, so they gather until something else is written.
+	source  []byte
+	entries []rawjson.Value
+}
+
+func (*streamEncoder) Streams() bool       { return true }
+func (*streamEncoder) ContentType() string { return "application/x-ndjson" }
+func (*streamEncoder) Resume(bool) bool    { return true }
+
+func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
+	if len(e.Data) > maxLine && len(e.Text) > 0 {
+		return s.Say(dst, e.Kind, e.Text)
+	}
+	dst = s.flush(dst)
+	s.finished = s.finished || e.Label == labelLast
+	return s.write(dst, e.Raw, e.Data)
+}
+
+// write appends a line: raw, or else data.
+func (s *streamEncoder) write(dst, raw []byte, data rawjson.Value) []byte {
+	if s.model == nil {
+		s.model = slices.Clone(data.Get("model").Or(rawjson.String(s.request.Model)))
+	}
+	if raw != nil {
+		return append(dst, raw...)
+	}
+	return append(append(dst, data.OneLine()...), '\n')
+}
+
+// own returns a line of our making. Typed clients need its model and its time.
+func (s *streamEncoder) own(key string, value any) rawjson.Value {
+	return newLine(s.model.Or(rawjson.String(s.request.Model)), rawjson.String(time.Now().UTC().Format(time.RFC3339Nano)), key, value)
+}
+
+func (s *streamEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+	key := "content"
+	if kind == event.Reasoning {
+		key = "thinking"
+	}
+	dst = s.flush(dst)
+	for piece := range rawjson.Pieces(text, event.MaxPiece) {
+		dst = s.write(dst, nil, s.own(key, piece))
+	}
+	return dst
+}
+
+func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
+	var entry rawjson.Value
+	switch {
+	case len(c.Sources) == 0:
+		entry = newEntry(c, s.calls)
+	case bytes.HasSuffix(c.Sources[0], []byte("\n")):
+		dst = s.flush(dst)
+		s.source = slices.Clone(c.Sources[0])
+		entry = rawjson.Value(s.source).Get("message", "tool_calls").First()
+	default:
+		entry = slices.Clone(c.Sources[0])
+	}
+	s.entries = append(s.entries, edited(entry, c, s.calls))
+	s.calls++
+	return dst
+}
+
+// edited returns a call's entry, changed only where the judged call differs.
+func edited(entry rawjson.Value, c *event.Call, index int) rawjson.Value {
+	function := entry.Get("function").With("arguments", rawjson.Value(c.Args))
+	if !function.Get("name").Is(c.Name) {
+		function = function.With("name", c.Name)
+	}
+	if function.Get("index").IntOr(index) != index {
+		function = function.With("index", index)
+	}
+	if c.ID != "" && !entry.Get("id").Is(c.ID) {
+		entry = entry.With("id", c.ID)
+	}
+	return entry.With("function", function)
+}
+
+// flush writes the calls that have gathered: in their own line, if all are as they came.
+func (s *streamEncoder) flush(dst []byte) []byte {
+	if len(s.entries) == 0 {
+		return dst
+	}
+	raw, entries := s.source, s.entries
+	s.source, s.entries = nil, nil
+	data := rawjson.Value(bytes.TrimSpace(raw))
+	if raw == nil {
+		data = s.own("content", "")
+	}
+	if !slices.EqualFunc(data.Get("message", "tool_calls").List(), entries, func(a, b rawjson.Value) bool { return bytes.Equal(a, b) }) {
+		raw, data = nil, data.WithPath(rawjson.Array(entries...), "message", "tool_calls")
+	}
+	if len(data) > maxLine && len(entries) > 1 {
+		for _, entry := range entries {
+			dst = s.write(dst, nil, s.own("tool_calls", rawjson.Array(entry)))
+		}
+		return dst
+	}
+	s.finished = s.finished || data.Get("done").True()
+	return s.write(dst, raw, data)
+}
+
+func (s *streamEncoder) KeepAlive(dst []byte) []byte { return s.write(dst, nil, s.own("content", "")) }
+
+func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
+	if dst = s.flush(dst); s.finished && c.Finish != event.Normal {
+		return dst
+	}
+	var raw []byte
+	var data rawjson.Value
+	if i := slices.IndexFunc(c.Tail, func(e event.Event) bool { return e.Label == labelFinish }); i >= 0 {
+		raw, data = c.Tail[i].Raw, c.Tail[i].Data
+	} else {
+		data = s.own("content", "").With("done", true)
+	}
+	sent := data.Get("done_reason").Text()
+	if reason := doneReason(c.Finish, sent); reason != sent {
+		raw, data = nil, data.With("done_reason", reason)
+	}
+	return s.write(dst, raw, data)
+}
+
+func doneReason(f event.Finish, sent string) string {
+	switch {
+	case f == event.AtCap:
+		return "length"
+	case f == event.AsSent && classOf(sent) != event.Bare:
+		return sent
+	}
+	return "stop"
+}
+
+func (s *streamEncoder) Fail(dst []byte, f event.Failure) []byte {
+	s.source, s.entries = nil, nil
+	return append(append(dst, errorObject(f)...), '\n')
+}
