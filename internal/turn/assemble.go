@@ -24,6 +24,9 @@ func (a *assembler) add(e *event.Event) (d *draft, isNew bool, held int) {
 		d, isNew = a.start(e), true
 	} else if d.closed() && !d.framed && e.Call.Name != "" && isBlank(e.Text) {
 		d.header = &event.Event{Call: e.Call, Data: slices.Clone(e.Data)}
+		unnamed := *e
+		unnamed.Call.Name = ""
+		return d, false, d.add(&unnamed)
 	}
 	return d, isNew, d.add(e)
 }

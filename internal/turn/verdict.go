@@ -96,7 +96,9 @@ func (r *Reader) Verdict(stop Stop) *Verdict {
 		faults = nil // a turn without calls, and markup in it is not known to end the message
 	}
 
-	v.Faults = faults
+	if v.Faults = faults; v.Blocking() != nil {
+		return v
+	}
 	for _, kind := range end.Mended {
 		v.mend(kind)
 	}
@@ -105,9 +107,7 @@ func (r *Reader) Verdict(stop Stop) *Verdict {
 	} else if end.PlainFinish && len(r.calls.drafts) > 0 {
 		v.mend(event.FinishMismatch)
 	}
-	if v.Blocking() == nil {
-		r.checkTools(v)
-	}
+	r.checkTools(v)
 	return v
 }
 
