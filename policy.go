@@ -91,6 +91,7 @@ const (
 // A ToolRule adjusts the Policy for the tools whose names match a pattern.
 type ToolRule struct {
 	// Match is a glob: * stands for any run of characters and ? for one.
+	// It is tried on the whole name, and on what follows its last dot.
 	Match string `json:"match"`
 
 	Repair RepairMode `json:"repair,omitempty"`

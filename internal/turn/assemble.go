@@ -22,7 +22,7 @@ func (a *assembler) add(e *event.Event) (d *draft, isNew bool, held int) {
 	}
 	if d == nil {
 		d, isNew = a.start(e), true
-	} else if d.closed() && !d.framed && e.Call.Name != "" && isBlank(e.Text) {
+	} else if d.closed() && !d.framed && e.Call.Name != "" && d.name.count > 0 && isBlank(e.Text) {
 		d.header = &event.Event{Call: e.Call, Data: slices.Clone(e.Data)}
 		unnamed := *e
 		unnamed.Call.Name = ""

@@ -1,6 +1,8 @@
 package turn
 
 import (
+	"strings"
+
 	"github.com/wholecall/wholecall/internal/glob"
 )
 
@@ -48,8 +50,9 @@ type Limits struct {
 // rule returns the settings for a tool. For each, the first matching rule that gives it counts.
 func (p *Policy) rule(tool string) Rule {
 	found := Rule{Schema: p.Schema}
+	plain := tool[strings.LastIndexByte(tool, '.')+1:] // a rule also holds inside a namespace
 	for i := len(p.Rules) - 1; i >= 0; i-- {
-		if r := p.Rules[i]; glob.Match(r.Match, tool) {
+		if r := p.Rules[i]; glob.Match(r.Match, tool) || glob.Match(r.Match, plain) {
 			found.Deny = found.Deny || r.Deny
 			if r.Repair != "" {
 				found.Repair = r.Repair
