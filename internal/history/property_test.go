@@ -193,3 +193,19 @@ func FuzzHeal(f *testing.F) {
 		}
 	})
 }
+
+func TestCheckpointIsAcceptedAndKeepsWhatWasHealthy(t *testing.T) {
+	forAll(t, func(t *testing.T, d dialect, a *author) {
+		healthy := a.healthy()
+		body := d.request(slices.Concat(healthy, a.broken(false)), "")
+		keep, faults := history.Checkpoint(d.shape, body)
+		if faults == nil {
+			return
+		}
+		kept := rawjson.Object(d.key, rawjson.Array(rawjson.Value(body).Get(d.key).List()[:keep]...))
+		_, changes := history.Heal(d.shape, kept, history.Options{})
+		if err := d.accepts(kept); err != nil || changes != nil || keep < len(rawjson.Value(d.request(healthy, "")).Get(d.key).List()) {
+			t.Fatalf("kept %d of %s: %v, %v", keep, compact(body), err, changes)
+		}
+	})
+}
