@@ -7,16 +7,9 @@ import (
 
 // A documentEncoder writes the response as an array of chunks, and then folds those into the upstream's document.
 type documentEncoder struct {
+	event.Document
 	stream streamEncoder
 	chunks []byte
-}
-
-func (*documentEncoder) Streams() bool               { return false }
-func (*documentEncoder) ContentType() string         { return "application/json" }
-func (*documentEncoder) Resume(streamed bool) bool   { return !streamed }
-func (*documentEncoder) KeepAlive(dst []byte) []byte { return dst }
-func (*documentEncoder) Fail(dst []byte, f event.Failure) []byte {
-	return append(dst, errorObject(f, f.Status)...)
 }
 
 func (d *documentEncoder) Pass(dst []byte, e *event.Event) []byte {

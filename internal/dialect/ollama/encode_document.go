@@ -10,16 +10,9 @@ import (
 
 // A documentEncoder writes the response as lines, and then folds those into one.
 type documentEncoder struct {
+	event.Document
 	stream streamEncoder
 	lines  []byte
-}
-
-func (*documentEncoder) Streams() bool               { return false }
-func (*documentEncoder) ContentType() string         { return "application/json" }
-func (*documentEncoder) Resume(bool) bool            { return true }
-func (*documentEncoder) KeepAlive(dst []byte) []byte { return dst }
-func (*documentEncoder) Fail(dst []byte, f event.Failure) []byte {
-	return append(dst, errorObject(f)...)
 }
 
 func (d *documentEncoder) Pass(dst []byte, e *event.Event) []byte {
