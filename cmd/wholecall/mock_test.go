@@ -83,11 +83,11 @@ func mockToolLoop(ts *testscript.TestScript, _ bool, args []string) {
 	for range 2 {
 		reply, err := request.Do(context.Background(), nil, args[0])
 		ts.Check(err)
-		line := fmt.Sprintf("%d finished=%t %s%s", reply.Status, reply.Finished, reply.Text, reply.Error)
+		fmt.Fprintf(ts.Stdout(), "%d finished=%t %s%s", reply.Status, reply.Finished, reply.Text, reply.Error)
 		for _, c := range reply.Calls {
-			line += c.Name + c.Args
+			fmt.Fprint(ts.Stdout(), c.Name+c.Args)
 		}
-		fmt.Fprintln(ts.Stdout(), line)
+		fmt.Fprintln(ts.Stdout())
 		if !reply.Finished || len(reply.Calls) == 0 {
 			return
 		}

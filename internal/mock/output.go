@@ -77,12 +77,14 @@ func (p *Printer) List() {
 		NotStreamed []string `json:"not_streamed"`
 	}
 	var entries []entry
-	text := fmt.Sprintf("%-22s %-6s  %-6s  %s", "FAULT", "STREAM", "NOT", "WHAT HAPPENS")
+	const row = "%-22s %-6s  %-6s  %s\n"
+	var text strings.Builder
+	fmt.Fprintf(&text, row, "FAULT", "STREAM", "NOT", "WHAT HAPPENS")
 	for _, f := range fault.All {
 		entries = append(entries, entry{f.Name, f.Explain, f.Lossless, f.Dialects(true), append([]string{}, f.Dialects(false)...)})
-		text += fmt.Sprintf("\n%-22s %s  %s  %s", f.Name, initials(f.Dialects(true)), initials(f.Dialects(false)), f.Explain)
+		fmt.Fprintf(&text, row, f.Name, initials(f.Dialects(true)), initials(f.Dialects(false)), f.Explain)
 	}
-	p.print(entries, text+"\n\nThe letters are the dialects that have the fault, streamed and not:\n"+
+	p.print(entries, text.String()+"\nThe letters are the dialects that have the fault, streamed and not:\n"+
 		"Chat, Responses, Anthropic, Gemini, Ollama, Bedrock.")
 }
 
@@ -101,11 +103,11 @@ func initials(dialects []string) (letters string) {
 func nameList() string {
 	var lines []string
 	for row := range slices.Chunk(fault.All, 4) {
-		line := " "
+		var line strings.Builder
 		for _, f := range row {
-			line += fmt.Sprintf(" %-22s", f.Name)
+			fmt.Fprintf(&line, "  %-21s", f.Name)
 		}
-		lines = append(lines, strings.TrimRight(line, " "))
+		lines = append(lines, strings.TrimRight(line.String(), " "))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -6,7 +6,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 )
 
 // sse yields the name and data of each server-sent event. Like the Go SDKs, it
