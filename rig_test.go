@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/mock/client"
 )
 
 // A guard is a Proxy or a Transport under test, as its client sees it.
@@ -55,3 +56,8 @@ func upstreamAt(t testing.TB, address string) wholecall.Upstream {
 type roundTripFunc func(*http.Request) (*http.Response, error)
 
 func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+var dialects = []string{"chat", "responses", "anthropic", "gemini", "ollama", "bedrock"}
+
+var writeTool = client.Tool{Name: "write", Schema: []byte(
+	`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"},"tags":{"type":"array"}},"required":["path","content"]}`)}

@@ -21,12 +21,12 @@ type Entry struct {
 
 // All lists the dialects. Where two could recognise one response, the earlier is right.
 var All = []Entry{
+	{gemini.Dialect{}, gemini.History},
+	{ollama.Dialect{}, ollama.History},
 	{responses.Dialect{}, responses.History},
 	{anthropic.Dialect{}, anthropic.History},
 	{bedrock.Dialect{}, bedrock.History},
 	{chat.Dialect{}, chat.History},
-	{gemini.Dialect{}, gemini.History},
-	{ollama.Dialect{}, ollama.History},
 }
 
 // ForPath returns the dialect of a POST to an escaped path, or nil.

@@ -59,6 +59,9 @@ type Event struct {
 	// a stored response's id. Once it is shown, the turn cannot be retried.
 	Signed bool
 
+	// Annotated marks Text whose frame holds more, such as log probabilities, and so should not be split.
+	Annotated bool
+
 	Choice int // which of several candidate answers this belongs to
 	Index  int // the upstream's number for the block, item or call; or NoIndex
 

@@ -68,6 +68,12 @@ func (v Value) Append(values ...Value) Value {
 // Offset returns where part starts in doc. It must be a slice of doc.
 func Offset(doc, part []byte) int { return cap(doc) - cap(part) }
 
+// Within reports whether part is a slice of doc, and not empty.
+func Within(doc, part []byte) bool {
+	at := Offset(doc, part)
+	return len(part) > 0 && at >= 0 && at+len(part) <= len(doc) && &doc[at] == &part[0]
+}
+
 // Replace returns doc with old, a slice of it, replaced.
 func Replace(doc, old, replacement []byte) Value {
 	at := Offset(doc, old)

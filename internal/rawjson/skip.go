@@ -1,6 +1,10 @@
 package rawjson
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // These functions step over valid JSON. Each takes the offset at which
 // something starts and returns the offset just past it.
@@ -23,7 +27,7 @@ func skipComma(b []byte, at int) int {
 
 func skipString(b []byte, at int) int {
 	for {
-		at += 1 + bytes.IndexByte(b[at+1:], '"')
+		at = nextQuote(b, at+1)
 		slashes := 0
 		for b[at-1-slashes] == '\\' {
 			slashes++
@@ -32,6 +36,19 @@ func skipString(b []byte, at int) int {
 			return at + 1
 		}
 	}
+}
+
+// nextQuote looks at the first sixteen bytes itself, a word at a time. Most quotes
+// are that near, and reaching bytes.IndexByte costs more than that.
+func nextQuote(b []byte, at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for end := min(at+16, len(b)-7); at < end; at += 8 {
+		word := binary.LittleEndian.Uint64(b[at:]) ^ ones*'"'
+		if zeros := (word - ones) &^ word & highs; zeros != 0 {
+			return at + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	return at + bytes.IndexByte(b[at:], '"')
 }
 
 func skipValue(b []byte, at int) int {

@@ -128,3 +128,28 @@ func Pieces(text []byte, size int) iter.Seq[[]byte] {
 		}
 	}
 }
+
+// ScalarLength returns the length of the valid string or unsigned integer that b starts
+// with, or 0. Unlike the functions above, it takes any bytes.
+func ScalarLength(b []byte) (n int) {
+	if len(b) == 0 || b[0] != '"' {
+		for n < len(b) && '0' <= b[n] && b[n] <= '9' && (n == 0 || b[0] != '0') {
+			n++
+		}
+		return n
+	}
+	for n = 1; n < len(b) && b[n] >= ' '; n++ {
+		switch rest := b[n+1:]; {
+		case b[n] == '"':
+			return n + 1
+		case b[n] != '\\':
+		case len(rest) > 0 && unescaped[rest[0]] != 0:
+			n++
+		case len(rest) > 4 && rest[0] == 'u' && len(bytes.TrimLeft(rest[1:5], "0123456789abcdefABCDEF")) == 0:
+			n += 5
+		default:
+			return 0
+		}
+	}
+	return 0
+}

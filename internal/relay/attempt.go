@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	readSize     = 8 << 10
+	readSize     = 4 << 10  // as much as net/http reads at once
 	maxErrorBody = 64 << 10 // what is read of an HTTP error before deciding on it
 	drainTime    = time.Second
 )

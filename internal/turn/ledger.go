@@ -51,7 +51,7 @@ func (l *ledger) add(t *telling, piece []byte) []byte {
 	return append([]byte("\n\n"), t.text...)
 }
 
-// is reports whether the client has seen t and nothing else.
-func (l *ledger) is(t *telling) bool {
-	return len(l.shown) == 0 || len(l.shown) == 1 && bytes.Equal(l.shown[0].text, t.text)
+// begins reports whether all that the client has seen is the start of text.
+func (l *ledger) begins(text []byte) bool {
+	return len(l.shown) == 0 || len(l.shown) == 1 && bytes.HasPrefix(text, l.shown[0].text)
 }

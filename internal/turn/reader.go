@@ -7,6 +7,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/leak"
+	"github.com/wholecall/wholecall/internal/rawjson"
 	"github.com/wholecall/wholecall/internal/schema"
 )
 
@@ -219,8 +220,8 @@ func eventSize(e *event.Event) int { return max(len(e.Raw), len(e.Data)) + len(e
 func cloneEvent(e *event.Event) event.Event {
 	c := *e
 	c.Raw, c.Text = slices.Clone(e.Raw), slices.Clone(e.Text)
-	at := cap(e.Raw) - cap(e.Data)
-	if len(e.Data) > 0 && at >= 0 && at+len(e.Data) <= len(e.Raw) && &e.Raw[at] == &e.Data[0] {
+	if rawjson.Within(e.Raw, e.Data) {
+		at := rawjson.Offset(e.Raw, e.Data)
 		c.Data = c.Raw[at : at+len(e.Data)]
 	} else {
 		c.Data = slices.Clone(e.Data)

@@ -19,14 +19,17 @@ func (t *Turn) deliver(a *attempt, v *Verdict) Step {
 		}
 	}
 
+	record := &t.Record.Attempts[a.number]
+	if a.signed && (a.corrected || a.spliced && !t.wouldShowOnly(a)) {
+		record.Faults, record.Discarded = append(record.Faults, signedSplice), true
+		if t.standby != nil && t.standby.attempt == a {
+			t.standby = nil
+		}
+		return t.giveUp(signedSplice)
+	}
+
 	start, wasOpen := len(t.out), t.open
 	t.sendQueue(a, v, withheld)
-	if a.signed && (a.corrected || a.spliced && !t.showsOnly(a)) {
-		t.out, t.open = t.out[:start], wasOpen
-		t.Record.Attempts[a.number].Faults = append(t.Record.Attempts[a.number].Faults, signedSplice)
-		t.Record.Attempts[a.number].Discarded = true
-		return t.refuse(signedSplice, true)
-	}
 
 	closing := event.Closing{Tail: a.tail, Untouched: !a.spliced && !withheld && !slices.ContainsFunc(v.Faults, isEdit) && v.Ending == EndClean}
 	switch {
@@ -46,7 +49,6 @@ func (t *Turn) deliver(a *attempt, v *Verdict) Step {
 		return t.Abort(event.Fault{Kind: event.Internal, Detail: "the outgoing bytes do not give the calls that were judged"})
 	}
 	t.open, t.Record.Calls, t.Record.Outcome = true, calls, t.outcome(v, withheld)
-	record := &t.Record.Attempts[a.number]
 	if record.Discarded = withheld; t.Record.Outcome == Repaired {
 		record.Faults = append(record.Faults, v.Faults...)
 	}
@@ -90,9 +92,15 @@ func (t *Turn) sendQueue(a *attempt, v *Verdict, withheld bool) {
 	a.queue = nil
 }
 
-// showsOnly reports whether the client has seen exactly one attempt's text.
-func (t *Turn) showsOnly(a *attempt) bool {
-	return t.ledgers[0].is(&a.tellings[0]) && t.ledgers[1].is(&a.tellings[1])
+// wouldShowOnly reports whether the client will have seen this attempt's text and no other, once its queue is sent.
+func (t *Turn) wouldShowOnly(a *attempt) bool {
+	all := [2][]byte{slices.Clip(a.tellings[0].text), slices.Clip(a.tellings[1].text)}
+	for _, it := range a.queue {
+		if it.Kind == event.Text || it.Kind == event.Reasoning {
+			all[it.Kind-event.Text] = append(all[it.Kind-event.Text], it.Text...)
+		}
+	}
+	return t.ledgers[0].begins(all[0]) && t.ledgers[1].begins(all[1])
 }
 
 func (t *Turn) sayNote(message string) {

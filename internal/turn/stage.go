@@ -59,7 +59,8 @@ func (t *Turn) flush(a *attempt) {
 		case it.call != nil:
 			return
 		case it.Kind == event.Text && it.at+len(it.Text) > safe:
-			if safe > it.at {
+			// The event is split only if that shows words sooner, and loses nothing but its frame.
+			if safe > it.at && !it.Signed && !it.Annotated && !isBlank(it.Text[:safe-it.at]) {
 				t.sendFront(a, a.waiting)
 				t.sendPart(a, &a.queue[0], safe)
 			}

@@ -9,6 +9,7 @@ import (
 // A chunk is one streamed event, read in a single pass. Its values are slices of data.
 type chunk struct {
 	data, id, choices, usage rawjson.Value
+	created, padding         rawjson.Value // they may differ in every chunk
 	failed                   bool
 }
 
@@ -20,6 +21,10 @@ func readChunk(data rawjson.Value) chunk {
 			c.id = v
 		case "choices":
 			c.choices = v
+		case "created":
+			c.created = v
+		case "obfuscation":
+			c.padding = v
 		case "usage":
 			c.usage = v
 		case "error", "error_message":
@@ -41,6 +46,7 @@ type choice struct {
 	output  bool // other output that a client stores
 	refusal bool
 	signed  bool
+	scored  bool // it has log probabilities
 	unknown bool // fields that mean nothing to us
 }
 
@@ -56,6 +62,8 @@ func readChoice(data rawjson.Value) choice {
 			c.finish = v
 		case "error":
 			c.failure = v
+		case "logprobs", "token_ids":
+			c.scored = c.scored || !v.Blank()
 		}
 	}
 	for key, v := range c.delta.Members() {

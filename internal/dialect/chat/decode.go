@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/rawjson"
 	"github.com/wholecall/wholecall/internal/sse"
@@ -25,6 +26,7 @@ type decoder struct {
 	request *event.Request
 	streams bool
 	frames  sse.Splitter
+	stencil stencil.Stencil
 
 	id      rawjson.Value // the first completion id
 	sameID  int           // how many chunks have carried it
@@ -37,7 +39,9 @@ type decoder struct {
 	mended     []event.FaultKind
 
 	event event.Event // reused for each event
+	sent  int         // how many the current choice has given
 	text  []byte
+	piece rawjson.Value // the string that text came from
 }
 
 // An answer is the state of one choice.
@@ -64,6 +68,9 @@ func (d *decoder) Cut(data []byte) int {
 }
 
 func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
+	if d.stencil.Replay(frame, emit) {
+		return false
+	}
 	e := sse.Parse(frame)
 	payload := bytes.TrimSpace(e.Data)
 	switch {
@@ -91,7 +98,14 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 
 func (d *decoder) send(emit func(*event.Event), e event.Event) {
 	d.event = e
+	d.sent++
 	emit(&d.event)
+}
+
+// unescape returns a string's text, which is valid until the next call.
+func (d *decoder) unescape(piece rawjson.Value) []byte {
+	d.piece, d.text = piece, piece.AppendText(d.text[:0])
+	return d.text
 }
 
 func (d *decoder) fail(end event.Ending) {
@@ -133,7 +147,14 @@ func (d *decoder) chunk(raw []byte, data rawjson.Value, emit func(*event.Event))
 		return
 	}
 	c := readChoice(first)
+	d.sent, d.piece = 0, nil
 	d.choice(raw, &k, &c, emit)
+
+	// Only a frame that is nothing but the next piece can stand for those like it.
+	if e := &d.event; raw != nil && d.sent == 1 && len(e.Text) > 0 && !e.Call.Keep && !e.Annotated && !e.Signed &&
+		c.finish.Blank() && !k.usage.Present() && d.sameID != 1 {
+		d.stencil.Learn(raw, k.data, e, d.piece, k.created, k.padding)
+	}
 }
 
 // choices reads a chunk of several choices as a chunk for each.
@@ -213,7 +234,7 @@ func (d *decoder) choice(raw []byte, k *chunk, c *choice, emit func(*event.Event
 
 // live emits the part of a delta that is no call. Without raw, it makes a chunk of that part alone.
 func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer, emit func(*event.Event)) {
-	e := event.Event{Choice: c.index, Signed: c.signed, Raw: raw, Data: k.data}
+	e := event.Event{Choice: c.index, Signed: c.signed, Annotated: c.scored || c.output || c.unknown, Raw: raw, Data: k.data}
 	both := c.content != nil && c.reasoning != nil
 	delta := c.delta
 	if raw == nil || both {
@@ -225,18 +246,15 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer, emit func(*ev
 	}
 	if both {
 		first := e
-		d.text = c.reasoning.AppendText(d.text[:0])
-		first.Kind, first.Text, first.Data = event.Reasoning, d.text, k.narrow(c, delta.Without("content"))
+		first.Kind, first.Text, first.Data = event.Reasoning, d.unescape(c.reasoning), k.narrow(c, delta.Without("content"))
 		d.send(emit, first)
 		e.Label, e.Data = "", k.narrow(c, rawjson.Object("content", c.content))
 	}
 	switch {
 	case c.content != nil:
-		d.text = c.content.AppendText(d.text[:0])
-		e.Kind, e.Text = event.Text, d.text
+		e.Kind, e.Text = event.Text, d.unescape(c.content)
 	case c.reasoning != nil:
-		d.text = c.reasoning.AppendText(d.text[:0])
-		e.Kind, e.Text = event.Reasoning, d.text
+		e.Kind, e.Text = event.Reasoning, d.unescape(c.reasoning)
 	case c.output:
 		e.Kind = event.Content
 	case !a.opened:

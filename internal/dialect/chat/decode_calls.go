@@ -32,6 +32,7 @@ func (d *decoder) parts(k *chunk, c *choice, a *answer, emit func(*event.Event))
 
 func (d *decoder) part(e *event.Event, a *answer, emit func(*event.Event)) {
 	if len(e.Text) == 0 && !e.Call.Keep {
+		d.piece = nil
 		return // a blank entry neither starts a call nor adds to one
 	}
 	if a.reopened && e.Call.Name != "" && e.Index <= a.lastIndex {
@@ -73,10 +74,9 @@ func (d *decoder) function(e *event.Event, function rawjson.Value) (extra bool) 
 			e.Call.Name = v.Text()
 		case "arguments", "input":
 			if v.IsString() {
-				d.text = v.AppendText(d.text[:0])
-				e.Text = d.text
+				e.Text = d.unescape(v)
 			} else if v.Present() {
-				e.Text = v
+				e.Text, d.piece = v, nil
 				d.mend(event.ArgsObject)
 			}
 		default:

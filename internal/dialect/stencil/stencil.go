@@ -1,0 +1,92 @@
+// Package stencil spares a decoder from parsing the same frame a thousand times.
+//
+// Most frames of a stream repeat the one before, but for a string of text and
+// perhaps a counter or some padding. If all other bytes are the same, and each of
+// those places holds one valid string or integer, the frame is valid JSON of the same
+// structure. It then means the same event with other text, and no check has been skipped.
+package stencil
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+)
+
+const maxFrame = 2 << 10
+
+// A Stencil is one frame with holes in it. The zero value matches nothing.
+type Stencil struct {
+	frame []byte
+	holes []hole // in order; none if nothing is learnt
+
+	model              event.Event
+	dataFrom, dataTail int // the bytes before and after the event's Data
+
+	event event.Event
+	text  []byte
+}
+
+type hole struct {
+	from, to int
+	isText   bool
+}
+
+// Learn remembers that frame, whose JSON is data, gave the one event e, whose Text
+// is the string text. The strings or integers in noise may vary too; absent ones are
+// ignored. All must be slices of data. A decoder may call Learn only if reading a
+// like frame next would change nothing in its own state.
+func (s *Stencil) Learn(frame, data []byte, e *event.Event, text rawjson.Value, noise ...rawjson.Value) {
+	s.holes = s.holes[:0]
+	if len(frame) > maxFrame || !text.IsString() || !rawjson.Within(frame, data) {
+		return
+	}
+	at := rawjson.Offset(frame, text)
+	s.holes = append(s.holes, hole{at, at + len(text), true})
+	for _, v := range noise {
+		if at := rawjson.Offset(frame, v); len(v) > 0 && rawjson.ScalarLength(v) == len(v) {
+			s.holes = append(s.holes, hole{at, at + len(v), false})
+		}
+	}
+	slices.SortFunc(s.holes, func(a, b hole) int { return a.from - b.from })
+	s.frame, s.model = append(s.frame[:0], frame...), *e
+	s.model.Raw, s.model.Data, s.model.Text = nil, nil, nil
+	s.dataFrom = rawjson.Offset(frame, data)
+	s.dataTail = len(frame) - s.dataFrom - len(data)
+}
+
+// Replay emits the event for a frame that fits, and reports whether it did.
+// Any other frame makes the Stencil forget, since it may change what the next one means.
+func (s *Stencil) Replay(frame []byte, emit func(*event.Event)) bool {
+	text := s.match(frame)
+	if text.Blank() {
+		s.holes = s.holes[:0]
+		return false
+	}
+	s.text = text.AppendText(s.text[:0])
+	s.event = s.model
+	s.event.Raw, s.event.Data, s.event.Text = frame, frame[s.dataFrom:len(frame)-s.dataTail], s.text
+	emit(&s.event)
+	return true
+}
+
+// match returns the text of a frame that fits, or nil.
+func (s *Stencil) match(frame []byte) (text rawjson.Value) {
+	done := 0
+	for _, h := range s.holes {
+		rest, ok := bytes.CutPrefix(frame, s.frame[done:h.from])
+		n := rawjson.ScalarLength(rest)
+		if !ok || n == 0 || h.isText && rest[0] != '"' {
+			return nil
+		}
+		if h.isText {
+			text = rest[:n]
+		}
+		frame, done = rest[n:], h.to
+	}
+	if !bytes.Equal(frame, s.frame[done:]) {
+		return nil
+	}
+	return text
+}
