@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -53,7 +52,7 @@ func parse(data []byte, allowTorn bool) (*file, error) {
 	}
 	if !isConversation(values[0]) {
 		f.conversations = append(f.conversations, f.fromLines(values, newline))
-		return f, f.validate(f.conversations[0])
+		return f, nil
 	}
 	for _, v := range values {
 		if !isConversation(v) {
@@ -64,9 +63,6 @@ func parse(data []byte, allowTorn bool) (*file, error) {
 			c.request, c.list = v, v.Get(c.key)
 		}
 		c.span, c.messages = c.list, c.list.List()
-		if err := f.validate(c); err != nil {
-			return nil, err
-		}
 		f.conversations = append(f.conversations, c)
 	}
 	return f, nil
@@ -118,7 +114,17 @@ func (f *file) syntaxError(err error) error {
 	if !ok || errors.Is(err, io.ErrUnexpectedEOF) {
 		return f.errorAt(f.data[len(bytes.TrimRight(f.data, jsonSpace)):], "the JSON ends too early")
 	}
-	return f.errorAt(f.data[min(int(syntax.ByteOffset), len(f.data)):], "not valid JSON: %v", syntax.Err)
+	at := min(int(syntax.ByteOffset), len(f.data))
+	before, rest := bytes.TrimRight(f.data[:at], jsonSpace), f.data[at:]
+	switch {
+	case bytes.HasPrefix(rest, []byte("```")):
+		return f.errorAt(rest, "not valid JSON: remove the Markdown code fence")
+	case bytes.IndexAny(rest, "/#") == 0:
+		return f.errorAt(rest, "not valid JSON: remove the comment")
+	case bytes.HasSuffix(before, []byte(",")) && bytes.IndexAny(rest, "}]") == 0:
+		return f.errorAt(before[len(before)-1:], "not valid JSON: remove the trailing comma")
+	}
+	return f.errorAt(rest, "not valid JSON: %v", syntax.Err)
 }
 
 // listKey returns the key under which the request v holds its conversation, or "".
@@ -179,31 +185,4 @@ func (f *file) errorAt(part []byte, format string, args ...any) error {
 	before := f.data[:rawjson.Offset(f.data, part)]
 	column := 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
 	return fmt.Errorf("line %d, column %d: %s", f.line(part), column, fmt.Sprintf(format, args...))
-}
-
-// Words that healing depends on. In another letter case they would be passed over, and the file called healthy.
-var (
-	knownKeys  = []string{"role", "type", "content", "parts", "tool_calls", "tool_call_id", "call_id", "arguments"}
-	knownRoles = []string{"user", "assistant", "model", "tool"}
-)
-
-func miscased(word []byte, known []string) bool {
-	return slices.ContainsFunc(known, func(k string) bool { return string(word) != k && bytes.EqualFold(bytes.TrimSpace(word), []byte(k)) })
-}
-
-func (f *file) validate(c *conversation) error {
-	for _, m := range c.messages {
-		if !m.IsObject() {
-			return f.errorAt(m, "expected a message, which is a JSON object")
-		}
-		for key, value := range m.Members() {
-			if miscased(key, knownKeys) {
-				return f.errorAt(m, "no provider reads the key %q; write it in lower case", key)
-			}
-			if string(key) == "role" && miscased(value.Bytes(), knownRoles) {
-				return f.errorAt(value, "no provider knows the role %s; write it in lower case, without spaces", value)
-			}
-		}
-	}
-	return nil
 }

@@ -110,6 +110,9 @@ type outcome struct {
 
 // treat reads a conversation in every dialect that it may be in. They have to agree.
 func (f *file) treat(c *conversation, o Options) (outcome, error) {
+	if err := f.validate(c, o.Dialect != ""); err != nil {
+		return outcome{}, err
+	}
 	candidates, err := f.candidates(c, o.Dialect)
 	if err != nil {
 		return outcome{}, err
