@@ -15,14 +15,15 @@ import (
 
 // The kinds of Change.
 const (
-	InvalidArgs     = "history-invalid-args"
-	MissingResult   = "history-missing-result"
-	MisplacedResult = "history-misplaced-result"
-	OrphanResult    = "history-orphan-result"
-	BadID           = "history-bad-id"
-	MissingName     = "history-missing-name"
-	EmptyCalls      = "history-empty-calls"
-	ErrorBanner     = "history-error-banner"
+	InvalidArgs      = "history-invalid-args"
+	MissingResult    = "history-missing-result"
+	MisplacedResult  = "history-misplaced-result"
+	OrphanResult     = "history-orphan-result"
+	BadID            = "history-bad-id"
+	MissingName      = "history-missing-name"
+	EmptyCalls       = "history-empty-calls"
+	UnknownReference = "history-unknown-reference"
+	ErrorBanner      = "history-error-banner"
 )
 
 // MaxEntries is the most messages, calls and results, taken together, that are

@@ -15,6 +15,9 @@ func (l *ledger) mendParts() {
 	ids := idSource{ledger: l, group: map[string]int{}}
 	for at := range l.messages {
 		m := &l.messages[at]
+		if m.Instead != nil {
+			l.changes = append(l.changes, Change{Kind: UnknownReference, Message: m.index, Detail: "replaced a reference to a note of ours, which the provider never stored"})
+		}
 		if m.EmptyCalls {
 			l.changes = append(l.changes, Change{Kind: EmptyCalls, Message: m.index, Detail: "removed an empty list of calls"})
 		}

@@ -1,5 +1,7 @@
 package history
 
+import "slices"
+
 // A key says which parts belong together. It appends to dst, and reports false for a part that has none.
 type key func(dst []byte, p *Part) ([]byte, bool)
 
@@ -171,7 +173,7 @@ func (l *ledger) beside(result *Part, lastSpeaker, lastUser int) bool {
 
 func (l *ledger) findUnanswered() {
 	mayBeStored := false // a reference of unknown kind follows, before the user speaks again
-	for at := len(l.messages) - 1; at >= 0; at-- {
+	for at := range slices.Backward(l.messages) {
 		m := &l.messages[at]
 		mayBeStored = m.Stored && m.Role == Other || mayBeStored && m.Role != User
 		for i := m.first; i < m.end; i++ {

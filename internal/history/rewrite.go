@@ -66,7 +66,7 @@ func (l *ledger) mended(m *Message) rawjson.Value {
 			edits = append(edits, rawjson.Edit{Old: p.Raw, New: p.edited})
 		}
 	}
-	raw := m.Raw
+	raw := m.Instead.Or(m.Raw)
 	if edits != nil {
 		raw = rawjson.Apply(raw, edits)
 	}

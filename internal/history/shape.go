@@ -68,6 +68,9 @@ type Message struct {
 	Content rawjson.Value // a string, an array of blocks or one block
 	Role    Role
 
+	// Instead is what to send in place of a reference that no server can resolve.
+	Instead rawjson.Value
+
 	Stored     bool // it stands for an entry that the server keeps
 	Rich       bool // it holds something besides Content and calls, such as reasoning
 	Binds      bool // it is valid only together with the next message
@@ -78,6 +81,18 @@ type Message struct {
 	run         int  // the first of the consecutive model messages that it belongs to
 	last        int  // the last of the messages whose calls are answered together with its own
 	afterBanner bool // the message before it was dropped
+}
+
+// ReadRoleAndContent fills in a message that has only those two members.
+func (m *Message) ReadRoleAndContent() {
+	for key, value := range m.Raw.Members() {
+		switch string(key) {
+		case "role":
+			m.Role = RoleOf(value)
+		case "content":
+			m.Content = value
+		}
+	}
 }
 
 // A Part is a call or a result. Its values are slices of the message.

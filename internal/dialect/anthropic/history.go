@@ -16,14 +16,7 @@ func (historyShape) Rules() history.Rules {
 
 // Read passes over server_tool_use and mcp_tool_use, which the server answers itself.
 func (historyShape) Read(m *history.Message, parts []history.Part) []history.Part {
-	for key, value := range m.Raw.Members() {
-		switch string(key) {
-		case "role":
-			m.Role = history.RoleOf(value)
-		case "content":
-			m.Content = value
-		}
-	}
+	m.ReadRoleAndContent()
 	late := false
 	for block := range history.Each(m.Content) {
 		var kind, answers rawjson.Value

@@ -17,14 +17,7 @@ func (historyShape) Rules() history.Rules {
 }
 
 func (historyShape) Read(m *history.Message, parts []history.Part) []history.Part {
-	for key, value := range m.Raw.Members() {
-		switch string(key) {
-		case "role":
-			m.Role = history.RoleOf(value)
-		case "content":
-			m.Content = value
-		}
-	}
+	m.ReadRoleAndContent()
 	late := false
 	for block := range history.Each(m.Content) {
 		// A block is a union: one member, and in some SDKs' dumps the others as null.

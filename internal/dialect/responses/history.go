@@ -61,6 +61,11 @@ func (historyShape) Read(m *history.Message, parts []history.Part) []history.Par
 		m.Role = history.RoleOf(it.role)
 		return parts
 	case string(kind) == "item_reference" || len(kind) == 0 && it.id.Present():
+		if bytes.HasPrefix(it.id.Bytes(), []byte("msg_wholecall")) { // a note that the encoder added
+			m.Role, m.Instead = history.Model, rawjson.Object("role", "assistant", "content", "wholecall: a tool call was withheld here.")
+			m.Content = m.Instead.Get("content")
+			return parts
+		}
 		m.Stored = true
 		switch prefix, _, _ := bytes.Cut(it.id.Bytes(), []byte("_")); string(prefix) {
 		case "msg", "rs", "fc":
