@@ -140,7 +140,7 @@ func (d *decoder) payload(raw, text []byte) {
 	case d.failure != nil:
 	case first == nil:
 		d.aside(&k)
-	case len(first)+len("[]") < len(k.candidates) && len(k.candidates.List()) > 1:
+	case bytes.IndexByte(k.candidates[rawjson.Offset(k.candidates, first)+len(first):], ',') >= 0:
 		d.several(&k)
 	default:
 		d.releaseLast(false)

@@ -41,7 +41,7 @@ func (d *documentEncoder) Close(dst []byte, c event.Closing) []byte {
 	var edits []rawjson.Edit
 	for i, entry := range doc.Get("candidates").Elements() {
 		was := readCandidate(entry, i)
-		now, edited := &answers[was.index], entry
+		now, edited := answers[was.index], entry
 		if len(now.parts) > 0 {
 			edited = withParts(entry, now.parts...)
 		} else if !was.parts.Blank() {
@@ -58,16 +58,18 @@ type folded struct {
 	finish rawjson.Value
 }
 
-func fold(chunks rawjson.Value) (answers [maxCandidates]folded) {
+func fold(chunks rawjson.Value) map[int]folded {
+	answers := map[int]folded{}
 	for _, chunk := range chunks.Elements() {
 		c := readCandidate(firstCandidate(chunk), 0)
-		a := &answers[c.index]
+		a := answers[c.index]
 		a.finish = c.finish.Or(a.finish)
 		for _, entry := range c.parts.Elements() {
 			if p := readPart(entry); p.kind != 0 || p.signed {
 				a.parts = append(a.parts, entry)
 			}
 		}
+		answers[c.index] = a
 	}
 	return answers
 }
