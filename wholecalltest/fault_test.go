@@ -1,14 +1,18 @@
 package wholecalltest_test
 
 import (
+	"bytes"
 	"context"
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/wholecall/wholecall/internal/mock/client"
@@ -95,6 +99,30 @@ func TestErrorsReachTheClient(t *testing.T) {
 }
 
 func TestStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, giveUp := context.WithCancel(t.Context())
+		defer giveUp()
+		path, body, _ := client.Request{Dialect: "chat", Stream: true}.Build()
+		w, ended := httptest.NewRecorder(), make(chan any, 1)
+		go func() {
+			defer func() { ended <- recover() }()
+			u := &wholecalltest.Upstream{Model: writer, Faults: wholecalltest.Repeat(wholecalltest.Stall)}
+			u.ServeHTTP(w, httptest.NewRequestWithContext(ctx, "POST", path, bytes.NewReader(body)))
+		}()
+		time.Sleep(time.Hour)
+		synctest.Wait()
+		got := client.Read("chat", true, "text/event-stream", w.Body.Bytes())
+		if len(ended) > 0 || len(got.Calls) != 2 || got.Calls[1].Valid() {
+			t.Fatalf("after an hour the reply should be open inside its last call:\n%s", w.Body)
+		}
+		giveUp()
+		if cause := <-ended; cause != any(http.ErrAbortHandler) {
+			t.Errorf("the handler ended with %v", cause)
+		}
+	})
+}
+
+func TestCloseEndsAStall(t *testing.T) {
 	begun := make(chan struct{})
 	server := (&wholecalltest.Upstream{
 		Model: writer, Faults: wholecalltest.Repeat(wholecalltest.Stall), Observe: func(wholecalltest.Exchange) { close(begun) },
