@@ -3,10 +3,12 @@ package wholecalltest_test
 import (
 	"bytes"
 	"encoding/json"
+	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -49,6 +51,27 @@ func TestSchedules(t *testing.T) {
 	}
 }
 
+// A sharedRecorder can be read while a handler writes to it.
+type sharedRecorder struct {
+	http.ResponseWriter
+
+	mu   sync.Mutex // guards body
+	body []byte
+}
+
+func (w *sharedRecorder) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.body = append(w.body, p...)
+	return len(p), nil
+}
+
+func (w *sharedRecorder) soFar() []byte {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.body)
+}
+
 func TestPauseAndPace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		resume := make(chan struct{})
@@ -56,13 +79,13 @@ func TestPauseAndPace(t *testing.T) {
 			return wholecalltest.Turn{Calls: []wholecalltest.Call{{Name: "f", Args: `{"key":"abcdef"}`}}, Pause: time.Hour, Resume: resume}
 		}}
 		path, body, _ := client.Request{Dialect: "chat", Stream: true}.Build()
-		w := httptest.NewRecorder()
+		w := &sharedRecorder{ResponseWriter: httptest.NewRecorder()}
 		go u.ServeHTTP(w, httptest.NewRequest("POST", path, bytes.NewReader(body)))
 		expect := func(wait time.Duration, args string, finished bool) {
 			t.Helper()
 			time.Sleep(wait)
 			synctest.Wait()
-			if got := client.Read("chat", true, "text/event-stream", w.Body.Bytes()); got.Calls[0].Args != args || got.Finished != finished {
+			if got := client.Read("chat", true, "text/event-stream", w.soFar()); got.Calls[0].Args != args || got.Finished != finished {
 				t.Fatalf("got %s, finished %t; want %s, %t", got.Calls[0].Args, got.Finished, args, finished)
 			}
 		}
