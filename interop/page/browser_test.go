@@ -4,6 +4,7 @@ package page
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 	"sync"
@@ -50,13 +51,20 @@ func startBrowser(t *testing.T) context.Context {
 type tab struct {
 	t    *testing.T
 	ctx  context.Context
-	site *site
+	addr string
 }
 
 func openTab(browser context.Context, t *testing.T, s *site, query string) *tab {
 	t.Helper()
+	p := newTab(browser, t, s.server.Listener.Addr().String())
+	p.visit(query)
+	return p
+}
+
+func newTab(browser context.Context, t *testing.T, addr string) *tab {
+	t.Helper()
 	ctx, closeTab := chromedp.NewContext(browser)
-	p := &tab{t: t, ctx: ctx, site: s}
+	p := &tab{t: t, ctx: ctx, addr: addr}
 	p.do()
 	var watchers sync.WaitGroup
 	t.Cleanup(func() {
@@ -71,8 +79,9 @@ func openTab(browser context.Context, t *testing.T, s *site, query string) *tab 
 				break
 			}
 			// Chromium draws some form controls from data: URLs of its own.
-			if url := event.Request.URL; !strings.HasPrefix(url, s.server.URL+"/_wholecall/") && !strings.HasPrefix(url, "data:") {
-				t.Errorf("the page asked for %s", url)
+			u, err := url.Parse(event.Request.URL)
+			if err != nil || u.Scheme != "data" && (u.Host != addr || !strings.HasPrefix(u.Path, "/_wholecall")) {
+				t.Errorf("the page asked for %s", event.Request.URL)
 			}
 			seen++
 		}
@@ -91,7 +100,6 @@ func openTab(browser context.Context, t *testing.T, s *site, query string) *tab 
 		}
 	})
 	p.do(chromedp.EmulateViewport(1280, 900))
-	p.visit(query)
 	return p
 }
 
@@ -104,7 +112,7 @@ func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (p *tab) visit(query string) {
 	p.t.Helper()
-	p.do(chromedp.Navigate(p.site.server.URL + "/_wholecall/" + query))
+	p.do(chromedp.Navigate("http://" + p.addr + "/_wholecall/" + query))
 }
 
 // prelude gives expressions short names for what they often need. text is what a user can see.
