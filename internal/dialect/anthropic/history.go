@@ -11,8 +11,14 @@ var History history.Shape = historyShape{}
 type historyShape struct{}
 
 func (historyShape) Rules() history.Rules {
-	return history.Rules{Layout: history.Blocks, ListKey: "messages", ContentKey: "content", Alternates: true, Joins: true}
+	return history.Rules{
+		Layout: history.Blocks, ListKey: "messages", ContentKey: "content", StoredKeys: historyStoredKeys,
+		Alternates: true, Joins: true,
+	}
 }
+
+// A request that continues a thread sends only its new messages.
+var historyStoredKeys = []string{"thread"}
 
 // Read passes over server_tool_use and mcp_tool_use, which the server answers itself.
 func (historyShape) Read(m *history.Message, parts []history.Part) []history.Part {
