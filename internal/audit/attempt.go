@@ -1,0 +1,98 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/inspect"
+	"github.com/wholecall/wholecall/internal/turn"
+)
+
+// checkAttempt judges attempt n, counted from 0, and compares the verdict with the record.
+func (a *auditor) checkAttempt(n int) *inspect.Result {
+	if a.Wire.Responses[n].Clipped {
+		a.gap(Clipped)
+		return nil
+	}
+	v, err := inspect.Attempt(a.Report, n)
+	if err != nil {
+		a.find(DamagedRecord, "%v", err)
+		return nil
+	}
+	recorded := a.Attempts[n]
+	switch {
+	case recorded.Status/100 != 2:
+		if recorded.Ending == turn.EndClean {
+			a.find(WrongVerdict, "attempt %d is recorded as ending clean, but its status is %d", n+1, recorded.Status)
+		}
+	case a.Status == wholecall.StatusClientGone && n == len(a.Attempts)-1 && recorded.Ending == turn.EndCut && len(a.faultsOf(n)) == 0:
+		a.gap(ClientGone) // before the attempt was judged
+	case a.cutShort(n, &v):
+		a.gap(CutShort)
+	case recorded.Ending != v.Ending:
+		a.find(WrongVerdict, "attempt %d is recorded as ending %s, but its bytes end %s", n+1, recorded.Ending, v.Ending)
+	default:
+		a.compareFaults(n, &v)
+	}
+	return &v
+}
+
+func (a *auditor) faultsOf(n int) (faults []wholecall.Fault) {
+	for _, f := range a.Faults {
+		if f.Attempt == n+1 {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+// cutShort reports whether attempt n was discarded for the state of the proxy or
+// of the client's response, neither of which its own bytes show.
+func (a *auditor) cutShort(n int, v *inspect.Result) bool {
+	if !a.Attempts[n].Discarded && a.Wire.Hold != wholecall.HoldNone {
+		return false
+	}
+	for _, f := range a.faultsOf(n) {
+		if has(v.Faults, f) {
+			continue
+		}
+		switch event.FaultKind(f.Kind) {
+		case event.OverLimit, event.Internal, event.SignedSplice:
+			return true
+		case event.CutStream: // a document cannot always go on from a stream
+			if n > 0 && a.Stream && strings.HasPrefix(a.Wire.Responses[n].ContentType, "application/json") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (a *auditor) compareFaults(n int, v *inspect.Result) {
+	recorded := a.faultsOf(n)
+	for _, f := range v.Faults {
+		switch {
+		case has(recorded, f):
+		case f.Mended && a.Wire.Hold != wholecall.HoldNone:
+			a.find(UnrecordedEdit, "attempt %d needs the edit %s, which is not recorded", n+1, f.Kind)
+		default:
+			a.find(WrongVerdict, "attempt %d has the fault %s, which is not recorded", n+1, f.Kind)
+		}
+	}
+	repaired := a.Outcome == wholecall.Repaired && v.Repaired != nil && !a.Attempts[n].Discarded
+	for _, f := range recorded {
+		if !has(v.Faults, f) && (!repaired || !f.Mended) {
+			a.find(WrongVerdict, "attempt %d is recorded with the fault %s, which its bytes do not show", n+1, f.Kind)
+		}
+	}
+}
+
+// has reports whether faults holds one of f's kind in the same call. In the bytes, a stall is a cut.
+func has(faults []wholecall.Fault, f wholecall.Fault) bool {
+	cut := func(kind string) bool { return kind == string(event.CutStream) || kind == string(event.Stall) }
+	return slices.ContainsFunc(faults, func(g wholecall.Fault) bool {
+		return g.Call == f.Call && (g.Kind == f.Kind || cut(g.Kind) && cut(f.Kind))
+	})
+}
