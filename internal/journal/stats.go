@@ -44,6 +44,13 @@ func (r *Reader) Stats(ctx context.Context, since, until time.Time) (Stats, erro
 	if err != nil {
 		return Stats{}, describe(r.target, err)
 	}
+	return newStats(sums), nil
+}
+
+// NoStats returns the Stats of a journal without turns.
+func NoStats() Stats { return newStats(nil) }
+
+func newStats(sums map[label]Counts) Stats {
 	stats := Stats{
 		Outcomes: groups(sums, byOutcome), Faults: groups(sums, byFault), Origins: groups(sums, byOrigin),
 		Upstreams: groups(sums, byUpstream), Models: groups(sums, byModel), Tools: groups(sums, byTool),
@@ -51,7 +58,7 @@ func (r *Reader) Stats(ctx context.Context, since, until time.Time) (Stats, erro
 	for _, g := range stats.Outcomes {
 		stats.add(g.Counts, +1)
 	}
-	return stats, nil
+	return stats
 }
 
 func groups(sums map[label]Counts, d dimension) []Group {
