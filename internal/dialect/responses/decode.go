@@ -70,6 +70,8 @@ func readFrame(raw []byte, data rawjson.Value) frame {
 	return f
 }
 
+func (f *frame) is(kind string) bool { return string(f.kind) == kind }
+
 // with returns f with one member changed.
 func (f *frame) with(key string, value any) *frame {
 	changed := readFrame(nil, f.data.With(key, value))
@@ -168,12 +170,15 @@ func (d *decoder) open(f *frame) {
 // unknownEvent lets an event share the fate of the item that it names.
 func (d *decoder) unknownEvent(f *frame) {
 	var s *slot
-	if f.index != event.NoIndex || f.itemID != nil {
+	ofItem := f.index != event.NoIndex || f.itemID != nil
+	if ofItem {
 		s = d.find(f, "")
 	}
 	switch {
 	case s == nil && !f.data.Get("error").Blank() && !bytes.HasPrefix(f.kind, []byte("response.")):
 		d.end(apierr.Read(f.data))
+	case s == nil && ofItem && bytes.Contains(f.kind, []byte("_call")):
+		// Its item was never announced, so it may be a piece of a call that the client would run.
 	case s == nil:
 		d.pass(event.Aside, f)
 	case s.call != nil:

@@ -120,8 +120,8 @@ func (d *decoder) callAdded(s *slot, f *frame) {
 // argumentsEvent reads a delta or done event of a call, and reports whether f is one.
 func (d *decoder) argumentsEvent(f *frame) bool {
 	for _, form := range callForms {
-		isDelta := string(f.kind) == form.delta
-		if !isDelta && string(f.kind) != form.done {
+		isDelta := f.is(form.delta)
+		if !isDelta && !f.is(form.done) {
 			continue
 		}
 		s := d.find(f, form.item)

@@ -40,14 +40,14 @@ func atPart(f *frame, list *partList, at int) *frame {
 // textEvent reads an event of a message or reasoning item, and reports whether f is one.
 func (d *decoder) textEvent(f *frame) bool {
 	for _, form := range textForms {
-		switch string(f.kind) {
-		case form.delta:
+		switch {
+		case f.is(form.delta):
 			d.textDelta(form, f)
-		case form.done:
+		case f.is(form.done):
 			d.textDone(form, f)
-		case form.list.added:
+		case f.is(form.list.added):
 			d.partAdded(form.list, f)
-		case form.list.done:
+		case f.is(form.list.done):
 			d.partDone(form.list, f)
 		default:
 			continue

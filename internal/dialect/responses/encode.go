@@ -17,7 +17,7 @@ type encoder struct {
 	streams bool
 
 	response  rawjson.Value // of response.created; nil until that is written
-	invented  bool          // its id is ours
+	ownID     bool          // its id is ours
 	inherited bool          // it came from an earlier attempt
 	sequence  int           // the next sequence number
 
@@ -114,7 +114,7 @@ func (s *encoder) begin(dst []byte) []byte {
 	if s.response != nil {
 		return dst
 	}
-	s.invented = true
+	s.ownID = true
 	return s.passCreated(dst, own(typeCreated, "response", rawjson.Object(
 		"id", "resp_"+rand.Text(), "object", "response", "created_at", 0, "status", "in_progress",
 		"model", s.request.Model, "output", rawjson.Array(), "error", nil, "incomplete_details", nil)))
@@ -123,7 +123,7 @@ func (s *encoder) begin(dst []byte) []byte {
 // withID gives a response the id that the client knows. A stored one keeps its own in preference to ours.
 func (s *encoder) withID(response rawjson.Value) rawjson.Value {
 	id := idOf(s.response.Get("id"))
-	if id == nil || s.invented && idOf(response.Get("id")) != nil && stores(s.request) {
+	if id == nil || s.ownID && idOf(response.Get("id")) != nil && stores(s.request) {
 		return response
 	}
 	return amend(response, "id", id)

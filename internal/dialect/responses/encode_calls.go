@@ -32,13 +32,7 @@ func sortSources(c *event.Call) (events callEvents) {
 // callBase returns a call's item with its type, name and unknown members, but not yet its input.
 func callBase(r *event.Request, c *event.Call) rawjson.Value {
 	events := sortSources(c)
-	first := events.added.Get("item")
-	item := events.done.Get("item").Or(first)
-	for key, v := range first.Members() {
-		if name := string(key); !v.Blank() && (name == "id" || item.Get(name).Blank()) {
-			item = amend(item, name, v)
-		}
-	}
+	item := mergeViews(events.added.Get("item"), events.done.Get("item"))
 	if c.BuiltIn {
 		return item
 	}
@@ -51,6 +45,29 @@ func callBase(r *event.Request, c *event.Call) rawjson.Value {
 		}
 	}
 	return item.With("name", c.Name)
+}
+
+// mergeViews returns a call's finished item, with its first id and with what only its first view says.
+func mergeViews(first, last rawjson.Value) rawjson.Value {
+	if first == nil || last.Blank() {
+		return first.Or(last)
+	}
+	for _, key := range []string{"id", "name", "namespace"} {
+		if v := first.Get(key); !v.Blank() && (key == "id" || last.Get(key).Blank()) {
+			last = amend(last, key, v)
+		}
+	}
+	has := map[string]bool{}
+	for key := range last.Members() {
+		has[string(key)] = true
+	}
+	merged := slices.Clone(last[:len(last)-1])
+	for key, v := range first.Members() {
+		if !has[string(key)] && !v.Blank() {
+			merged = append(append(rawjson.AppendString(append(merged, ','), key), ':'), v...)
+		}
+	}
+	return append(merged, '}')
 }
 
 // Call writes every view of a call from its one value.

@@ -1,6 +1,8 @@
 package responses
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/rand"
 	"slices"
 
@@ -14,7 +16,9 @@ type sentItem struct {
 	source int // the Index of its events, or NoIndex if no more will come
 	kind   string
 	id     rawjson.Value
-	asCame bool // it has the index and id that the upstream gave it
+
+	asCame    bool // it has the index and id that the upstream gave it
+	anonymous bool // the upstream announced it without an id
 
 	value  rawjson.Value // as in output_item.added, and then as in output_item.done
 	closed bool
@@ -57,7 +61,7 @@ func (s *encoder) addItem(dst []byte, source int, o *outgoing) ([]byte, *sentIte
 	item := o.data.Get("item")
 	it := &sentItem{index: len(s.items), source: source, kind: itemKind(&frame{item: item})}
 	given := idOf(item.Get("id"))
-	it.id = s.claimID(given, it.kind)
+	it.id, it.anonymous = s.claimID(given, it.kind), given == nil
 	it.asCame = it.index == source && sameValue(it.id, given)
 	it.value = slices.Clone(amend(item, "id", it.id))
 	if s.items = append(s.items, it); source != event.NoIndex {
@@ -81,8 +85,18 @@ var idPrefixes = map[string]string{
 	messageType: "msg_", reasoningType: "rs_", functionForm.item: functionForm.idPrefix, customForm.item: customForm.idPrefix,
 }
 
+// inventedMark follows the prefix of an item id that no provider knows. The JavaScript SDKs
+// refuse an item without an id, so one must be made up; the mark lets a later request's
+// reference to it be told from one to a stored item.
+const inventedMark = "wholecall"
+
+// invented reports whether an item id is of our making.
+func invented(id rawjson.Value) bool {
+	_, rest, _ := bytes.Cut(id.Bytes(), []byte("_"))
+	return bytes.HasPrefix(rest, []byte(inventedMark))
+}
+
 // claimID returns the id for a new item: the given one, unless that is missing or taken.
-// In a stored response none is invented, since the client could refer to it on its next turn.
 func (s *encoder) claimID(given rawjson.Value, kind string) rawjson.Value {
 	if s.ids == nil {
 		s.ids = map[string]bool{}
@@ -92,10 +106,10 @@ func (s *encoder) claimID(given rawjson.Value, kind string) rawjson.Value {
 		return slices.Clone(given)
 	}
 	prefix, known := idPrefixes[kind]
-	if !known && given == nil || stores(s.request) {
+	if !known && given == nil {
 		return nil
 	}
-	return rawjson.String(prefix + rand.Text())
+	return rawjson.String(cmp.Or(prefix, "item_") + inventedMark + rand.Text())
 }
 
 // closeItem writes output_item.done, and before it whatever the item's parts lack.
@@ -139,7 +153,7 @@ func (it *sentItem) final(item rawjson.Value) rawjson.Value {
 			item = withText(item, list, parts)
 		}
 	}
-	if it.id == nil && encrypted(item) {
+	if it.anonymous && encrypted(item) && idOf(item.Get("id")) != nil {
 		return item // its id may be part of what is encrypted
 	}
 	return amend(item, "id", it.id)

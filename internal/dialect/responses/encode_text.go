@@ -149,6 +149,9 @@ func (s *encoder) say(dst []byte, form *textForm, text []byte) []byte {
 	}
 	parts := &it.parts[form.list.number]
 	if n := len(*parts); n == 0 || (*parts)[n-1].ended || (*parts)[n-1].form != form {
+		if it.source == event.NoIndex { // nobody else will
+			dst = s.closeParts(dst, it, nil)
+		}
 		added := own(form.list.added, form.list.indexKey, n, "part", form.emptyPart())
 		it.settleText(added)
 		dst = s.writeInner(dst, it, added)
@@ -172,7 +175,7 @@ func (s *encoder) openItem(kind string) *sentItem {
 	return nil
 }
 
-// closeParts writes the done events that an item's parts lack. item is its final form.
+// closeParts writes the done events that an item's parts lack. item is its final form, if that is known.
 func (s *encoder) closeParts(dst []byte, it *sentItem, item rawjson.Value) []byte {
 	for _, list := range partLists {
 		var stated []rawjson.Value

@@ -1,0 +1,114 @@
+package responses
+
+import (
+	"bytes"
+	"io"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/mock/client"
+	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/transcript"
+	"github.com/wholecall/wholecall/internal/turn"
+)
+
+func transcripts(t testing.TB) []*transcript.Transcript {
+	all, err := transcript.Load("../../../testdata/transcripts/responses")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+// mintedID matches the ids that differ from run to run.
+var mintedID = regexp.MustCompile(`(resp_|wholecall)[A-Z2-7]{26}|"call_id":"[a-zA-Z0-9]{9}"`)
+
+// playSliced runs a turn over two replies, each fed in slices of a size.
+func playSliced(t *testing.T, request string, replies [2][]byte, size int) []byte {
+	tn := newTurn(request, "calls", "promote")
+	var out []byte
+	for _, reply := range replies {
+		tn.Begin(sse.ContentType)
+		for slice := range slices.Chunk(reply, size) {
+			tn.Feed(slice)
+		}
+		step := tn.End(io.EOF, false)
+		if out = append(out, tn.Take()...); step.Action != turn.Retry {
+			break
+		}
+	}
+	for _, a := range tn.Record.Attempts {
+		if slices.ContainsFunc(a.Faults, func(f event.Fault) bool { return f.Kind == event.Internal }) {
+			t.Fatalf("the calls do not read back: %+v", a.Faults)
+		}
+	}
+	if tn.Record.Outcome != turn.Refused && !sse.IsStream("", out) {
+		if _, ok := rawjson.ParseObject(bytes.TrimPrefix(out, []byte("\ufeff"))); !ok {
+			t.Fatalf("the document is not JSON: %s", out)
+		}
+	}
+	types(t, out)
+	return out
+}
+
+// FuzzTurn checks that any two replies give a well-numbered response whose calls read back, however they are sliced.
+func FuzzTurn(f *testing.F) {
+	for i, seed := range transcripts(f) {
+		first, last := seed.Replies[0], seed.Replies[len(seed.Replies)-1]
+		f.Add([]byte(strings.Join(first.Frames, "")), []byte(strings.Join(last.Frames, "")), uint8(i))
+	}
+	f.Fuzz(func(t *testing.T, first, second []byte, size uint8) {
+		request := unstored
+		if size%4 == 0 {
+			request = strings.Replace(request, "true", "false", 1)
+		}
+		replies := [2][]byte{first, second}
+		whole, sliced := playSliced(t, request, replies, 1<<30), playSliced(t, request, replies, int(size)+1)
+		if !bytes.Equal(mintedID.ReplaceAll(whole, nil), mintedID.ReplaceAll(sliced, nil)) {
+			t.Fatalf("whole:\n%s\nsliced:\n%s", whole, sliced)
+		}
+	})
+}
+
+// TestDisorder loses, repeats and swaps whole events, which mutating bytes seldom does.
+// Whatever comes of that must be well-formed, and its calls must agree in every view.
+func TestDisorder(t *testing.T) {
+	all, random := transcripts(t), rand.New(rand.NewPCG(1, 2))
+	all = slices.DeleteFunc(all, func(tr *transcript.Transcript) bool {
+		return slices.Contains(tr.Want, transcript.Line{Word: "unread"}) || tr.Name == "healthy-verbatim-trap"
+	})
+	// Where the upstream's own views of a text disagree, they are passed on so.
+	aboutText := func(flaw string) bool {
+		return strings.HasPrefix(flaw, "a text's") || strings.HasPrefix(flaw, "a finished item")
+	}
+	disordered := func() []byte {
+		replies := all[random.IntN(len(all))].Replies
+		list := slices.Clone(replies[random.IntN(len(replies))].Frames)
+		for range min(random.IntN(4), len(list)-1) {
+			switch i, j := random.IntN(len(list)), random.IntN(len(list)); random.IntN(3) {
+			case 0:
+				list = slices.Delete(list, i, i+1)
+			case 1:
+				list = slices.Insert(list, j, list[i])
+			default:
+				list[i], list[j] = list[j], list[i]
+			}
+		}
+		return []byte(strings.Join(list, ""))
+	}
+	for range 3000 {
+		replies := [2][]byte{disordered(), disordered()}
+		out := playSliced(t, unstored, replies, 1<<30)
+		if len(out) == 0 {
+			continue // refused with an HTTP error
+		}
+		if reply := client.Read("responses", true, sse.ContentType, out); len(slices.DeleteFunc(reply.Flaws, aboutText)) > 0 {
+			t.Fatalf("%q\nfirst:\n%s\nsecond:\n%s\nsent:\n%s", reply.Flaws, replies[0], replies[1], out)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package responses
+
+import (
+	"net/http"
+	"reflect"
+	"testing"
+
+	"github.com/wholecall/wholecall/internal/event"
+)
+
+func parse(body string) *event.Request {
+	r := &event.Request{Body: []byte(body)}
+	Dialect{}.Parse(r)
+	return r
+}
+
+func TestParse(t *testing.T) {
+	const (
+		inA = `{"type":"namespace","name":"a","tools":[{"type":"function","name":"f"},{"type":"custom","name":"g"}]}`
+		inB = `{"type":"namespace","name":"b","tools":[{"type":"function","name":"f"}]}`
+	)
+	shared := []event.Tool{{Name: "a.f", Schema: noParameters}, {Name: "g", FreeForm: true}, {Name: "b.f", Schema: noParameters}}
+	for members, want := range map[string]event.Request{
+		`"model":"m","stream":true,"max_output_tokens":9`: {Model: "m", Stream: true, Cap: 9},
+		`"store":null`: {Signed: true},
+		`"include":["reasoning.encrypted_content"]`:                            {Signed: true},
+		`"include":["file_search_call.results"]`:                               {},
+		`"text":{"format":{"type":"json_schema"}}`:                             {JSONOutput: true},
+		`"text":{"format":{"type":"text"}}`:                                    {},
+		`"conversation":"conv_1"`:                                              {Acts: true},
+		`"background":true`:                                                    {Acts: true},
+		`"conversation":null,"background":false,"prompt":null`:                 {},
+		`"tools":[{"type":"mcp"}]`:                                             {Acts: true, MoreTools: true},
+		`"tools":[{"type":"code_interpreter"}]`:                                {Acts: true},
+		`"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`:   {Acts: true},
+		`"tools":[{"type":"shell","environment":{"type":"local"}}]`:            {Tools: []event.Tool{{Name: "shell"}}},
+		`"tools":[{"type":"computer_use_preview"}]`:                            {Tools: []event.Tool{{Name: "computer"}}},
+		`"tools":[{"type":"web_search_preview"},{"type":"file_search"}]`:       {},
+		`"tools":[{"type":"tool_search"}]`:                                     {MoreTools: true},
+		`"prompt":{"id":"pmpt_1"}`:                                             {MoreTools: true},
+		`"input":[{"type":"additional_tools","tools":[{"name":"f"}]}]`:         {MoreTools: true},
+		`"input":[{"role":"user","content":"tools"}]`:                          {},
+		`"tool_choice":"none"`:                                                 {NoCalls: true},
+		`"tool_choice":{"type":"web_search"}`:                                  {MustCall: true},
+		`"tool_choice":{"type":"custom","name":"g"}`:                           {MustCall: true, Allowed: []string{"g"}},
+		`"tools":[` + inA + `,` + inB + `]`:                                    {Tools: shared},
+		`"tools":[` + inA + `,` + inB + `],"tool_choice":` + allowed(inB, "x"): {Tools: shared, Allowed: []string{"b.f"}},
+	} {
+		got := parse(`{"store":false,` + members + `}`)
+		if got.Body = nil; !reflect.DeepEqual(*got, want) {
+			t.Errorf("%s:\ngot  %+v\nwant %+v", members, *got, want)
+		}
+	}
+}
+
+func allowed(tool, mode string) string {
+	return `{"type":"allowed_tools","mode":"` + mode + `","tools":[` + tool + `]}`
+}
+
+func TestPaths(t *testing.T) {
+	for path, header := range map[string]string{
+		"/v1/responses":                   "Authorization",
+		"/openai/v1/responses":            "Authorization",
+		"/openai/responses":               "Api-Key",
+		"/openai/deployments/d/responses": "Api-Key",
+		"/v1/responses/compact":           "",
+		"/v1/responses/resp_1/cancel":     "",
+	} {
+		h := http.Header{}
+		Dialect{}.Authorize(h, path, "key")
+		if matches := (Dialect{}).Match(path); matches != (header != "") || matches && h.Get(header) == "" {
+			t.Errorf("%s: matches is %v, with headers %v", path, matches, h)
+		}
+	}
+	path, body := Dialect{}.Retarget("/openai/deployments/d/responses", []byte(`{"model":"d","n":1.0}`), "e")
+	if path != "/openai/deployments/e/responses" || string(body) != `{"model":"e","n":1.0}` {
+		t.Errorf("retargeted to %s %s", path, body)
+	}
+}
+
+func TestRecognize(t *testing.T) {
+	for body, want := range map[string]bool{
+		"event: response.created\ndata: {}\n\n":                                       true,
+		": hello\n\ndata: {\"delta\":\"a\",\"type\": \"response.output_text.delta\"}": true,
+		`{"output":[]}`:                        true,
+		`{"id":"r","object":"response","outpu`: true,
+		`{"output":{"message":{}}}`:            false,
+		`data: {"choices":[{"delta":{"content":"\"type\":\"response.created\"\nevent: response.created"}}]}`: false,
+	} {
+		if got := (Dialect{}).Recognize([]byte(body)); got != want {
+			t.Errorf("%q: got %v", body, got)
+		}
+	}
+}

@@ -1,0 +1,179 @@
+package responses
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/schema"
+	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/turn"
+)
+
+const (
+	created = `data: {"type":"response.created","sequence_number":0,"response":{"id":"resp_1","output":[]}}` + "\n\n"
+	message = `data: {"type":"response.output_item.added","sequence_number":1,"output_index":0,"item":{"id":"m","type":"message","content":[]}}` + "\n\n" +
+		`data: {"type":"response.content_part.added","sequence_number":2,"item_id":"m","output_index":0,"content_index":0,"part":{"type":"output_text","text":""}}` + "\n\n"
+	textDelta = `data: {"type":"response.output_text.delta","sequence_number":3,"item_id":"m","output_index":0,"content_index":0,"delta":"a \"sequence_number\":1,\n"}` + "\n\n"
+	call      = `data: {"type":"response.output_item.added","sequence_number":4,"output_index":1,"item":{"id":"f","type":"function_call","call_id":"c","name":"store"}}` + "\n\n"
+	callDelta = `data: {"type":"response.function_call_arguments.delta","sequence_number":5,"item_id":"f","output_index":1,"delta":"{\"k\":"}` + "\n\n"
+	completed = `data: {"type":"response.completed","response":{"id":"resp_1","status":"completed","output":[]}}` + "\n\n"
+
+	unstored = `{"stream":true,"store":false,"tools":[{"type":"function","name":"store"},{"type":"function","name":"write"}]}`
+)
+
+func newTurn(request, hold, leaks string) *turn.Turn {
+	policy := &turn.Policy{
+		Attempts: 2, Hold: hold, Leaks: leaks, Schema: "retry",
+		Limits: turn.Limits{Event: 32 << 20, Held: 32 << 20, Calls: 256, Nesting: 512, Whitespace: 4096},
+	}
+	return turn.New(turn.Setup{Dialect: Dialect{}, Request: parse(request), Policy: policy, Schemas: new(schema.Cache)}, "t", 0)
+}
+
+// frames splits a stream.
+func frames(stream []byte) (list [][]byte) {
+	var splitter sse.Splitter
+	for n := splitter.Cut(stream); n > 0; n = splitter.Cut(stream) {
+		list, stream = append(list, stream[:n]), stream[n:]
+	}
+	return list
+}
+
+// types checks that a stream's sequence numbers have no gap, and returns the types of the events that have one.
+func types(t *testing.T, stream []byte) (list []string) {
+	t.Helper()
+	next := -1
+	for _, frame := range frames(stream) {
+		data, _ := rawjson.ParseObject(sse.Parse(frame).Data)
+		n, ok := data.Get("sequence_number").Int()
+		if next < 0 && !data.Get("type").Is(typeCreated) || !ok {
+			continue
+		}
+		if next >= 0 && n != next {
+			t.Fatalf("got sequence number %d, want %d, in:\n%s", n, next, stream)
+		}
+		next, list = n+1, append(list, strings.TrimPrefix(data.Get("type").Text(), "response."))
+	}
+	return list
+}
+
+func TestKeepAliveOpensAndRenumbers(t *testing.T) {
+	tn := newTurn(unstored, "calls", "off")
+	tn.Begin(sse.ContentType)
+	tn.KeepAlive()
+	if got := string(tn.Take()); got != sse.Comment {
+		t.Fatalf("before response.created, got %q", got)
+	}
+	tn.Feed([]byte(created))
+	tn.KeepAlive()
+	tn.End(io.EOF, false)
+
+	tn.Begin(sse.ContentType)
+	tn.Feed([]byte(strings.ReplaceAll(created+message+textDelta, "resp_1", "resp_2")))
+	tn.KeepAlive()
+	tn.Feed([]byte(textDelta + strings.ReplaceAll(completed, "resp_1", "resp_2")))
+	tn.End(nil, false)
+
+	out := tn.Take()
+	want := "created keepalive output_item.added content_part.added output_text.delta keepalive output_text.delta " +
+		"output_text.done content_part.done output_item.done completed"
+	if got := strings.Join(types(t, out), " "); got != want || bytes.Contains(out, []byte("resp_2")) {
+		t.Errorf("got %s, in:\n%s", got, out)
+	}
+	if renumbered := strings.Replace(textDelta, ":3,", ":6,", 1); !bytes.Contains(out, []byte(renumbered)) {
+		t.Errorf("more than the number has changed in:\n%s", out)
+	}
+}
+
+func TestKeepAliveAndStoredID(t *testing.T) {
+	for hold, want := range map[string]turn.Action{"calls": turn.Finish, "turn": turn.Retry} {
+		tn := newTurn(strings.Replace(unstored, "false", "true", 1), hold, "off")
+		tn.Begin(sse.ContentType)
+		tn.Feed([]byte(created))
+		tn.KeepAlive()
+		shown := bytes.Contains(tn.Take(), []byte("resp_1"))
+		if step := tn.End(io.EOF, false); step.Action != want || shown != (hold == "calls") {
+			t.Errorf("hold %s: the id was shown: %v; then action %d", hold, shown, step.Action)
+		}
+	}
+}
+
+// The turn throws a release away if it does not read back. Whatever ends the response then must not list the call.
+func TestDiscardedCallsAreForgotten(t *testing.T) {
+	for name, end := range map[string]func(event.Encoder, []byte) []byte{
+		"error": func(e event.Encoder, out []byte) []byte { return e.Fail(out, event.Failure{Message: "no"}) },
+		"note": func(e event.Encoder, out []byte) []byte {
+			return e.Close(e.Say(out, event.Text, []byte("no")), event.Closing{Finish: event.Normal})
+		},
+	} {
+		e := Dialect{}.NewEncoder(parse(unstored), true)
+		out := e.Say(nil, event.Text, []byte("Storing."))
+		e.Close(e.Call(nil, &event.Call{ID: "c", Name: "store", Args: []byte("{}")}), event.Closing{Finish: event.WithCalls})
+		if out = end(e, out); len(types(t, out)) < 5 || bytes.Contains(out, []byte("function_call")) {
+			t.Errorf("%s: got\n%s", name, out)
+		}
+	}
+}
+
+func TestLongCallGoesOutInPieces(t *testing.T) {
+	args := []byte(`{"k":"` + strings.Repeat("é", event.MaxPiece) + `"}`)
+	var pieces [][]byte
+	for _, frame := range frames(Dialect{}.NewEncoder(parse(unstored), true).Call(nil, &event.Call{ID: "c", Name: "store", Args: args})) {
+		if piece := rawjson.Value(sse.Parse(frame).Data).Get("delta").Bytes(); len(piece) > event.MaxPiece {
+			t.Errorf("a piece has %d bytes", len(piece))
+		} else if piece != nil {
+			pieces = append(pieces, piece)
+		}
+	}
+	if len(pieces) != 3 || !bytes.Equal(slices.Concat(pieces...), args) {
+		t.Errorf("%d pieces do not give the arguments", len(pieces))
+	}
+}
+
+func TestEndlessItemsAreRefused(t *testing.T) {
+	d := Dialect{}.NewDecoder(parse(unstored), sse.ContentType, nil)
+	ignore := func(*event.Event) {}
+	for i := range maxPieces + 1 {
+		frame := fmt.Appendf(nil, `data: {"type":%q,"output_index":%d,"item":{"type":"web_search_call"}}`+"\n\n", typeItemDone, i)
+		if done := d.Decode(frame, ignore); done != (i == maxPieces) {
+			t.Fatalf("after item %d, done is %v", i, done)
+		}
+	}
+	if end := d.End(nil, ignore); end.Class != event.Cut || !strings.Contains(end.Reason, "more than") {
+		t.Errorf("got %+v", end)
+	}
+}
+
+// deltaPump returns a function that takes one delta through the decoder, and through the encoder if it is text.
+func deltaPump(delta string) func() {
+	r := parse(unstored)
+	d, e := Dialect{}.NewDecoder(r, sse.ContentType, nil), Dialect{}.NewEncoder(r, true)
+	var out []byte
+	emit := func(ev *event.Event) {
+		if ev.Kind != event.Part {
+			out = e.Pass(out[:0], ev)
+		}
+	}
+	for _, frame := range frames([]byte(created + message + call)) {
+		d.Decode(frame, emit)
+	}
+	frame := []byte(delta)
+	return func() { d.Decode(frame, emit) }
+}
+
+func BenchmarkDelta(b *testing.B) {
+	for name, delta := range map[string]string{"text": textDelta, "arguments": callDelta} {
+		b.Run(name, func(b *testing.B) {
+			pump := deltaPump(delta)
+			b.ReportAllocs()
+			for b.Loop() {
+				pump()
+			}
+		})
+	}
+}
