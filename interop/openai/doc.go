@@ -1,0 +1,2 @@
+// Package openai tests wholecall against the official OpenAI Go SDK.
+package openai

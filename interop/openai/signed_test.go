@@ -1,0 +1,96 @@
+package openai
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/responses"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/wholecalltest"
+)
+
+// In these tests the upstream checks each request against what it signed and stored.
+
+var (
+	thoughtful  = wholecalltest.Turn{Reasoning: "The files come one step at a time.", Text: "I will write that now."}
+	signedFault = []wholecalltest.Fault{wholecalltest.CutStream, wholecalltest.Truncated, wholecalltest.Malformed}
+)
+
+func eachSignedFault(t *testing.T, test func(*testing.T, memory, wholecalltest.Fault, setting)) {
+	for _, m := range []memory{encrypted, chained, referenced} {
+		for _, fault := range signedFault {
+			t.Run(string(m)+"/"+string(fault), func(t *testing.T) {
+				eachSetting(t, func(t *testing.T, s setting) { test(t, m, fault, s) })
+			})
+		}
+	}
+}
+
+// The pause lets keep-alives open the response before the fault.
+func TestHeldTurnIsRetried(t *testing.T) {
+	eachSignedFault(t, func(t *testing.T, m memory, fault wholecalltest.Fault, s setting) {
+		slow := thoughtful
+		slow.Pause = 20 * time.Millisecond
+		u := &wholecalltest.Upstream{Model: plan(slow), Faults: firstTry(fault)}
+		a := s.start(t, u, wholecall.Policy{Hold: wholecall.HoldTurn, KeepAlive: 5 * time.Millisecond, KeepHistory: true})
+		text, err := m.loop(t, a)
+		if a.checkDone(t, u, text, err); u.Count() != 5 {
+			t.Errorf("got %d requests, want two for each step and one more", u.Count())
+		}
+	})
+}
+
+func TestTurnWithNothingShownIsRetried(t *testing.T) {
+	eachSignedFault(t, func(t *testing.T, m memory, fault wholecalltest.Fault, s setting) {
+		u := &wholecalltest.Upstream{Model: plan(wholecalltest.Turn{}), Faults: firstTry(fault)}
+		a := s.start(t, u, wholecall.Policy{KeepHistory: true})
+		text, err := m.loop(t, a)
+		if a.checkDone(t, u, text, err); !injected(u) {
+			t.Error("the fault was never injected")
+		}
+	})
+}
+
+// A stream that has shown something ends in an error, and the client's own retry is healthy.
+// A document shows nothing before its end, and is retried.
+func TestShownTurnIsNeverSpliced(t *testing.T) {
+	eachSignedFault(t, func(t *testing.T, m memory, fault wholecalltest.Fault, s setting) {
+		u := &wholecalltest.Upstream{Model: plan(thoughtful), Faults: wholecalltest.Sequence(fault)}
+		a := s.start(t, u, wholecall.Policy{KeepHistory: true})
+		text, err := m.loop(t, a)
+		if s.stream {
+			if !strings.Contains(message(err), "Trying again may help") || len(a.ran) > 0 || u.Count() != 1 {
+				t.Fatalf("after %d requests and %d calls, got %v", u.Count(), len(a.ran), err)
+			}
+			text, err = m.loop(t, a)
+		}
+		a.checkDone(t, u, text, err)
+	})
+}
+
+// This is the control for the tests above: the upstream does refuse a history made of two attempts.
+func TestUpstreamRefusesSplices(t *testing.T) {
+	direct := setting{front: func(_ *testing.T, upstream string, _ wholecall.Policy) []option.RequestOption {
+		return []option.RequestOption{option.WithBaseURL(upstream + "/v1")}
+	}}
+	for _, m := range []memory{encrypted, chained, referenced} {
+		u := &wholecalltest.Upstream{Model: plan(thoughtful)}
+		a, params := direct.start(t, u, wholecall.Policy{}), m.params()
+		var attempts [2]*responses.Response
+		for i := range attempts {
+			var err error
+			if attempts[i], err = responsesTurn(t, a, params); err != nil {
+				t.Fatal(err)
+			}
+		}
+		spliced := *attempts[1]
+		spliced.ID, spliced.Output[0] = attempts[0].ID, attempts[0].Output[0]
+		m.advance(&params, &spliced)
+		if _, err := responsesTurn(t, a, params); err == nil || u.Exchanges()[2].Refusal == "" {
+			t.Errorf("%s: the first attempt's id and reasoning were accepted with the second's call: %v", m, err)
+		}
+	}
+}
