@@ -115,7 +115,8 @@ func incompleteClass(reason string) event.Class {
 }
 
 // readOutput takes the final output as one more view of the items, and returns it in
-// the order of the slots, with null for each item that it leaves out.
+// the order of the slots, with null for each item that it leaves out. The calls lose their
+// input, which would otherwise count twice against the limit on what is held.
 func (d *decoder) readOutput(output []rawjson.Value) []rawjson.Value {
 	output = slices.DeleteFunc(slices.Clone(output), func(item rawjson.Value) bool { return !item.IsObject() })
 	frames := make([]*frame, len(output))
@@ -146,8 +147,11 @@ func (d *decoder) readOutput(output []rawjson.Value) []rawjson.Value {
 	}
 	ordered := slices.Repeat([]rawjson.Value{rawjson.Null}, len(d.slots))
 	for i, s := range slots {
-		if s != nil && s.number < len(ordered) {
-			ordered[s.number] = output[i]
+		if s == nil || s.number >= len(ordered) {
+			continue
+		}
+		if ordered[s.number] = output[i]; s.call != nil && s.call.form != nil {
+			ordered[s.number] = output[i].With(s.call.form.key, "")
 		}
 	}
 	return ordered

@@ -86,8 +86,13 @@ func (d *decoder) findItem(f *frame, kind string) *slot {
 		}
 	}
 	s := d.find(f, kind)
-	if s != nil && s.closed && !(s.named(f.itemID) && (callID == nil || s.named(callID))) && (f.itemID != nil || !s.named(callID)) {
-		return nil // another item in the same place
+	if s == nil || !s.closed {
+		return s
+	}
+	// A closed item may be said again, under all the same ids. Anything else is another item in its place.
+	differs := func(id rawjson.Value) bool { return id != nil && !s.named(id) }
+	if f.itemID == nil && callID == nil || differs(f.itemID) || differs(callID) {
+		return nil
 	}
 	return s
 }

@@ -1,7 +1,6 @@
 package responses
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
 	"slices"
@@ -89,12 +88,6 @@ var idPrefixes = map[string]string{
 // refuse an item without an id, so one must be made up; the mark lets a later request's
 // reference to it be told from one to a stored item.
 const inventedMark = "wholecall"
-
-// invented reports whether an item id is of our making.
-func invented(id rawjson.Value) bool {
-	_, rest, _ := bytes.Cut(id.Bytes(), []byte("_"))
-	return bytes.HasPrefix(rest, []byte(inventedMark))
-}
 
 // claimID returns the id for a new item: the given one, unless that is missing or taken.
 func (s *encoder) claimID(given rawjson.Value, kind string) rawjson.Value {

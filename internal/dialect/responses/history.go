@@ -61,7 +61,7 @@ func (historyShape) Read(m *history.Message, parts []history.Part) []history.Par
 		m.Role = history.RoleOf(it.role)
 		return parts
 	case string(kind) == "item_reference" || len(kind) == 0 && it.id.Present():
-		if bytes.HasPrefix(it.id.Bytes(), []byte("msg_wholecall")) { // a note that the encoder added
+		if bytes.HasPrefix(it.id.Bytes(), []byte("msg_"+inventedMark)) { // a note that the encoder added
 			m.Role, m.Instead = history.Model, rawjson.Object("role", "assistant", "content", "wholecall: a tool call was withheld here.")
 			m.Content = m.Instead.Get("content")
 			return parts

@@ -74,19 +74,19 @@ func feedbackItems(r *event.Request, f *event.Feedback) []rawjson.Value {
 	if f.Text != "" {
 		items = append(items, rawjson.Object("role", "assistant", "content", f.Text))
 	}
-	note := f.Note
+	notes := []string{f.Note}
 	for i := range f.Calls {
 		c := &f.Calls[i]
 		if c.BuiltIn {
-			note += fmt.Sprintf("\nYour call to %s: %s", c.Name, f.Results[i])
+			notes = append(notes, fmt.Sprintf("Your call to %s: %s", c.Name, f.Results[i]))
 			continue
 		}
 		form := formOf(c)
 		items = append(items, callBase(r, c).Without("id", "status").With("call_id", c.ID).With(form.key, c.Args))
 		results = append(results, rawjson.Object("type", form.item+"_output", "call_id", c.ID, "output", f.Results[i]))
 	}
-	if note != "" {
-		results = append(results, rawjson.Object("role", "user", "content", strings.TrimSpace(note)))
+	if note := strings.TrimSpace(strings.Join(notes, "\n")); note != "" {
+		results = append(results, rawjson.Object("role", "user", "content", note))
 	}
 	return append(items, results...)
 }

@@ -135,6 +135,21 @@ func TestLongCallGoesOutInPieces(t *testing.T) {
 	}
 }
 
+// The wire says a call four times, but it must count once against the limit on what is held.
+func TestCallIsHeldOnce(t *testing.T) {
+	args := []byte(`{"k":"` + strings.Repeat("x", 1<<16) + `"}`)
+	e := Dialect{}.NewEncoder(parse(unstored), true)
+	reply := e.Close(e.Call(nil, &event.Call{ID: "c", Name: "store", Args: args}), event.Closing{Finish: event.WithCalls})
+
+	tn := newTurn(unstored, "calls", "off")
+	tn.Policy.Limits.Held = len(args) + 4096
+	tn.Begin(sse.ContentType)
+	tn.Feed(reply)
+	if tn.End(nil, false); tn.Record.Outcome != turn.Clean || bytes.Count(tn.Take(), args[6:len(args)-2]) != 3 {
+		t.Errorf("got %+v", tn.Record.Attempts)
+	}
+}
+
 func TestEndlessItemsAreRefused(t *testing.T) {
 	d := Dialect{}.NewDecoder(parse(unstored), sse.ContentType, nil)
 	ignore := func(*event.Event) {}
