@@ -1,0 +1,159 @@
+package agents
+
+import (
+	"os/exec"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/wholecalltest"
+)
+
+func eachClient(t *testing.T, test func(*testing.T, client)) {
+	t.Parallel()
+	for _, c := range clients {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, c)
+		})
+	}
+}
+
+// One turn meets all three faults: a dropped socket, a clean finish on cut arguments, and arguments that start over.
+func TestFileIsWholeAndWrittenOnce(t *testing.T) {
+	faults := []wholecalltest.Fault{wholecalltest.CutStream, wholecalltest.Truncated, wholecalltest.Restart}
+	eachClient(t, func(t *testing.T, c client) {
+		r := play(t, c, scene{faults: wholecalltest.Sequence(faults...)})
+		r.checkWrittenOnce(t)
+		var injected []wholecalltest.Fault
+		for _, x := range r.upstream.Exchanges() {
+			injected = append(injected, x.Fault)
+		}
+		if !slices.Equal(injected, append(faults[:3:3], wholecalltest.Healthy)) {
+			t.Errorf("the requests met %q", injected)
+		}
+	})
+}
+
+// The pause lets a keep-alive open the stream, so that the error is an event. Codex asks for
+// encrypted reasoning, so its turns get our attempts, and not its own, only if they are held.
+func TestEveryAttemptFails(t *testing.T) {
+	eachClient(t, func(t *testing.T, c client) {
+		s := scene{
+			faults: wholecalltest.Repeat(wholecalltest.Truncated), policy: wholecall.Policy{KeepAlive: 20 * time.Millisecond},
+			edit: func(_ *wholecalltest.Request, turn *wholecalltest.Turn) { turn.Pause = 200 * time.Millisecond },
+		}
+		if c.name == codex.name {
+			s.policy.Hold = wholecall.HoldTurn
+		}
+		play(t, c, s).checkRefused(t, 3)
+	})
+}
+
+// Once its text is shown, Codex makes the retries, five by default, and we add none.
+func TestCodexSpendsItsOwnRetries(t *testing.T) {
+	t.Parallel()
+	play(t, codex, scene{faults: wholecalltest.Repeat(wholecalltest.Truncated)}).checkRefused(t, 6)
+}
+
+const (
+	idle  = 3 * time.Second
+	pause = 2 * idle
+)
+
+// slowCall holds up the first call. A client that gives up and asks again gets none.
+func slowCall(keepAlive time.Duration) scene {
+	return scene{idle: idle, policy: wholecall.Policy{KeepAlive: keepAlive}, edit: func(r *wholecalltest.Request, turn *wholecalltest.Turn) {
+		if turn.Pause = pause; r.Number > 1 {
+			*turn = wholecalltest.Turn{Text: "You asked twice."}
+		}
+	}}
+}
+
+func TestHeldCallOutlastsIdleTimeout(t *testing.T) {
+	eachClient(t, func(t *testing.T, c client) {
+		play(t, c, slowCall(idle/10)).checkWrittenOnce(t)
+	})
+}
+
+// This is the control for the test above. The text streams, so that the client is waiting for the body.
+func TestIdleTimeoutFiresWithoutKeepAlives(t *testing.T) {
+	eachClient(t, func(t *testing.T, c client) {
+		s := slowCall(time.Hour)
+		s.policy.Hold = wholecall.HoldCalls
+		r := play(t, c, s)
+		if r.upstream.Count() > 1 {
+			r.checkShows(t, "You asked twice.")
+		} else {
+			r.checkShows(t, "Body Timeout Error")
+		}
+		r.checkNoFile(t)
+	})
+}
+
+// No harmless event resets this timer, as the page warns.
+func TestAISDKChunkTimerIgnoresKeepAlives(t *testing.T) {
+	t.Parallel()
+	r := play(t, client{"ai-chunk-timer", script("AI SDK", "ai", "chunkTimer(provider)"), writeCall, ""}, slowCall(idle/10))
+	r.checkNoFile(t)
+	r.checkShows(t, "aborted")
+}
+
+// The line that stands in for a capped call is an item that the provider has not stored, and the AI SDK refers to it by id.
+func TestAISDKGoesOnAfterCappedStoredTurn(t *testing.T) {
+	t.Parallel()
+	c := aiResponses
+	c.command = script("AI SDK", "ai", "followUp(provider)")
+	r := play(t, c, scene{faults: wholecalltest.Sequence(wholecalltest.Capped)})
+	r.checkShows(t, withheld)
+	r.checkWrittenOnce(t)
+}
+
+// Encrypted reasoning has been shown, so the retry is left to Codex, and its history must then be sound.
+func TestCodexRetriesSignedTurn(t *testing.T) {
+	t.Parallel()
+	r := play(t, codexWith(`model_reasoning_effort="low"`), scene{
+		faults: wholecalltest.Sequence(wholecalltest.Truncated),
+		edit: func(_ *wholecalltest.Request, turn *wholecalltest.Turn) {
+			turn.Reasoning, turn.Text = "One command will do.", ""
+		},
+	})
+	r.checkWrittenOnce(t)
+	r.checkShows(t, "Reconnecting")
+}
+
+func TestCodexFallsBackFromWebSocket(t *testing.T) {
+	t.Parallel()
+	r := play(t, codexWith("model_providers.wholecall.supports_websockets=true"), scene{faults: wholecalltest.Sequence(wholecalltest.CutStream)})
+	if r.checkWrittenOnce(t); r.upgrades.Load() == 0 {
+		t.Error("Codex never asked for a WebSocket")
+	}
+}
+
+// By default the tool runner leaves the conversation with the server, and sends a result without its call.
+// The upstream keeps no threads, so the test looks at what it was sent.
+func TestAnthropicThread(t *testing.T) {
+	t.Parallel()
+	c := client{"anthropic-thread", script("@anthropic-ai/sdk", "anthropic", "messages(client, {})"), writeCall, wholecall.HoldTurn}
+	r := play(t, c, scene{faults: wholecalltest.Sequence(wholecalltest.CutStream, wholecalltest.Truncated), lenient: true})
+	r.checkWrittenOnce(t)
+	exchanges := r.upstream.Exchanges()
+	last := exchanges[len(exchanges)-1].Request
+	if !regexp.MustCompile(`"previous_message_id":"msg_\w+_3"`).Match(last.Body) || len(last.Results) != 1 {
+		t.Errorf("the result does not continue the third attempt: %s", last.Body)
+	}
+}
+
+func codexWith(settings ...string) client {
+	c := codex
+	c.command = func(t *testing.T, r *run) *exec.Cmd {
+		cmd := codexCommand(t, r)
+		for _, setting := range settings {
+			cmd.Args = slices.Insert(cmd.Args, 2, "-c", setting)
+		}
+		return cmd
+	}
+	return c
+}
