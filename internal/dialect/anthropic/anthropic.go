@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
@@ -43,14 +44,16 @@ func (Dialect) Match(path string) bool {
 	return strings.HasSuffix(path, "/messages") || onBedrock(path)
 }
 
+// startEvent matches the name as an event's name or type, and not as something that a model said.
+var startEvent = regexp.MustCompile(`(?:(?:^|[\r\n])event: ?|[{,]\s*"type"\s*:\s*")(?:message|content_block)_start\b`)
+
 // Recognize implements [event.Dialect].
 func (Dialect) Recognize(head []byte) bool {
 	switch {
 	case awsframe.IsStream(head):
-		return bytes.Contains(head, []byte(`"bytes"`))
+		return awsframe.HasEvent(head, "chunk")
 	case sse.IsStream("", head):
-		return bytes.Contains(head, []byte("data:")) &&
-			(bytes.Contains(head, []byte(`"message_start"`)) || bytes.Contains(head, []byte(`"content_block_start"`)))
+		return startEvent.Match(head)
 	}
 	if doc, ok := rawjson.ParseObject(head); ok {
 		return doc.Get("type").Is("message") && doc.Get("content").IsArray() && doc.Get("stop_reason") != nil

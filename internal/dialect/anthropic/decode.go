@@ -194,14 +194,27 @@ func (d *decoder) call(e *event.Event, block rawjson.Value) {
 	e.Kind, e.Call = event.Part, event.Header{ID: block.Get("id").Text(), Name: name, Starts: true, Restates: true, Keep: true}
 	e.Data = block.With("input", rawjson.Object())
 	switch {
-	case !input.Blank() && d.framing != nil:
-		d.mend(event.ArgsInStart)
-	case input.Blank() && d.framing != nil && slices.ContainsFunc(d.request.Tools, func(t event.Tool) bool { return t.Name == name && t.Schema == nil }):
-		return // no schema says whether this placeholder could be all there is
+	case d.framing == nil:
+		e.Text = input.Or(rawjson.Value("null")) // anything but an object is then mended or refused
+	case !input.Blank():
+		if d.mend(event.ArgsInStart); input.IsString() {
+			input = input.Bytes()
+		}
+		e.Text = input
+	default:
+		// The placeholder stands only once the block is closed, and never where no schema says that it could.
+		e.Call.Unfinished = true
+		if tool := d.tool(name); input.IsObject() && (tool == nil || tool.Schema != nil) {
+			e.Text = input
+		}
 	}
-	if e.Text = input; input.IsString() {
-		e.Text = input.Bytes()
+}
+
+func (d *decoder) tool(name string) *event.Tool {
+	if i := slices.IndexFunc(d.request.Tools, func(t event.Tool) bool { return t.Name == name }); i >= 0 {
+		return &d.request.Tools[i]
 	}
+	return nil
 }
 
 func (d *decoder) delta(e event.Event, delta rawjson.Value, emit func(*event.Event)) {
@@ -223,7 +236,7 @@ func (d *decoder) delta(e event.Event, delta rawjson.Value, emit func(*event.Eve
 	switch block := d.blocks[e.Index]; {
 	case block == event.Content || block == event.Reasoning && said != event.Reasoning:
 		e.Kind = event.Content
-	case said == event.Part:
+	case said == event.Part && (len(d.text) > 0 || block != event.Part):
 		e.Kind, e.Text, d.calls, d.finished = event.Part, d.text, true, false
 	case said != 0 && len(d.text) > 0:
 		e.Kind, e.Text, e.Signed = said, d.text, said == event.Reasoning
@@ -238,10 +251,8 @@ func (d *decoder) delta(e event.Event, delta rawjson.Value, emit func(*event.Eve
 func (d *decoder) stop(e event.Event, emit func(*event.Event)) {
 	block := d.blocks[e.Index]
 	delete(d.blocks, e.Index)
-	if e.Kind, e.Label = event.Trim, blockStop; block == event.Content {
-		e.Kind = event.Content
+	if e.Kind, e.Label = event.Trim, blockStop; block == event.Content || block == event.Part {
+		e.Kind = block
 	}
-	if block != event.Part {
-		d.send(emit, e)
-	}
+	d.send(emit, e)
 }

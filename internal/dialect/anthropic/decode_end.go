@@ -95,11 +95,13 @@ func (d *decoder) document(body []byte, emit func(*event.Event)) {
 		d.failure = new(apierr.Read(doc))
 		return
 	}
+	stopString := !doc.Get("stop_sequence").Blank()
 	for i, block := range doc.Get("content").Elements() {
 		e := event.Event{Kind: event.Content, Index: i, Data: block}
 		switch kind := d.classify(block); {
 		case kind == event.Part:
 			d.call(&e, block)
+			e.Call.Unfinished = stopString && d.lostItsInput(block)
 		case kind != event.Text:
 			e.Signed = true
 		case !block.Get("text").Blank():
@@ -110,4 +112,11 @@ func (d *decoder) document(body []byte, emit func(*event.Event)) {
 	d.readUsage(doc.Get("usage"))
 	d.end.Reason, d.finished, d.stopped = doc.Get("stop_reason").Text(), true, true
 	d.send(emit, event.Event{Kind: event.Tail, Label: labelDocument, Raw: body, Data: doc})
+}
+
+// lostItsInput reports whether a call is empty although its tool has parameters.
+// That is all that llama-server leaves of arguments in which it met a stop string.
+func (d *decoder) lostItsInput(block rawjson.Value) bool {
+	tool := d.tool(block.Get("name").Text())
+	return block.Get("input").Blank() && tool != nil && !rawjson.Value(tool.Schema).Get("properties").Blank()
 }

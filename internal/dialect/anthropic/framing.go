@@ -36,12 +36,22 @@ func (*sseFraming) read(frame []byte) (rawjson.Value, bool, *event.Ending) {
 	switch {
 	case string(e.Name) == "error":
 		return nil, false, new(apierr.Read(data.Or(rawjson.String(e.Data))))
+	case ok && buildsMessage(e.Name) && data.Get("type") == nil: // the Python SDK then goes by the name
+		return data.With("type", e.Name), false, nil
 	case ok:
 		return data, len(e.Name) > 0, nil
-	case bytes.HasPrefix(bytes.TrimSpace(e.Data), []byte("{")):
+	case buildsMessage(e.Name) || bytes.ContainsAny(e.Data, "{}"): // skipping it could leave a call that parses
 		return nil, false, &unreadable
 	}
 	return nil, true, nil
+}
+
+func buildsMessage(name []byte) bool {
+	switch string(name) {
+	case blockDelta, blockStart, blockStop, messageStart, messageDelta:
+		return true
+	}
+	return false
 }
 
 func (*sseFraming) last(rest []byte) ([]byte, bool) { return sse.Last(rest) }

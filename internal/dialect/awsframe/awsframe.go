@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
@@ -29,6 +30,13 @@ const (
 
 // IsStream reports whether a body with this start is an event stream. No text starts with so low a byte.
 func IsStream(head []byte) bool { return len(head) > 0 && head[0] < '\t' }
+
+// HasEvent reports whether a stream, which may be cut short, has an event of this type.
+func HasEvent(stream []byte, name string) bool {
+	const stringValue = 7
+	header := binary.BigEndian.AppendUint16(append([]byte(":event-type"), stringValue), uint16(len(name)))
+	return bytes.Contains(stream, append(header, name...))
+}
 
 // Cut returns the length of the first whole frame in data, or 0. A damaged
 // prelude is a frame of its own, which Reader.Read refuses.
@@ -53,8 +61,8 @@ type Reader struct {
 	payload []byte
 }
 
-// Read returns a frame's event type and payload, which is valid until the next call.
-// For an exception or a damaged frame, it returns the Ending instead.
+// Read returns a frame's event type and payload, which is valid until the next call and
+// nil if it is no JSON object. For an exception or a damaged frame, it returns the Ending instead.
 func (r *Reader) Read(frame []byte) (name string, payload rawjson.Value, failure *event.Ending) {
 	unreadable := func(why string) *event.Ending { return &event.Ending{Fault: event.UnreadableEvent, Reason: why} }
 	if len(frame) < minFrame {
@@ -77,16 +85,18 @@ func (r *Reader) Read(frame []byte) (name string, payload rawjson.Value, failure
 		}
 		return ""
 	}
-	payload, ok := rawjson.ParseObject(message.Payload)
-	switch {
-	case header(":message-type") == "exception":
-		return "", nil, readException(header(":exception-type"), payload)
-	case header(":message-type") == "error":
-		return "", nil, readException(header(":error-code"), rawjson.Object("message", header(":error-message")))
-	case !ok:
-		return "", nil, unreadable("an event is not valid JSON")
+	if object, ok := rawjson.ParseObject(message.Payload); ok {
+		payload = object
 	}
-	return header(":event-type"), payload, nil
+	switch kind, name := header(":message-type"), header(":event-type"); {
+	case kind == "event" && name != "":
+		return name, payload, nil
+	case kind == "exception":
+		return "", nil, readException(header(":exception-type"), payload)
+	case kind == "error":
+		return "", nil, readException(header(":error-code"), rawjson.Object("message", header(":error-message")))
+	}
+	return "", nil, unreadable("a frame does not say what it is") // the SDKs would fail on it
 }
 
 func readException(name string, payload rawjson.Value) *event.Ending {
@@ -117,10 +127,14 @@ func ErrorBody(h http.Header, f event.Failure) []byte {
 	return rawjson.Object("message", f.Message)
 }
 
+// typeName finds the bare name in a type, which may have a namespace before it and a URL after it.
+var typeName = regexp.MustCompile(`^(?:[\w.]*#)?([A-Za-z]\w{0,99})(?::|$)`)
+
+// exceptionName returns a name as HTTP errors spell it. In a stream it starts in lower case.
 func exceptionName(f event.Failure) string {
-	switch name := rawjson.Value(f.Provider).Get("__type").Text(); {
-	case name != "" && len(name) < 100:
-		return name
+	switch found := typeName.FindStringSubmatch(rawjson.Value(f.Provider).Get("__type").Text()); {
+	case found != nil:
+		return strings.ToUpper(found[1][:1]) + found[1][1:]
 	case f.Retry:
 		return "InternalServerException"
 	}

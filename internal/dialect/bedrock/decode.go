@@ -2,6 +2,7 @@ package bedrock
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/dialect/awsframe"
@@ -21,6 +22,8 @@ const (
 	indexKey = "contentBlockIndex"
 )
 
+var knownEvents = []string{messageStart, blockStart, blockDelta, blockStop, messageStop, metadata}
+
 // maxOpenBlocks is far above the one that the protocol allows.
 const maxOpenBlocks = 1024
 
@@ -32,6 +35,7 @@ type decoder struct {
 	blocks   map[int]event.Kind // the open ones that had a start event: Part or Content
 	any      bool               // some block has come
 	finished bool               // messageStop has, and no block after it
+	metered  bool               // metadata has
 	end      event.Ending
 	failure  *event.Ending
 
@@ -50,6 +54,9 @@ func (d *decoder) Cut(data []byte) int {
 
 func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 	name, data, failure := d.frames.Read(frame)
+	if failure == nil && data == nil && slices.Contains(knownEvents, name) {
+		failure = &event.Ending{Fault: event.UnreadableEvent, Reason: "an event is not valid JSON"}
+	}
 	if d.failure = failure; failure != nil {
 		return true
 	}
@@ -75,11 +82,8 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 	case blockDelta:
 		d.delta(e, body)
 	case blockStop:
-		block := d.blocks[e.Index]
-		if delete(d.blocks, e.Index); block == event.Part {
-			return false
-		}
-		e.Kind = cmp.Or(block, event.Trim)
+		e.Kind = cmp.Or(d.blocks[e.Index], event.Trim)
+		delete(d.blocks, e.Index)
 	case messageStop:
 		if d.end.Reason == "" || classOf(d.end.Reason) == event.Clean {
 			d.end.Reason = body.Text()
@@ -87,9 +91,9 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 		e.Kind, d.finished = event.Tail, true
 	case metadata:
 		d.readUsage(body)
-		e.Kind = event.Tail
+		e.Kind, d.metered = event.Tail, true
 	}
-	if d.failure == nil {
+	if d.failure == nil && e.Kind != 0 {
 		emit(e)
 	}
 	return d.failure != nil || name == metadata && d.finished
@@ -118,7 +122,21 @@ func (d *decoder) start(e *event.Event, start rawjson.Value) {
 func (d *decoder) call(e *event.Event, use rawjson.Value) {
 	e.Kind, e.Data = event.Part, use.Without("input")
 	e.Call = event.Header{ID: use.Get("toolUseId").Text(), Name: use.Get("name").Text(), Starts: true, Restates: true, Keep: true}
-	e.Text = use.Get("input")
+	switch input := use.Get("input"); {
+	case !d.streams:
+		e.Text = input.Or(rawjson.Value("null")) // anything but an object is then mended or refused
+	case input.Blank():
+		e.Call.Unfinished = true // until arguments come, or the block is closed without any
+	default:
+		e.Text = input
+		d.mend(event.ArgsInStart)
+	}
+}
+
+func (d *decoder) mend(kind event.FaultKind) {
+	if !slices.Contains(d.end.Mended, kind) {
+		d.end.Mended = append(d.end.Mended, kind)
+	}
 }
 
 func (d *decoder) delta(e *event.Event, delta rawjson.Value) {
@@ -129,7 +147,11 @@ func (d *decoder) delta(e *event.Event, delta rawjson.Value) {
 		case "text":
 			e.Kind, d.text = event.Text, v.AppendText(d.text)
 		case "toolUse":
-			e.Kind, d.text = event.Part, v.Get("input").AppendText(d.text)
+			input := v.Get("input")
+			if e.Kind, d.text = event.Part, input.AppendText(d.text); input.IsObject() {
+				d.text = append(d.text, input...)
+				d.mend(event.ArgsObject)
+			}
 		case "reasoningContent":
 			e.Kind, d.text = event.Reasoning, v.Get("text").AppendText(d.text)
 			if e.Signed = d.signsReasoning(); !v.Get("signature").Or(v.Get("redactedContent")).Blank() {
@@ -144,8 +166,10 @@ func (d *decoder) delta(e *event.Event, delta rawjson.Value) {
 	case d.blocks[e.Index] == event.Content:
 		e.Kind = event.Content
 	case e.Kind == event.Content:
-	case e.Kind == event.Part || len(d.text) > 0:
+	case len(d.text) > 0:
 		e.Text = d.text
+	case e.Kind == event.Part:
+		e.Kind = 0 // an empty fragment says nothing
 	default:
 		e.Kind = event.Trim
 	}

@@ -32,11 +32,14 @@ func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
 	end := d.end
 	switch class := classOf(end.Reason); {
 	case d.failure != nil:
-		return *d.failure
+		end = *d.failure
+		end.Usage = d.end.Usage
 	case end.Reason != "" && (d.finished || class != event.Clean):
 		end.Class, end.ToolFinish, end.PlainFinish = class, end.Reason == "tool_use" && !end.ServerCalls, end.Reason != "tool_use"
 		if class == event.Cut {
 			end.Fault = event.MalformedSignal
+		} else if d.streams && !d.metered {
+			end.Mended = append(end.Mended, event.TerminatorMissing)
 		}
 	case !d.streams:
 		end.Reason = "the reply has no stop reason"

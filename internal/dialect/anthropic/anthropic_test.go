@@ -1,0 +1,48 @@
+package anthropic
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+
+	"github.com/wholecall/wholecall/internal/dialect/awsframe"
+	"github.com/wholecall/wholecall/internal/dialect/replay"
+	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/turn"
+)
+
+func setup(t testing.TB, stream string) turn.Setup {
+	const tools = `[{"name":"write","input_schema":{"required":["path"]}},{"name":"store","input_schema":{}},{"name":"bash"}]`
+	return replay.Setup(t, Dialect{}, "/v1/messages", `{"model":"m","messages":[],"stream":`+stream+`,"tools":`+tools+`}`)
+}
+
+func TestRecognizeIgnoresWhatAModelSays(t *testing.T) {
+	for stream, want := range map[string]bool{
+		"event: message_start\ndata: {\"ty":                                            true,
+		`data: {"type": "content_block_start","index":0}` + "\n\n":                     true,
+		string(awsframe.Append(nil, "chunk", []byte(`{"bytes":"e30="}`))):              true,
+		`data: {"choices":[{"delta":{"content":"message_start"}}]}` + "\n\n":           false,
+		`data: {"choices":[{"delta":{"content":"\nevent: message_start"}}]}` + "\n\n":  false,
+		string(awsframe.Append(nil, blockDelta, []byte(`{"delta":{"text":"bytes"}}`))): false,
+	} {
+		if got := (Dialect{}).Recognize([]byte(stream)); got != want {
+			t.Errorf("got %v for %q", got, stream)
+		}
+	}
+}
+
+func FuzzStream(f *testing.F) {
+	replay.Fuzz(f, setup(f, "true"), func(sent []byte) bool {
+		if json.Valid(sent) { // the reply was a document
+			return true
+		}
+		for len(sent) > 0 {
+			n := new(sse.Splitter).Cut(sent)
+			if n == 0 {
+				return len(bytes.TrimSpace(sent)) == 0
+			}
+			sent = sent[n:]
+		}
+		return true
+	})
+}
