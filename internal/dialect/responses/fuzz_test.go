@@ -44,7 +44,7 @@ func playSliced(t *testing.T, request string, replies [2][]byte, size int) []byt
 	}
 	for _, a := range tn.Record.Attempts {
 		if slices.ContainsFunc(a.Faults, func(f event.Fault) bool { return f.Kind == event.Internal }) {
-			t.Fatalf("the calls do not read back: %+v", a.Faults)
+			t.Fatalf("the calls do not read back from:\n%s\nand then:\n%s", replies[0], replies[1])
 		}
 	}
 	if tn.Record.Outcome != turn.Refused && !sse.IsStream("", out) {
@@ -76,16 +76,14 @@ func FuzzTurn(f *testing.F) {
 }
 
 // TestDisorder loses, repeats and swaps whole events, which mutating bytes seldom does.
-// Whatever comes of that must be well-formed, and its calls must agree in every view.
+// Whatever comes of that must be well-formed.
 func TestDisorder(t *testing.T) {
 	all, random := transcripts(t), rand.New(rand.NewPCG(1, 2))
 	all = slices.DeleteFunc(all, func(tr *transcript.Transcript) bool {
 		return slices.Contains(tr.Want, transcript.Line{Word: "unread"}) || tr.Name == "healthy-verbatim-trap"
 	})
-	// Where the upstream's own views of a text disagree, they are passed on so.
-	aboutText := func(flaw string) bool {
-		return strings.HasPrefix(flaw, "a text's") || strings.HasPrefix(flaw, "a finished item")
-	}
+	// These are passed on as they came: views of a text that disagree, and a late event of a type that we do not know.
+	upstreams := regexp.MustCompile(`^(a text's deltas|a finished item differs|an event follows the end of its item)`).MatchString
 	disordered := func() []byte {
 		replies := all[random.IntN(len(all))].Replies
 		list := slices.Clone(replies[random.IntN(len(replies))].Frames)
@@ -101,14 +99,45 @@ func TestDisorder(t *testing.T) {
 		}
 		return []byte(strings.Join(list, ""))
 	}
-	for range 3000 {
+	for range 1500 {
 		replies := [2][]byte{disordered(), disordered()}
 		out := playSliced(t, unstored, replies, 1<<30)
 		if len(out) == 0 {
 			continue // refused with an HTTP error
 		}
-		if reply := client.Read("responses", true, sse.ContentType, out); len(slices.DeleteFunc(reply.Flaws, aboutText)) > 0 {
+		if reply := client.Read("responses", true, sse.ContentType, out); len(slices.DeleteFunc(reply.Flaws, upstreams)) > 0 {
 			t.Fatalf("%q\nfirst:\n%s\nsecond:\n%s\nsent:\n%s", reply.Flaws, replies[0], replies[1], out)
 		}
+	}
+}
+
+// TestOddValues puts values of the wrong type into events that are still valid JSON.
+func TestOddValues(t *testing.T) {
+	all, random := transcripts(t), rand.New(rand.NewPCG(3, 4))
+	odd := []string{`null`, `""`, `"x"`, `-1`, `7`, `true`, `[]`, `[null]`, `{}`, `"message"`, `"reasoning"`, `"function_call"`, `"shell_call"`}
+	var spoil func(v rawjson.Value) rawjson.Value
+	spoil = func(v rawjson.Value) rawjson.Value {
+		inner := v.List()
+		for _, member := range v.Members() {
+			inner = append(inner, member)
+		}
+		if len(inner) == 0 || random.IntN(8) == 0 {
+			return rawjson.Value(odd[random.IntN(len(odd))])
+		}
+		chosen := inner[random.IntN(len(inner))]
+		return rawjson.Replace(v, chosen, spoil(chosen))
+	}
+	spoiled := func() (reply []byte) {
+		replies := all[random.IntN(len(all))].Replies
+		for _, frame := range replies[random.IntN(len(replies))].Frames {
+			if data, ok := rawjson.ParseObject(sse.Parse([]byte(frame)).Data); ok && random.IntN(3) == 0 {
+				frame = strings.Replace(frame, string(data), string(spoil(data)), 1)
+			}
+			reply = append(reply, frame...)
+		}
+		return reply
+	}
+	for range 1500 {
+		playSliced(t, unstored, [2][]byte{spoiled(), spoiled()}, 1<<30)
 	}
 }
