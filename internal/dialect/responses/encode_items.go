@@ -114,7 +114,8 @@ func (s *encoder) closeItem(dst []byte, it *sentItem, o *outgoing) []byte {
 	case it.done != nil:
 		o = it.done
 	case o == nil:
-		o = own(typeItemDone, "item", it.asSent())
+		// The upstream's final output may have parts of it that the turn has dropped.
+		o, it.source = own(typeItemDone, "item", it.asSent()), event.NoIndex
 	}
 	item := it.final(o.data.Get("item"))
 	dst = s.closeParts(dst, it, item)
