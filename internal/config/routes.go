@@ -31,7 +31,7 @@ func routesValue(s *Settings) value {
 	v := listValue(&s.Routes, "", nil, s.parseRoute, func(r Route) any {
 		given := yaml.MapSlice{}
 		for _, f := range r.fields() {
-			if r.given[f.key] {
+			if r.given[f.key] && f.get() != "" {
 				given = append(given, yaml.MapItem{Key: f.key, Value: f.get()})
 			}
 		}

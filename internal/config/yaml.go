@@ -61,7 +61,7 @@ func parseYAML(name string, data []byte, from *source) (*node, error) {
 
 // checkShape refuses what the parser would drop, or take too long over.
 func (r *yamlReader) checkShape(tokens token.Tokens) error {
-	depth, started, ended := 0, false, false
+	depth, opened, started, ended := 0, false, false, false
 	directive := 0 // the line of the latest
 	for _, t := range tokens {
 		switch t.Type {
@@ -70,10 +70,10 @@ func (r *yamlReader) checkShape(tokens token.Tokens) error {
 		case token.DirectiveType:
 			directive = t.Position.Line
 		case token.DocumentHeaderType, token.DocumentEndType:
-			if !started && t.Prev != nil && t.Prev.Type == token.DocumentHeaderType {
+			if opened && !started {
 				return r.at(t).errorf("an empty YAML document ends here; remove this line")
 			}
-			ended = started
+			opened, ended = true, started
 			continue
 		case token.SequenceStartType, token.MappingStartType:
 			depth++
