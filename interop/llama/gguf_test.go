@@ -14,18 +14,17 @@ type setting struct {
 	value any
 }
 
-// A tensor is a row-major matrix of float32, or with one row a vector.
+// A tensor holds rows of float32, each as long as the model is wide.
 type tensor struct {
 	name    string
-	columns int
 	weights []float32
 }
 
-func newTensor(name string, rows, columns int) *tensor {
-	return &tensor{name + ".weight", columns, make([]float32, rows*columns)}
+func newTensor(name string, rows int) *tensor {
+	return &tensor{name + ".weight", make([]float32, rows*width)}
 }
 
-func (t *tensor) set(row, column int, weight float32) { t.weights[row*t.columns+column] = weight }
+func (t *tensor) set(row, column int, weight float32) { t.weights[row*width+column] = weight }
 
 // gguf is a file in the making.
 type gguf []byte
@@ -39,7 +38,7 @@ func encodeGGUF(settings []setting, tensors []*tensor) []byte {
 	}
 	const float32Tensor = uint32(0)
 	for _, t := range tensors {
-		head.put(t.name, uint32(2), uint64(t.columns), uint64(len(t.weights)/t.columns), float32Tensor, uint64(len(data)))
+		head.put(t.name, uint32(2), uint64(width), uint64(len(t.weights)/width), float32Tensor, uint64(len(data)))
 		data.put(t.weights)
 		data.align()
 	}

@@ -63,7 +63,7 @@ func vocabulary() (tokens []string, types []int32) {
 
 // weights makes dimension n of the hidden vector mean that n pieces have been said.
 func weights(tokens int) []*tensor {
-	embedding, output := newTensor("token_embd", tokens, width), newTensor("output", tokens, width)
+	embedding, output := newTensor("token_embd", tokens), newTensor("output", tokens)
 	firstPiece := tokens - len(script)
 	for token := range firstPiece {
 		embedding.set(token, 0, 1)
@@ -77,14 +77,14 @@ func weights(tokens int) []*tensor {
 
 	all := []*tensor{embedding, output}
 	for _, name := range []string{"output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"} {
-		norm := newTensor(name, 1, width)
+		norm := newTensor(name, 1)
 		for column := range width {
 			norm.set(0, column, 1)
 		}
 		all = append(all, norm)
 	}
-	for _, name := range strings.Fields("attn_q attn_k attn_v attn_output ffn_gate ffn_up ffn_down") {
-		all = append(all, newTensor("blk.0."+name, width, width))
+	for _, name := range []string{"attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"} {
+		all = append(all, newTensor("blk.0."+name, width))
 	}
 	return all
 }

@@ -195,7 +195,7 @@ func (d *decoder) call(e *event.Event, block rawjson.Value) {
 	e.Data = block.With("input", rawjson.Object())
 	switch {
 	case d.framing == nil:
-		e.Text = input.Or(rawjson.Value("null")) // anything but an object is then mended or refused
+		e.Text = input // anything but an object is then mended or refused
 	case !input.Blank():
 		if d.mend(event.ArgsInStart); input.IsString() {
 			input = input.Bytes()

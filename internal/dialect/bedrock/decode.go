@@ -124,7 +124,7 @@ func (d *decoder) call(e *event.Event, use rawjson.Value) {
 	e.Call = event.Header{ID: use.Get("toolUseId").Text(), Name: use.Get("name").Text(), Starts: true, Restates: true, Keep: true}
 	switch input := use.Get("input"); {
 	case !d.streams:
-		e.Text = input.Or(rawjson.Value("null")) // anything but an object is then mended or refused
+		e.Text = input // anything but an object is then mended or refused
 	case input.Blank():
 		e.Call.Unfinished = true // until arguments come, or the block is closed without any
 	default:

@@ -60,7 +60,7 @@ func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
 
 func feedbackMessages(f *event.Feedback) []rawjson.Value {
 	var said, answered []rawjson.Value
-	if strings.TrimSpace(f.Text) != "" { // a blank block is refused
+	if f.Text != "" {
 		said = append(said, rawjson.Object("text", f.Text))
 	}
 	for i, call := range f.Calls {
