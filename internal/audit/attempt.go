@@ -16,7 +16,7 @@ func (a *auditor) checkAttempt(n int) *inspect.Result {
 		a.gap(Clipped)
 		return nil
 	}
-	v, err := inspect.Attempt(a.Report, n)
+	v, err := a.judge(n)
 	if err != nil {
 		a.find(DamagedRecord, "%v", err)
 		return nil
@@ -37,6 +37,18 @@ func (a *auditor) checkAttempt(n int) *inspect.Result {
 		a.compareFaults(n, &v)
 	}
 	return &v
+}
+
+// judge reads an attempt's bytes. A leaked call is not promoted in a signed turn, and only
+// the request may say that it is one. Such a leak stays text, which is always allowed.
+func (a *auditor) judge(n int) (inspect.Result, error) {
+	r, wire := *a.Report, *a.Wire
+	leftAsText := func(f wholecall.Fault) bool { return f.Kind == string(event.TextLeak) && !f.Mended }
+	if wire.Leaks == wholecall.LeaksPromote && slices.ContainsFunc(a.faultsOf(n), leftAsText) {
+		wire.Leaks = wholecall.LeaksRetry
+	}
+	r.Wire = &wire
+	return inspect.Attempt(&r, n)
 }
 
 func (a *auditor) faultsOf(n int) (faults []wholecall.Fault) {

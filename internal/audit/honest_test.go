@@ -14,6 +14,7 @@ import (
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/audit"
 	"github.com/wholecall/wholecall/internal/journal"
+	"github.com/wholecall/wholecall/internal/mock/client"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -52,7 +53,7 @@ func TestHonestJournal(t *testing.T) {
 		})
 	}
 	turns := 0
-	for _, request := range forms() {
+	for _, request := range append(forms(), variants...) {
 		for _, fault := range append(wholecalltest.Faults(), wholecalltest.Healthy) {
 			if fault != wholecalltest.Healthy && !slices.Contains(fault.Dialects(request.Stream), request.Dialect) {
 				continue
@@ -67,7 +68,7 @@ func TestHonestJournal(t *testing.T) {
 				}
 				for when, schedule := range schedules {
 					turns++
-					take(fmt.Sprintf("%s,stream=%t,%s,%s,%s", request.Dialect, request.Stream, fault, when, name), policy,
+					take(fmt.Sprintf("%s,%s,stream=%t,%s,%s,%s", request.Dialect, request.Variant, request.Stream, fault, when, name), policy,
 						func(t *testing.T) *wholecall.Report { return play(t, faulty(schedule), policy, request) })
 				}
 			}
@@ -94,6 +95,8 @@ func TestHonestJournal(t *testing.T) {
 }
 
 func TestUnusualTurnsAreVerified(t *testing.T) {
+	server := calling(firstCall).Start()
+	defer server.Close()
 	for _, request := range forms() {
 		thinking := request
 		thinking.Thinking = true
@@ -103,7 +106,14 @@ func TestUnusualTurnsAreVerified(t *testing.T) {
 		deny := wholecall.Policy{Tools: []wholecall.ToolRule{{Match: "write", Deny: true}}}
 		unauthorized := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no such key", http.StatusUnauthorized) })
 		standby := faulty(wholecalltest.Sequence(wholecalltest.SchemaViolation, wholecalltest.CutStream, wholecalltest.CutStream))
+		earlier, err := request.Do(t.Context(), nil, server.URL)
+		if err != nil {
+			t.Fatal(err)
+		}
+		unanswered := request
+		unanswered.Steps = []client.Step{{Reply: earlier, Say: "Go on."}}
 		for name, r := range map[string]*wholecall.Report{
+			"healed history":     play(t, calling(secondCall), wholecall.Policy{}, unanswered),
 			"no calls":           play(t, calling(), wholecall.Policy{}, request),
 			"no arguments":       play(t, calling(wholecalltest.Call{Name: "erase", Args: "{}"}), wholecall.Policy{}, request),
 			"signed":             play(t, reasoner, wholecall.Policy{}, thinking),
@@ -116,6 +126,27 @@ func TestUnusualTurnsAreVerified(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestToolsInNamespaces(t *testing.T) {
+	const open = `"tools":[{"type":"function","name":"open","parameters":{"type":"object"}}]`
+	address, reports := startProxy(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"id":"resp_1","object":"response","status":"completed","output":[
+			{"type":"function_call","id":"fc_1","call_id":"call_1","status":"completed","namespace":"mail","name":"open","arguments":"{\"n\":1}"}]}`)
+	}), wholecall.Policy{})
+	response, err := http.Post(address+"/v1/responses", "application/json", strings.NewReader(`{"model":"m","input":"Go.","tools":[
+		{"type":"namespace","name":"mail",`+open+`},{"type":"namespace","name":"files",`+open+`}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	r := <-reports
+	if got := audit.Turn(r); len(r.Calls) != 1 || got.Findings != nil {
+		t.Fatalf("the honest turn delivers %v: %+v", r.Calls, got)
+	}
+	r.Wire.Sent.Bytes = []byte(strings.ReplaceAll(string(r.Wire.Sent.Bytes), `"mail"`, `"files"`))
+	wantFinding(t, "another namespace", r, audit.WrongTool)
 }
 
 func TestGapsAreNamed(t *testing.T) {

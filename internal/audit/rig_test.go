@@ -48,6 +48,13 @@ func forms() (all []client.Request) {
 	return all
 }
 
+// variants are the streams that are framed or stored in another way than their dialect's usual one.
+var variants = []client.Request{
+	{Dialect: "gemini", Variant: client.JSONArray, Stream: true, Model: "m", Tools: tools},
+	{Dialect: "anthropic", Variant: client.BedrockInvoke, Stream: true, Model: "m", Tools: tools},
+	{Dialect: "responses", Variant: client.Chained, Stream: true, Model: "m", Tools: tools},
+}
+
 var chat = client.Request{Dialect: "chat", Stream: true, Model: "m", Tools: tools}
 
 // startProxy guards an upstream, and returns the proxy's URL and its reports.
