@@ -133,7 +133,7 @@ func (r *Reader) search(ctx context.Context, f Filter) (query string, args []any
 	}
 	from, to := bounds(f.Since, f.Until)
 	var mask int64
-	var exact string
+	var exact strings.Builder
 	var lines []any
 	for _, l := range f.labels() {
 		var first, last int64
@@ -144,9 +144,9 @@ func (r *Reader) search(ctx context.Context, f Filter) (query string, args []any
 		}
 		from, to, mask = max(from, first), min(to, last), mask|l.mask()
 		lines = append(lines, "\n"+l.String()+"\n")
-		exact += fmt.Sprintf(" AND %s(labels, $%d) > 0", r.backend.syntax().position, 5+len(lines))
+		fmt.Fprintf(&exact, " AND %s(labels, $%d) > 0", r.backend.syntax().position, 5+len(lines))
 	}
 	query = `SELECT start, id, report, length(wire) IS NOT NULL FROM wholecall_turns
-		WHERE start >= $1 AND start < $2 AND mask & $3 = $3 AND (start < $4 OR id < $5)` + exact + ` ORDER BY start DESC, id DESC`
+		WHERE start >= $1 AND start < $2 AND mask & $3 = $3 AND (start < $4 OR id < $5)` + exact.String() + ` ORDER BY start DESC, id DESC`
 	return query, append([]any{from, min(to, after.start+1), mask, after.start, after.id}, lines...), nil
 }
