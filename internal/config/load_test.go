@@ -166,6 +166,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"BOM":       "\ufeff" + clean,
 		"CRLF":      respell("\n", "\r\n"),
+		"pasted":    respell("    attempts: 2", "\u00a0\u00a0\u00a0\u00a0attempts:\u00a02"),
+		"point":     respell("attempts: 4", "attempts: 4.0"),
 		"CR":        respell("\n", "\r"),
 		"UTF-16":    string(wide),
 		"markers":   "%YAML 1.2\n---\n" + clean + "...\n",
@@ -208,6 +210,11 @@ func TestMistakesInAFile(t *testing.T) {
 		"hold: turn\n...\nleaks: off":                        "w.yaml:3: a second YAML document",
 		"---\n---\nleaks: off":                               "w.yaml:2: an empty YAML document",
 		"---\n# a\n---\nleaks: off":                          "w.yaml:3: an empty YAML document",
+		"deny: “shell”":                                      "curly quotes",
+		"deny: a;b":                                          "separate several with commas",
+		"```yaml\nhold: turn\n```":                           "remove any ```",
+		"routes:\n" + strings.Repeat("- {}\n", 1001):         "more than 1000 routes",
+		strings.Repeat("a:\n", 80_000):                       "more than 5000 keys",
 		"attempts: 0":                                        "not a whole number from 1",
 		"attempts: 2.5":                                      "not a whole number",
 		"attempts: [1]":                                      "expected a single value",
@@ -252,16 +259,17 @@ func TestMistakesInAFile(t *testing.T) {
 }
 
 func aliasesOfAliases() string {
-	text := "deny:\n- &a [x]\n"
+	lines := []string{"deny:", "- &a [x]"}
 	for name := 'b'; name <= 'z'; name++ {
-		text += "- &" + string(name) + " [" + strings.Repeat("*"+string(name-1)+", ", 9) + "x]\n"
+		lines = append(lines, "- &"+string(name)+" ["+strings.Repeat("*"+string(name-1)+", ", 9)+"x]")
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 func TestErrorsShowNoSecret(t *testing.T) {
 	for _, text := range []string{
 		"upstream: ftp://u:hunter2@a", "upstream: 'http://u:hunter2@a:b'", "upstream: a?key=hunter2", "upstream: u:hunter2@a",
+		"upstream: http://u:hunter2?x@a", "upstream: http://u:x/hunter2@a",
 		"upstream: {url: 'http://a', key_env: sk-hunter2}", "upstream: {url: 'http://a', key_env: gsk_hunter2}",
 		"token: hunter2 x", "journal: host=a password=hunter2", "token: hunter2: x", `token: "hunter2`,
 	} {

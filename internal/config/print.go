@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/url"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"strings"
@@ -23,17 +25,23 @@ func hide(secret string) string {
 }
 
 var (
-	userInfo   = regexp.MustCompile(`^([\w+.-]+://)?(?:([^:/?@]*:)[^?]*|[^/?]*)@`)
-	queryValue = regexp.MustCompile(`([?&][^=&]*=)[^&]*`)
+	userInfo = regexp.MustCompile(`^([\w+.-]+://)([^:/?@]*:)?[^/?]*@`)
+	// In a URL that does not parse, the password may hold a / or a ? that should have been escaped.
+	looseUserInfo = regexp.MustCompile(`(?s)^([\w+.-]+://)?([^:/?@]*:)?.*@`)
+	queryValue    = regexp.MustCompile(`([?&][^=&]*=)[^&]*`)
 )
 
 // hideInURL hides a password, a user name that stands alone and so may be a key,
 // and query values. It works on text, since a URL that does not parse has secrets too.
 func hideInURL(text string) string {
-	if strings.HasPrefix(text, "/") {
+	if filepath.IsAbs(text) {
 		return text
 	}
-	return queryValue.ReplaceAllString(userInfo.ReplaceAllString(text, "${1}${2}"+hidden+"@"), "${1}"+hidden)
+	pattern := userInfo
+	if u, err := url.Parse(text); err != nil || u.Host == "" {
+		pattern = looseUserInfo
+	}
+	return queryValue.ReplaceAllString(pattern.ReplaceAllString(text, "${1}${2}"+hidden+"@"), "${1}"+hidden)
 }
 
 func isMasked(n *node) bool { return strings.Contains(n.text, hidden) }

@@ -28,6 +28,13 @@ routes:
 	}
 }
 
+func TestPrintLeavesPathsAlone(t *testing.T) {
+	const plain = "http://gateway:8080/run/@vendor/v1"
+	if text := printed(t, mustLoad(t, "upstream: "+plain, nil), false); !strings.Contains(text, plain) {
+		t.Error(text)
+	}
+}
+
 func TestOverriddenPlaceholderIsServed(t *testing.T) {
 	if _, err := mustLoad(t, "upstream: http://a\ntoken: (hidden)", []string{"WHOLECALL_TOKEN=real"}).ProxyRoutes(); err != nil {
 		t.Error(err)

@@ -41,8 +41,14 @@ func routesValue(s *Settings) value {
 	return v
 }
 
+// maxRoutes bounds the work of each request, which is tried against the routes in turn.
+const maxRoutes = 1000
+
 func (s *Settings) parseRoute(n *node) (Route, error) {
 	r := s.CatchAll()
+	if len(s.Routes) == maxRoutes {
+		return r, fmt.Errorf("there are more than %d routes", maxRoutes)
+	}
 	outer := len(n.from.allowed)
 	values, err := n.decode(r.fields())
 	if err != nil {

@@ -46,7 +46,7 @@ func splitCommas(text string) []string {
 func splitLines(text string) []string { return strings.Split(text, "\n") }
 
 func parseGlob(n *node) (string, error) {
-	if n.kind != kindScalar || n.text == "" || strings.ContainsAny(n.text, " \t") {
+	if n.kind != kindScalar || n.text == "" || strings.ContainsAny(n.text, " \t;|{}\"'") {
 		return "", errors.New("expected a name or a glob such as 'write_*'; separate several with commas")
 	}
 	return n.text, nil
@@ -116,7 +116,7 @@ func toolsValue(p *[]wholecall.ToolRule) value {
 			return rule, err
 		case rule.Match == "":
 			return rule, errors.New("a tool rule needs a match, such as match: 'write_*'")
-		case strings.ContainsAny(rule.Match, ", "):
+		case strings.ContainsAny(rule.Match, ", ;|{}"):
 			return rule, errors.New("match takes one glob; write a rule for each")
 		case given["deny"] != nil && !rule.Deny:
 			n.from.allowed = append(n.from.allowed, given["deny"].withText(rule.Match))

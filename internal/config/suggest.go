@@ -30,7 +30,7 @@ func closest(word string, names []string) string {
 	if len(word) > 64 {
 		return ""
 	}
-	best, least := "", min(len(word)/3+1, 3)+1
+	best, least := "", min(len(word)/2, 2+len(word)/10, 3)+1
 	for _, name := range names {
 		if fold(synonyms[word]) == fold(name) {
 			return name

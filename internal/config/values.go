@@ -76,7 +76,7 @@ func optionalBoolValue(p **bool) value {
 
 func countValue(p *int, least int) value {
 	return scalarValue(p, "N", func(n *node) (int, error) {
-		count, err := strconv.ParseInt(n.text, 10, 32)
+		count, err := strconv.ParseInt(strings.TrimSuffix(n.text, ".0"), 10, 32)
 		if err != nil || int(count) < least {
 			return 0, fmt.Errorf("%q is not a whole number from %d to %d", n.text, least, math.MaxInt32)
 		}

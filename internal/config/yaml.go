@@ -18,6 +18,7 @@ import (
 const (
 	maxFileBytes = 256 << 10
 	maxDepth     = 32
+	maxKeys      = 5000    // the parser takes quadratic time over the keys of one mapping
 	maxValues    = 100_000 // after aliases are expanded
 )
 
@@ -39,8 +40,7 @@ func parseYAML(name string, data []byte, from *source) (*node, error) {
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", name)
 	}
-	// The lexer miscounts lines that end in CR.
-	tokens := lexer.Tokenize(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
+	tokens := lexer.Tokenize(normalize(string(data)))
 	if err := r.checkShape(tokens); err != nil {
 		return nil, err
 	}
@@ -59,9 +59,18 @@ func parseYAML(name string, data []byte, from *source) (*node, error) {
 	return &node{where: name, from: from}, nil
 }
 
+var layoutSpace = regexp.MustCompile(`(?m)^[ \x{a0}-]+|:\x{a0}`)
+
+// normalize ends lines in LF, since the lexer miscounts others, and makes plain
+// the no-break spaces of pasted text, which would not count as indentation.
+func normalize(text string) string {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	return layoutSpace.ReplaceAllStringFunc(text, func(spaces string) string { return strings.ReplaceAll(spaces, "\u00a0", " ") })
+}
+
 // checkShape refuses what the parser would drop, or take too long over.
 func (r *yamlReader) checkShape(tokens token.Tokens) error {
-	depth, opened, started, ended := 0, false, false, false
+	depth, keys, opened, started, ended := 0, 0, false, false, false
 	directive := 0 // the line of the latest
 	for _, t := range tokens {
 		switch t.Type {
@@ -79,10 +88,14 @@ func (r *yamlReader) checkShape(tokens token.Tokens) error {
 			depth++
 		case token.SequenceEndType, token.MappingEndType:
 			depth--
+		case token.MappingValueType, token.MappingKeyType:
+			keys++
 		}
 		switch {
 		case ended:
 			return r.at(t).errorf("a second YAML document starts here; remove the --- line above, or this part")
+		case keys > maxKeys:
+			return r.at(t).errorf("the file holds more than %d keys", maxKeys)
 		case depth > maxDepth || t.Type == token.SequenceEntryType && t.Position.Column > 8*maxDepth:
 			return r.at(t).errorf("values are nested more than %d deep", maxDepth)
 		}
@@ -92,8 +105,13 @@ func (r *yamlReader) checkShape(tokens token.Tokens) error {
 }
 
 func syntaxHint(t *token.Token) string {
-	if strings.Contains(t.Origin, "\t") {
+	switch text := strings.TrimSpace(t.Origin); {
+	case strings.Contains(t.Origin, "\t"):
 		return "; indent with spaces, not tabs"
+	case strings.HasPrefix(text, "`"):
+		return "; remove any ``` lines around the settings"
+	case strings.HasPrefix(text, "//"):
+		return "; a comment starts with #"
 	}
 	return "; check the indentation, and put quotes around a value that has * or \": \" in it"
 }
@@ -143,6 +161,9 @@ func (r *yamlReader) read(tree ast.Node) (*node, error) {
 	case *ast.LiteralNode:
 		return r.scalar(n, tree.Value.Value), nil
 	case ast.ScalarNode:
+		if t := tree.GetToken(); t.Type == token.StringType && strings.IndexAny(t.Value, "“”‘’") == 0 {
+			return nil, n.errorf("YAML does not take curly quotes for quotes; use straight ones")
+		}
 		return r.scalar(n, tree.GetToken().Value), nil
 	}
 	return nil, n.errorf("expected a value, a list or \"key: value\"")

@@ -36,8 +36,8 @@ func supervise(t *testing.T, more string) *supervised {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() { response.Body.Close() })
 	s.finish = func() string {
-		defer response.Body.Close()
 		close(resume)
 		body, _ := io.ReadAll(response.Body)
 		return string(body)
