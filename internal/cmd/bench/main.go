@@ -1,0 +1,101 @@
+// Bench plays a coding agent's turn through httputil.ReverseProxy, nginx and
+// wholecall, and prints what each costs as a Markdown table. It needs Linux.
+//
+//	go run ./internal/cmd/bench [-dialect NAME|all]
+//	go run ./internal/cmd/bench -profile cmd/wholecall/default.pgo
+//
+// Each round starts every proxy afresh, in an order that rotates; the table has
+// the median of the rounds. Every reply is checked, after the clock has stopped.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/wholecall/wholecall/internal/cmd/child"
+	"github.com/wholecall/wholecall/internal/mock/wire"
+)
+
+type options struct {
+	binary, dialect, profile string
+
+	rounds, paced, burst, streams, clients int
+	pace, timeout                          time.Duration
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.binary, "binary", "", "wholecall binary to measure; by default one is built")
+	flag.StringVar(&o.dialect, "dialect", wire.Chat, "all, or one of "+strings.Join(wire.Dialects, ", "))
+	flag.StringVar(&o.profile, "profile", "", "in place of the table, write a CPU profile of wholecall over all dialects to this file")
+	flag.IntVar(&o.rounds, "rounds", 5, "rounds to take the median of")
+	flag.IntVar(&o.paced, "paced", 32, "paced turns in a round")
+	flag.IntVar(&o.burst, "burst", 400, "unpaced turns in a round")
+	flag.IntVar(&o.streams, "streams", 500, "streams held open to measure memory")
+	flag.IntVar(&o.clients, "clients", 8, "turns under way at once")
+	flag.DurationVar(&o.pace, "pace", 2*time.Millisecond, "time between the frames of a paced turn")
+	flag.DurationVar(&o.timeout, "timeout", 30*time.Minute, "longest that the whole run may take")
+	flag.Parse()
+	if err := o.validate(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	if err := run(o); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (o options) validate() error {
+	switch {
+	case flag.NArg() > 0:
+		return errors.New("it takes only flags")
+	case o.dialect != "all" && !slices.Contains(wire.Dialects, o.dialect):
+		return fmt.Errorf("there is no dialect named %q", o.dialect)
+	case min(o.rounds, o.paced, o.burst, o.streams, o.clients) < 1:
+		return errors.New("every count must be at least 1")
+	}
+	return nil
+}
+
+func run(o options) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if role := os.Getenv(roleVariable); role != "" {
+		return playRole(ctx, role, o)
+	}
+	ctx, cancel := context.WithTimeout(ctx, o.timeout)
+	defer cancel()
+
+	if o.profile != "" {
+		o.binary = os.Args[0] // the profiled server is this program, so nothing need be built
+	}
+	workspace, err := child.NewWorkspace(ctx, o.binary)
+	if err != nil {
+		return err
+	}
+	defer workspace.Close()
+	b := newBench(o, workspace)
+	defer b.upstream.close()
+
+	switch {
+	case o.profile != "":
+		return b.writeProfile(ctx)
+	case o.dialect != "all":
+		return b.compare(ctx, o.dialect)
+	}
+	for _, dialect := range wire.Dialects {
+		if err := b.compare(ctx, dialect); err != nil {
+			return err
+		}
+	}
+	return nil
+}

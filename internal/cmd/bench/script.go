@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/mock/client"
+	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/wholecalltest"
+)
+
+// The shape of the turn. A word is one piece long, so that each has a frame to itself.
+const (
+	historyBytes = 64_000
+	words        = 150
+	argsBytes    = 2400
+	pieceBytes   = 8
+)
+
+// A script is one turn in one dialect, spelled out beforehand so that playing it costs little.
+type script struct {
+	dialect string
+	path    string
+	request []byte
+	turn    wholecalltest.Turn
+	reply   *wire.Body
+}
+
+func word(n int) string { return fmt.Sprintf("word%03d ", n) }
+
+func newScript(dialect string) (*script, error) {
+	s := &script{dialect: dialect, turn: agentTurn()}
+	request := client.Request{Dialect: dialect, Stream: true, Prompt: "Make the failing test pass.", Tools: agentTools()}
+	for step := 0; len(s.request) < historyBytes; step++ {
+		request = request.Next(pastReply(step), sourceCode(24))
+		var err error
+		if s.path, s.request, err = request.Build(); err != nil {
+			return nil, err
+		}
+	}
+	target, err := url.Parse(s.path)
+	if err != nil {
+		return nil, err
+	}
+	parsed := wire.Route(target)
+	if err := parsed.Parse(s.request); err != nil {
+		return nil, err
+	}
+	call := s.turn.Calls[0]
+	reply := &wire.Reply{
+		ID: "bench", MessageID: "msg_bench", Text: s.turn.Text, Finish: wire.ToolCalls,
+		Fragment: pieceBytes, InputTokens: historyBytes / 4, OutputTokens: 900,
+	}
+	reply.Calls = []wire.Call{{ID: "call_bench", ItemID: "fc_bench", Name: call.Name, Args: call.Args, Fragments: reply.Split(call.Args)}}
+	s.reply = wire.Encode(parsed, reply)
+	return s, nil
+}
+
+func agentTurn() wholecalltest.Turn {
+	var text strings.Builder
+	for n := range words {
+		text.WriteString(word(n))
+	}
+	args := `{"path":"store/index.go","content":` + strings.TrimSuffix(wire.Quote(sourceCode(36)), `"`)
+	args += strings.Repeat("/", argsBytes-len(args)-len(`"}`)) + `"}`
+	return wholecalltest.Turn{Text: text.String(), Calls: []wholecalltest.Call{{Name: "write_file", Args: args}}}
+}
+
+func agentTools() (tools []client.Tool) {
+	const schema = `{"type":"object","properties":{"path":{"type":"string","description":"Relative to the root of the project."},` +
+		`%q:{"type":"string"},"limit":{"type":"integer","minimum":1}},"required":["path"],"additionalProperties":false}`
+	for _, tool := range [][2]string{
+		{"read_file", "range"}, {"write_file", "content"}, {"edit_file", "patch"}, {"list_files", "glob"},
+		{"search", "pattern"}, {"run", "command"}, {"move_file", "to"}, {"diagnose", "severity"},
+	} {
+		tools = append(tools, client.Tool{Name: tool[0], Schema: fmt.Appendf(nil, schema, tool[1])})
+	}
+	return tools
+}
+
+func pastReply(step int) *client.Reply {
+	const text = "I will read the next file, to see how it uses the index."
+	call := client.Call{ID: fmt.Sprintf("call_%d", step), Name: "read_file", Args: fmt.Sprintf(`{"path":"store/part%d.go"}`, step)}
+	return &client.Reply{Text: text, Calls: []client.Call{call}, Blocks: []*client.Block{
+		{Kind: client.TextBlock, Text: text}, {Kind: client.CallBlock, Call: call},
+	}}
+}
+
+// sourceCode has the quotes, tabs and line ends that make real code slow to scan as JSON.
+func sourceCode(lines int) string {
+	var code strings.Builder
+	for n := range lines {
+		fmt.Fprintf(&code, "\tindex[\"key%02d\"] = lookup(table, \"column\", offset+%02d)\n", n, n)
+	}
+	return code.String()
+}
