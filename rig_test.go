@@ -23,18 +23,38 @@ func newGuard() (*guard, wholecall.Observer) {
 	return g, wholecall.ObserverFunc(func(r *wholecall.Report) { g.reports <- r })
 }
 
-func startProxy(t testing.TB, routes ...wholecall.Route) *guard {
+func newProxyGuard(t testing.TB, routes ...wholecall.Route) *guard {
 	t.Helper()
 	proxy, err := wholecall.NewProxy(routes...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	g, observer := newGuard()
-	proxy.Observer, proxy.Capture = observer, wholecall.Capture{All: true}
-	server := httptest.NewServer(proxy)
-	t.Cleanup(server.Close)
-	g.client, g.url, g.proxy = server.Client(), server.URL, proxy
+	g.proxy, proxy.Observer, proxy.Capture = proxy, observer, wholecall.Capture{All: true}
 	return g
+}
+
+// startProxy serves a Proxy on a loopback port.
+func startProxy(t testing.TB, routes ...wholecall.Route) *guard {
+	t.Helper()
+	g := newProxyGuard(t, routes...)
+	server := httptest.NewServer(g.proxy)
+	t.Cleanup(server.Close)
+	g.client, g.url = server.Client(), server.URL
+	return g
+}
+
+// ask runs one turn, and fails the test if a strict client finds a flaw in the response.
+func (g *guard) ask(t testing.TB, request client.Request) (*client.Reply, *wholecall.Report) {
+	t.Helper()
+	reply, err := request.Do(t.Context(), g.client, g.url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(reply.Flaws) > 0 || reply.Broken != nil {
+		t.Errorf("flaws %q, broken: %v\n%q", reply.Flaws, reply.Broken, reply.Raw)
+	}
+	return reply, <-g.reports
 }
 
 func startTransport(transport *wholecall.Transport, base string) *guard {
