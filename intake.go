@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/wholecall/wholecall/internal/coding"
@@ -68,12 +69,20 @@ func (e *engine) admit(in *http.Request, d *dialect.Entry, limits Limits) *intak
 		}
 	}
 	if doc, ok := rawjson.ParseObject(bytes.TrimPrefix(body, []byte("\ufeff"))); ok {
-		r := &event.Request{Body: doc, Path: in.URL.EscapedPath(), Query: in.URL.RawQuery, Frozen: credential.SigV4(in)}
+		r := &event.Request{Body: doc, Path: in.URL.EscapedPath(), Query: in.URL.RawQuery, Frozen: credential.SigV4(in), Insistent: insistent(in)}
 		if d.Parse(r) {
 			t.request = r
 		}
 	}
 	return t
+}
+
+// insistent reports whether a client is known to retry HTTP 502 despite x-should-retry: false.
+func insistent(r *http.Request) bool {
+	agent := strings.ToLower(r.UserAgent())
+	return slices.ContainsFunc([]string{"codex", "opencode", "ai-sdk/", "aws-sdk", "botocore"}, func(name string) bool {
+		return strings.Contains(agent, name)
+	})
 }
 
 // read reads a body of a length that may be unknown, within the limits.

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strings"
-	"sync"
 
 	"github.com/wholecall/wholecall/internal/rawjson"
 	"github.com/wholecall/wholecall/internal/relay"
@@ -22,16 +21,6 @@ type route struct {
 	targets       []*relay.Target
 	plain         httputil.ReverseProxy
 }
-
-// sharedTransport keeps enough idle connections for a busy proxy, and leaves compression to the client.
-var sharedTransport = sync.OnceValue(func() *http.Transport {
-	t := &http.Transport{Proxy: http.ProxyFromEnvironment}
-	if standard, ok := http.DefaultTransport.(*http.Transport); ok {
-		t = standard.Clone()
-	}
-	t.MaxIdleConns, t.MaxIdleConnsPerHost, t.DisableCompression = 0, 256, true
-	return t
-})
 
 func newRoute(r Route) (*route, error) {
 	s, err := newSettings(r.Policy)
@@ -51,7 +40,7 @@ func newRoute(r Route) (*route, error) {
 			EOFIsClean: u.EOFIsClean, Fallback: i > 0, Transport: u.Transport,
 		}
 		if target.Transport == nil {
-			target.Transport = sharedTransport()
+			target.Transport = relay.DefaultTransport()
 		}
 		rt.targets = append(rt.targets, target)
 	}

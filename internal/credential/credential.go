@@ -63,6 +63,7 @@ const minSecret = 8
 func (s *Secrets) Add(secret string) {
 	if secret = strings.TrimSpace(secret); len(secret) >= minSecret && !slices.Contains(*s, secret) {
 		*s = append(*s, secret)
+		slices.SortFunc(*s, func(a, b string) int { return len(b) - len(a) }) // one may hold another
 	}
 }
 
@@ -100,10 +101,16 @@ func (s *Secrets) addHeader(name, value string) {
 	}
 }
 
-// Hide overwrites each secret with as many asterisks, so that offsets hold.
+// Hide overwrites each secret with as many asterisks, so that offsets hold. It also
+// hides the start of one where a message was shortened in the middle of it.
 func (s Secrets) Hide(text string) string {
 	for _, secret := range s {
 		text = strings.ReplaceAll(text, secret, strings.Repeat("*", len(secret)))
+	}
+	for _, secret := range s {
+		for n := len(secret) - 1; n >= 4 && strings.Contains(text, "…"); n-- {
+			text = strings.ReplaceAll(text, secret[:n]+"…", strings.Repeat("*", n)+"…")
+		}
 	}
 	return text
 }

@@ -34,8 +34,8 @@ const (
 	// through Encoder.Say.
 	Trim
 
-	// Idle is the upstream's own keep-alive. It is passed on if the response is
-	// open and nothing is waiting, and dropped otherwise.
+	// Idle is the upstream's own keep-alive. It is like Aside, but is dropped
+	// rather than kept behind something that is held.
 	Idle
 
 	// Part is a piece of a tool call that the client would run. It is held.

@@ -31,6 +31,9 @@ type Request struct {
 
 	// Frozen is set if a signature covers the body, which therefore cannot be changed.
 	Frozen bool
+
+	// Insistent is set if the client retries HTTP 502 whatever the response's headers say.
+	Insistent bool
 }
 
 // A Tool is a declared tool that the client runs.

@@ -132,15 +132,14 @@ const releaseCost = 3
 func (r *Relay) feed(data []byte) (done bool, kept int, ok bool) {
 	r.client.mu.Lock()
 	defer r.client.mu.Unlock()
-	step, out := r.move(func() turn.Step {
+	r.move(func() turn.Step {
 		done = len(data) > 0 && r.turn.Feed(data)
 		kept = releaseCost*r.turn.Footprint() + r.result.Sent.Tape.Size()
 		return turn.Step{}
 	})
 	if r.Policy.Hold == turn.HoldNone {
-		out = data
+		r.write(turn.Step{}, data)
 	}
-	r.write(step, out)
 	return done, kept, !r.client.failed
 }
 

@@ -143,16 +143,28 @@ func backoff(n int) time.Duration {
 func (r *Relay) advance(move func() turn.Step) turn.Step {
 	r.client.mu.Lock()
 	defer r.client.mu.Unlock()
-	step, out := r.move(move)
-	r.write(step, out)
-	return step
+	return r.move(move)
 }
 
-func (r *Relay) move(move func() turn.Step) (turn.Step, []byte) {
-	r.state.Lock()
-	defer r.state.Unlock()
-	step := move()
-	return step, r.turn.Take()
+// outputs holds buffers for the client's bytes, which a turn needs only for a moment.
+var outputs = sync.Pool{New: func() any { return new([]byte) }}
+
+const maxPooledOutput = 64 << 10
+
+// move is advance for a caller that holds client.mu.
+func (r *Relay) move(move func() turn.Step) (step turn.Step) {
+	out := outputs.Get().(*[]byte)
+	func() {
+		r.state.Lock()
+		defer r.state.Unlock()
+		r.turn.Lend(*out)
+		step = move()
+		*out = r.turn.Take()
+	}()
+	if r.write(step, *out); cap(*out) <= maxPooledOutput {
+		outputs.Put(out)
+	}
+	return step
 }
 
 func (r *Relay) outcome() string {

@@ -85,17 +85,19 @@ func (r *Relay) tick() {
 // keepAlive writes one if it is due, and returns when the next could be.
 func (r *Relay) keepAlive() (next time.Duration) {
 	c := &r.client
-	c.mu.Lock()
+	if !c.mu.TryLock() { // a write is under way, and may be waiting for the client
+		return r.KeepAlive / 10
+	}
 	defer c.mu.Unlock()
 	if left := c.lastWrite + r.KeepAlive - time.Since(r.Start); left > 0 {
 		return left
 	}
 	if c.upstream != nil && !c.ended && r.Request.Stream {
 		c.failed = catch(func() {
-			r.write(r.move(func() turn.Step {
+			r.move(func() turn.Step {
 				r.turn.KeepAlive()
 				return turn.Step{}
-			}))
+			})
 		}) != nil || c.failed
 	}
 	return r.KeepAlive

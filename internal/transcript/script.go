@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/wholecall/wholecall/internal/rawjson"

@@ -20,7 +20,7 @@ const (
 
 // feedback shows the model its failed turn, with an error result for each call.
 func feedback(r *Reader, v *Verdict, fault event.Fault) *event.Feedback {
-	f := &event.Feedback{Text: strings.TrimSpace(string(r.text)), Reasoning: string(r.reasoning)}
+	f := &event.Feedback{Text: strings.TrimSpace(string(v.Text)), Reasoning: string(r.tellings[1].text)}
 	for i, c := range v.Calls {
 		if c.Repeated || c.Name == "" {
 			continue

@@ -66,8 +66,13 @@ func (t *Turn) refuse(fault event.Fault, retry bool) Step {
 		return Step{Action: Finish}
 	}
 	status := http.StatusBadGateway
-	if fault.Limit == "memory" {
+	switch {
+	case fault.Limit == "memory":
 		status = http.StatusServiceUnavailable
+	case !retry && t.Request.Insistent: // a 502 would multiply our attempts by the client's
+		if status = http.StatusFailedDependency; !t.open && t.encoder != nil && t.Request.Stream {
+			t.open = t.attach(true)
+		}
 	}
 	return t.fail(event.Failure{Message: message, Status: status, Retry: retry})
 }

@@ -40,19 +40,17 @@ type Reader struct {
 	tail  []event.Event
 	leaks *leak.Watcher // nil where none is looked for
 
-	text, reasoning []byte // of the first choice, for feedback and reports
-	textLength      int
-	output          int  // bytes that the model wrote
-	signed          bool // some of them are tied to this attempt
-	held            int
+	tellings   *[2]telling // the first choice's Text and Reasoning
+	forgets    bool        // they are not kept, or no longer
+	textLength int
+	output     int  // bytes that the model wrote
+	signed     bool // some of them are tied to this attempt
+	held       int
 }
-
-// maxKeptText bounds the text that a Reader keeps.
-const maxKeptText = 1 << 20
 
 // NewReader returns a Reader for a 2xx response.
 func NewReader(s Setup, contentType string) *Reader {
-	r := &Reader{Setup: s, contentType: contentType, calls: assembler{tools: s.Request.Tools}}
+	r := &Reader{Setup: s, contentType: contentType, calls: assembler{tools: s.Request.Tools}, tellings: new([2]telling)}
 	r.emit = r.take
 	if req := s.Request; s.Policy.Leaks != leaksOff && len(req.Tools) > 0 && !req.NoCalls && !req.JSONOutput && req.Choices <= 1 {
 		r.leaks = leak.NewWatcher(r.calls.tools.names())
@@ -155,7 +153,7 @@ func (r *Reader) take(e *event.Event) {
 	case event.Text:
 		r.takeText(e)
 	case event.Reasoning:
-		r.reasoning = r.keep(r.reasoning, e)
+		r.keep(e)
 	case event.Content:
 		r.output++
 	}
@@ -165,19 +163,26 @@ func (r *Reader) take(e *event.Event) {
 }
 
 func (r *Reader) takeText(e *event.Event) {
-	r.text = r.keep(r.text, e)
+	r.keep(e)
 	r.textLength += len(e.Text)
 	if r.leaks != nil {
 		r.leaks.Write(e.Text)
 	}
 }
 
-func (r *Reader) keep(kept []byte, e *event.Event) []byte {
-	if e.Choice != 0 || len(kept) >= maxKeptText {
-		return kept
+// keep remembers text for the sake of a retry, until there is too much of it.
+func (r *Reader) keep(e *event.Event) {
+	if r.forgets = r.forgets || r.kept() > r.Policy.Limits.Held; r.forgets || e.Choice != 0 {
+		return
 	}
-	return append(kept, e.Text...)
+	t := &r.tellings[e.Kind-event.Text]
+	if free := cap(t.text) - len(t.text); free < len(e.Text) { // in few steps, to leave little garbage
+		t.text = slices.Grow(t.text, max(len(e.Text), len(t.text), 1<<10))
+	}
+	t.text = append(t.text, e.Text...)
 }
+
+func (r *Reader) kept() int { return len(r.tellings[0].text) + len(r.tellings[1].text) }
 
 // takePart returns the part's call if that is a new one.
 func (r *Reader) takePart(e *event.Event) *draft {

@@ -94,13 +94,7 @@ func (t *Turn) sendQueue(a *attempt, v *Verdict, withheld bool) {
 
 // wouldShowOnly reports whether the client will have seen this attempt's text and no other, once its queue is sent.
 func (t *Turn) wouldShowOnly(a *attempt) bool {
-	all := [2][]byte{slices.Clip(a.tellings[0].text), slices.Clip(a.tellings[1].text)}
-	for _, it := range a.queue {
-		if it.Kind == event.Text || it.Kind == event.Reasoning {
-			all[it.Kind-event.Text] = append(all[it.Kind-event.Text], it.Text...)
-		}
-	}
-	return t.ledgers[0].begins(all[0]) && t.ledgers[1].begins(all[1])
+	return t.ledgers[0].leadsTo(&a.tellings[0]) && t.ledgers[1].leadsTo(&a.tellings[1])
 }
 
 func (t *Turn) sayNote(message string) {

@@ -18,13 +18,13 @@ type item struct {
 // stage queues an event and sends whatever may now go.
 func (t *Turn) stage(a *attempt, e *event.Event, call *draft) {
 	switch {
-	case e.Kind == event.Idle:
-		if t.open && len(a.queue) == 0 {
-			t.out = t.encoder.Pass(t.out, e)
-		}
+	case e.Kind == event.Idle && (len(a.queue) > a.waiting || len(a.queue) >= maxIdle):
 		return
 	case e.Signed && call == nil && (a.spliced || a.corrected):
 		a.giveUp(signedSplice)
+		return
+	case a.spliced && a.forgets:
+		a.giveUp(overLimit("held", "the text is too long to compare with what was shown"))
 		return
 	case call != nil:
 		a.queue = append(a.queue, item{call: call})
@@ -40,6 +40,9 @@ func (t *Turn) stage(a *attempt, e *event.Event, call *draft) {
 		a.hold(last.held)
 	}
 }
+
+// maxIdle bounds the upstream's keep-alives that wait for the response to open.
+const maxIdle = 16
 
 var signedSplice = event.Fault{Kind: event.SignedSplice, Detail: "the retry's output is signed, and would not match the conversation that the client keeps"}
 
@@ -65,7 +68,7 @@ func (t *Turn) flush(a *attempt) {
 				t.sendPart(a, &a.queue[0], safe)
 			}
 			return
-		case isOutput(it.Kind) || t.open && a.waiting == 0 && (it.Kind == event.Trim || it.Kind == event.Aside):
+		case isOutput(it.Kind) || t.open && a.waiting == 0 && it.Kind != event.Opening && it.Kind != event.Lead:
 			t.sendFront(a, a.waiting+1)
 		default:
 			a.waiting++
@@ -104,8 +107,8 @@ func (t *Turn) send(a *attempt, e *event.Event) {
 	switch e.Kind {
 	case event.Text, event.Reasoning:
 		text := e.Text
-		if t.remembers {
-			text = t.ledgers[e.Kind-event.Text].add(&a.tellings[e.Kind-event.Text], text)
+		if t.remembers = t.remembers && !a.forgets; t.remembers && e.Choice == 0 {
+			text = t.ledgers[e.Kind-event.Text].pass(&a.tellings[e.Kind-event.Text], len(text))
 		}
 		if !a.spliced && (e.Raw != nil || e.Data != nil) {
 			t.out = t.encoder.Pass(t.out, e)
@@ -139,7 +142,7 @@ func (t *Turn) KeepAlive() {
 func (t *Turn) sendOpening(a *attempt) {
 	n := 0
 	for a != nil && n < len(a.queue) {
-		if it := &a.queue[n]; it.Kind != event.Opening && it.Kind != event.Aside || it.Signed && t.holdsAll {
+		if it := &a.queue[n]; it.Kind != event.Opening && it.Kind != event.Aside && it.Kind != event.Idle || it.Signed && t.holdsAll {
 			break
 		}
 		n++

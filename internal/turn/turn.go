@@ -99,10 +99,9 @@ type Turn struct {
 // An attempt is a Reader and what it has staged.
 type attempt struct {
 	*Reader
-	number   int // from 0
-	queue    []item
-	waiting  int // how many items at its front wait for something to show
-	tellings [2]telling
+	number  int // from 0
+	queue   []item
+	waiting int // how many items at its front wait for something to show
 
 	spliced   bool // an earlier attempt has shown something
 	corrected bool // it answers feedback that the client never sees
@@ -123,7 +122,7 @@ func New(s Setup, id string, fallbacks int) *Turn {
 // Begin starts reading a 2xx response.
 func (t *Turn) Begin(contentType string) {
 	a := &attempt{Reader: NewReader(t.Setup, contentType), number: len(t.Record.Attempts) - 1}
-	t.current, t.tally.accepted = a, true
+	t.current, t.tally.accepted, a.forgets = a, true, !t.remembers
 	if t.Policy.Hold == HoldNone {
 		return
 	}
@@ -149,16 +148,7 @@ func (t *Turn) attach(streams bool) bool {
 }
 
 // Feed takes the next bytes of the response, and reports whether no more are needed.
-func (t *Turn) Feed(data []byte) (done bool) {
-	done = t.current.Feed(data)
-	if t.remembers && len(t.current.tellings[0].text)+len(t.current.tellings[1].text) > t.Policy.Limits.Held {
-		if t.remembers = false; t.current.spliced {
-			t.current.giveUp(overLimit("held", "the text is too long to compare with what was shown"))
-			return true
-		}
-	}
-	return done
-}
+func (t *Turn) Feed(data []byte) (done bool) { return t.current.Feed(data) }
 
 // Abort ends the turn for a reason of the guard's own, such as a limit.
 func (t *Turn) Abort(f event.Fault) Step {
@@ -182,12 +172,12 @@ func (t *Turn) Abandon() {
 	}
 }
 
-// Take returns the bytes that are ready for the client. They are valid until the next call on t.
-func (t *Turn) Take() []byte {
-	out := t.out
-	if t.out = out[:0]; cap(out) > 2<<10 {
-		t.out = nil
-	}
+// Lend gives the Turn a buffer for the client's bytes, until the next Take.
+func (t *Turn) Lend(buffer []byte) { t.out = buffer[:0] }
+
+// Take returns the bytes that are ready for the client.
+func (t *Turn) Take() (out []byte) {
+	out, t.out = t.out, nil
 	return out
 }
 
@@ -199,7 +189,7 @@ func (t *Turn) Output() (contentType string, streams bool) {
 // Footprint returns roughly how many bytes the turn keeps.
 func (t *Turn) Footprint() (n int) {
 	if a := t.current; a != nil {
-		n = a.held + cap(a.buffer) + 2*(len(a.text)+len(a.reasoning))
+		n = a.held + cap(a.buffer) + a.kept()
 	}
 	if t.standby != nil && t.standby.attempt != t.current {
 		n += t.standby.attempt.held

@@ -21,7 +21,7 @@ type Verdict struct {
 	Ending string
 	End    event.Ending // as the decoder saw it
 	Calls  []Judged
-	Text   []byte // the start of the first choice's
+	Text   []byte // the first choice's
 
 	// Faults lists all that was found, mended or not.
 	Faults   []event.Fault
@@ -77,7 +77,7 @@ var ErrStall = errors.New("the upstream fell silent")
 // Verdict judges the response. It is called once, after the last Feed.
 func (r *Reader) Verdict(stop Stop) *Verdict {
 	end := r.finish()
-	v := &Verdict{Ending: EndClean, End: end, Text: r.text, promotedAt: -1}
+	v := &Verdict{Ending: EndClean, End: end, Text: r.tellings[0].text, promotedAt: -1}
 	faults := r.readCalls(v)
 	if len(v.Calls) == 0 && end.Class != event.Cut && end.Class != event.Rejected {
 		faults = r.readLeak(v)

@@ -24,7 +24,9 @@ func (Dialect) Parse(r *event.Request) bool {
 		case "max_tokens":
 			r.Cap = max(v.IntOr(0), 0)
 		case "thinking":
-			r.Signed = v.IsObject() && !v.Get("type").Is("disabled")
+			r.Signed = r.Signed || v.IsObject() && !v.Get("type").Is("disabled")
+		case "thread": // the server keeps the conversation, and after the first turn its tools too
+			r.Signed, r.MoreTools = r.Signed || v.IsObject(), r.MoreTools || v.Get("type").Is("continue")
 		case "output_format", "output_config":
 			r.JSONOutput = r.JSONOutput || v.Get("format").Or(v).Get("type").Is("json_schema")
 		case "mcp_servers", "container":
