@@ -1,0 +1,33 @@
+package tape
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func FuzzWhatGoesInComesOut(f *testing.F) {
+	f.Add([]byte("event: a\ndata: 0123456789-1\n\nevent: a\ndata: 0123456789-22\r\n\r\naa\naaa\na"), uint8(200), uint16(999))
+	f.Add([]byte("x\n"+strings.Repeat("long", 400)+"\nx\n"), uint8(255), uint16(1000))
+	f.Fuzz(func(t *testing.T, data []byte, step uint8, limit uint16) {
+		tape := Tape{Limit: int(limit)}
+		for piece := range slices.Chunk(data, 8*int(step)+1) {
+			tape.Write(piece)
+		}
+		if got, clipped := tape.Bytes(); !bytes.Equal(got, data[:min(len(data), int(limit))]) || clipped != (len(data) > int(limit)) {
+			t.Fatalf("got %q, clipped: %t", got, clipped)
+		}
+	})
+}
+
+func TestAStreamTakesAFractionOfItsSize(t *testing.T) {
+	tape := Tape{Limit: 1 << 20}
+	for i := range 1000 {
+		tape.Write(fmt.Appendf(nil, "event: delta\ndata: {\"type\":\"content_block_delta\",\"index\":0,\"delta\":{\"text\":\"word %d\"}}\n\n", i))
+	}
+	if data, _ := tape.Bytes(); tape.Size() > len(data)/5 {
+		t.Errorf("%d bytes take %d", len(data), tape.Size())
+	}
+}
