@@ -28,6 +28,7 @@ func TestTurnsAreWrittenSoonAndExpireUnprompted(t *testing.T) {
 		if idle := time.Until(j.writer.sweepAt); idle < DefaultRetention-time.Second {
 			t.Errorf("the idle writer will wake in %v", idle)
 		}
+		write(t, j) // orders that look at the writer before its next move
 		if got := after(DefaultRetention - time.Minute); got != 3 {
 			t.Errorf("%d turns are left before their time", got)
 		}
