@@ -15,8 +15,6 @@ import (
 	"github.com/wholecall/wholecall/internal/journal"
 )
 
-func init() { commands = append(commands, newAuditCommand) }
-
 type auditCommand struct {
 	journalFlags
 	period period

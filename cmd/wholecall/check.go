@@ -15,8 +15,6 @@ import (
 	"github.com/wholecall/wholecall/internal/textfile"
 )
 
-func init() { commands = append(commands, newCheckCommand) }
-
 // checkFileLimit leaves room for a stream's framing, which outweighs its content.
 const checkFileLimit = 256 << 20
 

@@ -9,8 +9,6 @@ import (
 	"github.com/wholecall/wholecall/internal/config"
 )
 
-func init() { commands = append(commands, newConfigCommand) }
-
 func newConfigCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config",

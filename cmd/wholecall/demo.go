@@ -15,8 +15,6 @@ import (
 	"github.com/wholecall/wholecall/internal/demo"
 )
 
-func init() { commands = append(commands, newDemoCommand) }
-
 func newDemoCommand() *cobra.Command {
 	var asJSON, open bool
 	cmd := &cobra.Command{

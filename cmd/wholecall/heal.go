@@ -17,8 +17,6 @@ import (
 	"github.com/wholecall/wholecall/internal/textfile"
 )
 
-func init() { commands = append(commands, newHealCommand) }
-
 const healFileLimit = 256 << 20
 
 type healCommand struct {

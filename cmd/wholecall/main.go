@@ -19,8 +19,6 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // Any error that is no exitStatus is printed, and means status 2.
 const errFaultsFound = exitStatus(1)
 
-var commands []func() *cobra.Command
-
 func main() { os.Exit(execute(context.Background(), os.Args[1:])) }
 
 func execute(ctx context.Context, args []string) int {
@@ -33,9 +31,12 @@ func execute(ctx context.Context, args []string) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 	})
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	cobra.EnableCommandSorting = false
+	root.AddCommand(
+		newDemoCommand(), newRunCommand(), newServeCommand(), newConfigCommand(),
+		newTurnsCommand(), newShowCommand(), newStatsCommand(), newAuditCommand(),
+		newCheckCommand(), newHealCommand(), newMockCommand(), newVersionCommand(),
+	)
 	root.SetArgs(args)
 
 	err := root.ExecuteContext(ctx)

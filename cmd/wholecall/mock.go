@@ -13,8 +13,6 @@ import (
 	"github.com/wholecall/wholecall/internal/mock"
 )
 
-func init() { commands = append(commands, newMockCommand) }
-
 func newMockCommand() *cobra.Command {
 	var (
 		options mock.Options

@@ -17,8 +17,6 @@ import (
 	"github.com/wholecall/wholecall/internal/server"
 )
 
-func init() { commands = append(commands, newRunCommand) }
-
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG]...",

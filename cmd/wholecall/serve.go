@@ -11,8 +11,6 @@ import (
 	"github.com/wholecall/wholecall/internal/server"
 )
 
-func init() { commands = append(commands, newServeCommand) }
-
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve --upstream URL",

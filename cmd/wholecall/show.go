@@ -12,8 +12,6 @@ import (
 	"github.com/wholecall/wholecall/internal/termtext"
 )
 
-func init() { commands = append(commands, newShowCommand) }
-
 type showCommand struct {
 	journalFlags
 	raw  bool

@@ -9,8 +9,6 @@ import (
 	"github.com/wholecall/wholecall/internal/journal"
 )
 
-func init() { commands = append(commands, newStatsCommand) }
-
 type statsCommand struct {
 	journalFlags
 	period period

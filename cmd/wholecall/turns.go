@@ -12,8 +12,6 @@ import (
 	"github.com/wholecall/wholecall/internal/journal"
 )
 
-func init() { commands = append(commands, newTurnsCommand) }
-
 type turnsCommand struct {
 	journalFlags
 	period period

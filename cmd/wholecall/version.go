@@ -9,8 +9,6 @@ import (
 	"github.com/wholecall/wholecall/internal/version"
 )
 
-func init() { commands = append(commands, newVersionCommand) }
-
 func newVersionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, with the commit and its date")
