@@ -2,7 +2,6 @@ package audit
 
 import (
 	"bytes"
-	"net/http"
 	"slices"
 
 	"github.com/wholecall/wholecall"
@@ -18,7 +17,7 @@ func (a *auditor) checkSent() {
 		a.gap(Clipped)
 		return
 	}
-	sent, err := a.readSent()
+	sent, err := inspect.Sent(a.Report)
 	if err != nil {
 		a.find(DamagedRecord, "%v", err)
 		return
@@ -35,24 +34,6 @@ func (a *auditor) checkSent() {
 	case !gone || len(sent.Calls) > 0:
 		a.checkDelivery(&sent)
 	}
-}
-
-// readSent reads the client's response under no policy. It does need the turn's limits,
-// and the tools' names, by which those in different namespaces are told apart.
-func (a *auditor) readSent() (inspect.Result, error) {
-	w := a.Wire
-	plain := wholecall.Wire{
-		Choices: w.Choices, Schema: wholecall.SchemaOff, Leaks: wholecall.LeaksOff, Responses: []wholecall.Body{w.Sent},
-		MaxCalls: w.MaxCalls, MaxNesting: w.MaxNesting, MaxWhitespace: w.MaxWhitespace,
-	}
-	for _, tool := range w.Tools {
-		plain.Tools = append(plain.Tools, wholecall.Tool{Name: tool.Name, FreeForm: tool.FreeForm})
-	}
-	status := a.Status
-	if status == wholecall.StatusClientGone {
-		status = http.StatusOK
-	}
-	return inspect.Attempt(&wholecall.Report{ID: a.ID, Dialect: a.Dialect, Attempts: []wholecall.Attempt{{Status: status}}, Wire: &plain}, 0)
 }
 
 func (a *auditor) checkRefusal(sent *inspect.Result, gone bool) {

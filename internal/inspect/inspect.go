@@ -96,7 +96,7 @@ func Attempt(r *wholecall.Report, n int) (Result, error) {
 	return judge(d, r.Wire, body, a.Cap, n+1), nil
 }
 
-// Sent reads r.Wire.Sent as a client would, without regard to tools or policy. In a
+// Sent reads r.Wire.Sent as a client would, without regard to schemas or policy. In a
 // response that wholecall wrote, every call's Args equal its Raw, and there are no faults
 // but an error or the provider's own reason for stopping.
 func Sent(r *wholecall.Report) (Result, error) {
@@ -107,7 +107,15 @@ func Sent(r *wholecall.Report) (Result, error) {
 	if r.Status/100 != 2 && r.Status != wholecall.StatusClientGone {
 		return Result{Dialect: d.Name(), Ending: turn.EndFinal, Reason: d.ReadError(r.Status, r.Wire.Sent.Bytes).Reason}, nil
 	}
-	return judge(d, &wholecall.Wire{Choices: r.Wire.Choices, Schema: wholecall.SchemaOff}, r.Wire.Sent, 0, 0), nil
+	w := r.Wire
+	plain := &wholecall.Wire{
+		Choices: w.Choices, Schema: wholecall.SchemaOff, Leaks: wholecall.LeaksOff,
+		MaxCalls: w.MaxCalls, MaxNesting: w.MaxNesting, MaxWhitespace: w.MaxWhitespace,
+	}
+	for _, tool := range w.Tools { // their names tell apart the tools of different namespaces
+		plain.Tools = append(plain.Tools, wholecall.Tool{Name: tool.Name, FreeForm: tool.FreeForm})
+	}
+	return judge(d, plain, w.Sent, 0, 0), nil
 }
 
 func dialectOf(r *wholecall.Report) (*dialect.Entry, error) {
