@@ -58,7 +58,7 @@ func (l *ledger) read(body []byte, o Options) bool {
 	}
 	afterBanner := false
 	for index, raw := range l.list.Elements() {
-		if index+len(l.parts) >= MaxEntries {
+		if index+len(l.parts) >= MaxEntries || index == sampleSize && !l.reserve() {
 			return false
 		}
 		at := len(l.messages)
@@ -75,6 +75,27 @@ func (l *ledger) read(body []byte, o Options) bool {
 		}
 	}
 	return l.list.IsArray() && len(l.messages)+len(l.parts) <= MaxEntries
+}
+
+// sampleSize is how many messages are read before room is made for all the others.
+const sampleSize = 1 << 10
+
+// reserve sizes the index of a long conversation in one step, since growing it by
+// appending allocates five times as much. It reports false if there are too many messages.
+func (l *ledger) reserve() bool {
+	left := -sampleSize
+	for range l.list.Elements() {
+		left++
+	}
+	if sampleSize+left+len(l.parts) > MaxEntries {
+		return false
+	}
+	// The rest is taken to be like the sample, but no denser than real calls can be.
+	const smallestPart = 64
+	perSample := min(len(l.parts)+len(l.parts)/16, 2*sampleSize)
+	l.messages = slices.Grow(l.messages, left)
+	l.parts = slices.Grow(l.parts, min((left/sampleSize+1)*perSample, len(l.list)/smallestPart))
+	return true
 }
 
 func (l *ledger) isBanner(at int, patterns []*regexp.Regexp) bool {

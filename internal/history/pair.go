@@ -71,8 +71,8 @@ func (q *queue) pop(links []int) int {
 // pairBy pairs parts whose keys are equal, and returns how many results still lack a call.
 // A key that a later run uses again belongs to that run from then on.
 func (l *ledger) pairBy(keyOf key) (left int) {
-	var buckets []bucket
-	links, latest := make([]int, len(l.parts)), map[string]int{}
+	calls := len(l.parts) / 2 // in a healthy conversation
+	links, buckets, latest := make([]int, len(l.parts)), make([]bucket, 0, calls), make(map[string]int, calls)
 	for i := range l.parts {
 		p := &l.parts[i]
 		if p.IsResult && p.mate == none {

@@ -76,11 +76,12 @@ type Message struct {
 	Binds      bool // it is valid only together with the next message
 	EmptyCalls bool // it has an empty "tool_calls" list, which the dialect refuses
 
-	index       int  // in the original list
-	first, end  int  // its range of parts
-	run         int  // the first of the consecutive model messages that it belongs to
-	last        int  // the last of the messages whose calls are answered together with its own
 	afterBanner bool // the message before it was dropped
+
+	index      int // in the original list
+	first, end int // its range of parts
+	run        int // the first of the consecutive model messages that it belongs to
+	last       int // the last of the messages whose calls are answered together with its own
 }
 
 // ReadRoleAndContent fills in a message that has only those two members.

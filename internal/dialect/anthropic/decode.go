@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/rawjson"
 )
@@ -26,6 +27,7 @@ const maxOpenBlocks = 1024
 type decoder struct {
 	request *event.Request
 	framing framing // nil for a document
+	stencil stencil.Stencil
 
 	started bool
 	blocks  map[int]event.Kind // the open ones: Text, Reasoning, Part or Content
@@ -63,6 +65,9 @@ func (d *decoder) mend(kind event.FaultKind) {
 }
 
 func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
+	if d.stencil.Replay(frame, emit) {
+		return false
+	}
 	data, sound, failure := d.framing.read(frame)
 	if d.failure = failure; failure != nil {
 		return true
@@ -221,18 +226,20 @@ func (d *decoder) tool(name string) *event.Tool {
 func (d *decoder) delta(e event.Event, delta rawjson.Value, emit func(*event.Event)) {
 	e.Label = blockDelta
 	var said event.Kind
+	var piece rawjson.Value
 	for key, v := range delta.Members() {
 		switch string(key) {
 		case "text":
-			said, d.text = event.Text, v.AppendText(d.text[:0])
+			said, piece = event.Text, v
 		case "thinking":
-			said, d.text = event.Reasoning, v.AppendText(d.text[:0])
+			said, piece = event.Reasoning, v
 		case "partial_json":
-			if said, d.text = event.Part, v.AppendText(d.text[:0]); v.IsObject() {
-				d.text = append(d.text, v...)
-				d.mend(event.ArgsObject)
-			}
+			said, piece = event.Part, v
 		}
+	}
+	if d.text = piece.AppendText(d.text[:0]); said == event.Part && piece.IsObject() {
+		d.text = append(d.text, piece...)
+		d.mend(event.ArgsObject)
 	}
 	switch block := d.blocks[e.Index]; {
 	case block == event.Content || block == event.Reasoning && said != event.Reasoning:
@@ -245,6 +252,9 @@ func (d *decoder) delta(e event.Event, delta rawjson.Value, emit func(*event.Eve
 		return
 	default:
 		e.Kind = event.Trim
+	}
+	if len(e.Text) > 0 {
+		d.stencil.Learn(e.Raw, e.Data, &e, piece)
 	}
 	d.send(emit, e)
 }

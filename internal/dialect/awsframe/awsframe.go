@@ -24,8 +24,11 @@ import (
 const ContentType = "application/vnd.amazon.eventstream"
 
 const (
-	preludeSize = 12 // two lengths and their checksum
-	minFrame    = preludeSize + 4
+	preludeSize  = 12 // two lengths and their checksum
+	checksumSize = 4
+	minFrame     = preludeSize + checksumSize
+
+	maxKeptHeaders = 512
 )
 
 // IsStream reports whether a body with this start is an event stream. No text starts with so low a byte.
@@ -56,28 +59,50 @@ func Cut(data []byte) int {
 
 // A Reader decodes frames.
 type Reader struct {
-	decoder *eventstream.Decoder
-	source  bytes.Reader
-	payload []byte
+	headers []byte // of the latest event, unless they were long
+	name    string // its type
 }
 
-// Read returns a frame's event type and payload, which is valid until the next call and
-// nil if it is no JSON object. For an exception or a damaged frame, it returns the Ending instead.
+// Read returns a frame's event type and its payload, which is nil if it is no
+// JSON object. For an exception or a damaged frame, it returns the Ending instead.
 func (r *Reader) Read(frame []byte) (name string, payload rawjson.Value, failure *event.Ending) {
-	unreadable := func(why string) *event.Ending { return &event.Ending{Fault: event.UnreadableEvent, Reason: why} }
-	if len(frame) < minFrame {
+	name, text, failure := r.Open(frame)
+	return name, Object(text), failure
+}
+
+// Object returns a payload as a JSON object, or nil if it is none.
+func Object(payload []byte) rawjson.Value {
+	if object, ok := rawjson.ParseObject(payload); ok {
+		return object
+	}
+	return nil
+}
+
+// Open is Read, but does not parse the payload. Nearly every frame has the same headers
+// as the one before, and then it is enough to verify its lengths and checksums.
+func (r *Reader) Open(frame []byte) (name string, payload []byte, failure *event.Ending) {
+	if len(frame) < minFrame || Cut(frame) != len(frame) {
 		return "", nil, unreadable("a frame's length is damaged")
 	}
-	if r.decoder == nil {
-		r.decoder = eventstream.NewDecoder()
+	start, end := preludeSize+int(binary.BigEndian.Uint32(frame[4:])), len(frame)-checksumSize
+	headers, payload := frame[preludeSize:start], frame[start:end]
+	if r.name != "" && bytes.Equal(headers, r.headers) && crc32.ChecksumIEEE(frame[:end]) == binary.BigEndian.Uint32(frame[end:]) {
+		return r.name, payload, nil
 	}
-	r.source.Reset(frame)
-	message, err := r.decoder.Decode(&r.source, r.payload)
+	if name, failure = eventType(frame); failure != nil {
+		return "", nil, failure
+	}
+	if len(headers) <= maxKeptHeaders {
+		r.headers, r.name = append(r.headers[:0], headers...), name
+	}
+	return name, payload, nil
+}
+
+// eventType puts a whole frame through AWS's decoder.
+func eventType(frame []byte) (string, *event.Ending) {
+	message, err := eventstream.NewDecoder().Decode(bytes.NewReader(frame), nil)
 	if err != nil {
-		return "", nil, unreadable("a frame is damaged: " + err.Error())
-	}
-	if len(message.Payload) < 4<<10 {
-		r.payload = message.Payload
+		return "", unreadable("a frame is damaged: " + err.Error())
 	}
 	header := func(name string) string {
 		if value := message.Headers.Get(name); value != nil {
@@ -85,18 +110,19 @@ func (r *Reader) Read(frame []byte) (name string, payload rawjson.Value, failure
 		}
 		return ""
 	}
-	if object, ok := rawjson.ParseObject(message.Payload); ok {
-		payload = object
-	}
 	switch kind, name := header(":message-type"), header(":event-type"); {
 	case kind == "event" && name != "":
-		return name, payload, nil
+		return name, nil
 	case kind == "exception":
-		return "", nil, readException(header(":exception-type"), payload)
+		return "", readException(header(":exception-type"), Object(message.Payload))
 	case kind == "error":
-		return "", nil, readException(header(":error-code"), rawjson.Object("message", header(":error-message")))
+		return "", readException(header(":error-code"), rawjson.Object("message", header(":error-message")))
 	}
-	return "", nil, unreadable("a frame does not say what it is") // the SDKs would fail on it
+	return "", unreadable("a frame does not say what it is") // the SDKs would fail on it
+}
+
+func unreadable(why string) *event.Ending {
+	return &event.Ending{Fault: event.UnreadableEvent, Reason: why}
 }
 
 func readException(name string, payload rawjson.Value) *event.Ending {

@@ -34,8 +34,23 @@ func TestNoFlippedBitGoesUnnoticed(t *testing.T) {
 	for bit := range 8 * len(sound) {
 		frame := bytes.Clone(sound)
 		frame[bit/8] ^= 1 << (bit % 8)
-		if _, _, failure := new(Reader).Read(frame[:Cut(frame)]); Cut(frame) == 0 || failure == nil || failure.Fault != event.UnreadableEvent {
+		var r Reader
+		r.Read(sound) // so that the headers are known
+		if _, _, failure := r.Read(frame[:Cut(frame)]); Cut(frame) == 0 || failure == nil || failure.Fault != event.UnreadableEvent {
 			t.Errorf("bit %d: cut at %d, with failure %+v", bit, Cut(frame), failure)
+		}
+	}
+}
+
+func TestKnownHeadersAreNotDecodedAgain(t *testing.T) {
+	var r Reader
+	for _, want := range []string{"one", "one", "two", "one"} {
+		frame := Append(nil, want, []byte(`{"a":1}`))
+		if name, payload, failure := r.Read(frame); name != want || string(payload) != `{"a":1}` || failure != nil {
+			t.Errorf("%s is read as %s %s, with failure %+v", want, name, payload, failure)
+		}
+		if n := testing.AllocsPerRun(10, func() { r.Read(frame) }); n > 0 {
+			t.Errorf("reading %s again allocates %v times", want, n)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/dialect/awsframe"
+	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/rawjson"
 )
@@ -31,6 +32,7 @@ type decoder struct {
 	request *event.Request
 	streams bool
 	frames  awsframe.Reader
+	stencil stencil.Stencil // of a delta's payload, since lengths and checksums vary
 
 	blocks   map[int]event.Kind // the open ones that had a start event: Part or Content
 	any      bool               // some block has come
@@ -53,22 +55,37 @@ func (d *decoder) Cut(data []byte) int {
 }
 
 func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
-	name, data, failure := d.frames.Read(frame)
-	if failure == nil && data == nil && slices.Contains(knownEvents, name) {
-		failure = &event.Ending{Fault: event.UnreadableEvent, Reason: "an event is not valid JSON"}
-	}
+	name, payload, failure := d.frames.Open(frame)
 	if d.failure = failure; failure != nil {
+		return true
+	}
+	if name != blockDelta {
+		d.stencil.Forget()
+	} else if e := d.stencil.Match(payload); e != nil {
+		e.Raw = frame
+		emit(e)
+		return false
+	}
+	return d.read(name, frame, payload, emit)
+}
+
+func (d *decoder) read(name string, frame, payload []byte, emit func(*event.Event)) bool {
+	data := awsframe.Object(payload)
+	if data == nil && slices.Contains(knownEvents, name) {
+		d.failure = &event.Ending{Fault: event.UnreadableEvent, Reason: "an event is not valid JSON"}
 		return true
 	}
 	e := &d.event
 	*e = event.Event{Kind: event.Aside, Label: name, Raw: frame, Data: data}
-	var body rawjson.Value
+	var body, padding rawjson.Value
 	for key, v := range data.Members() {
 		switch string(key) {
 		case indexKey:
 			e.Index = v.IntOr(0)
 		case "delta", "start", "stopReason", "usage":
 			body = v
+		case "p":
+			padding = v
 		}
 	}
 
@@ -80,7 +97,9 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 	case blockStart:
 		d.start(e, body)
 	case blockDelta:
-		d.delta(e, body)
+		if piece := d.delta(e, body); len(e.Text) > 0 {
+			d.stencil.Learn(payload, data, e, piece, padding)
+		}
 	case blockStop:
 		e.Kind = cmp.Or(d.blocks[e.Index], event.Trim)
 		delete(d.blocks, e.Index)
@@ -139,21 +158,25 @@ func (d *decoder) mend(kind event.FaultKind) {
 	}
 }
 
-func (d *decoder) delta(e *event.Event, delta rawjson.Value) {
+// delta fills in e. It returns the value that holds the text, if the delta has no other member.
+func (d *decoder) delta(e *event.Event, delta rawjson.Value) (piece rawjson.Value) {
 	d.any, d.finished = true, false
 	e.Kind, d.text = event.Trim, d.text[:0]
+	members := 0
 	for key, v := range delta.Members() {
+		members++
 		switch string(key) {
 		case "text":
-			e.Kind, d.text = event.Text, v.AppendText(d.text)
+			e.Kind, d.text, piece = event.Text, v.AppendText(d.text), v
 		case "toolUse":
-			input := v.Get("input")
-			if e.Kind, d.text = event.Part, input.AppendText(d.text); input.IsObject() {
-				d.text = append(d.text, input...)
+			piece = v.Get("input")
+			if e.Kind, d.text = event.Part, piece.AppendText(d.text); piece.IsObject() {
+				d.text = append(d.text, piece...)
 				d.mend(event.ArgsObject)
 			}
 		case "reasoningContent":
-			e.Kind, d.text = event.Reasoning, v.Get("text").AppendText(d.text)
+			piece = v.Get("text")
+			e.Kind, d.text = event.Reasoning, piece.AppendText(d.text)
 			if e.Signed = d.signsReasoning(); !v.Get("signature").Or(v.Get("redactedContent")).Blank() {
 				e.Kind, e.Signed = event.Content, true
 			}
@@ -173,6 +196,10 @@ func (d *decoder) delta(e *event.Event, delta rawjson.Value) {
 	default:
 		e.Kind = event.Trim
 	}
+	if members > 1 {
+		return nil
+	}
+	return piece
 }
 
 // signsReasoning reports whether reasoning will end in a signature, which arrives too late to tell.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/rawjson"
 	"github.com/wholecall/wholecall/internal/sse"
@@ -31,6 +32,7 @@ type decoder struct {
 	form     form
 	events   sse.Splitter
 	elements arraySplitter
+	stencil  stencil.Stencil
 	emit     func(*event.Event)
 
 	envelope   rawjson.Value
@@ -45,6 +47,7 @@ type decoder struct {
 
 	assembled   int // bytes that streamed arguments have taken
 	usage       event.Usage
+	metered     bool   // the chunk in the stencil has usage
 	blocked     string // why the prompt was refused
 	serverCalls bool
 	closed      bool // the array's bracket has come
@@ -78,6 +81,13 @@ func (d *decoder) Cut(data []byte) int {
 }
 
 func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
+	if e := d.stencil.Match(frame); e != nil {
+		if d.metered {
+			d.usage = readUsage(readChunk(nil, e.Data).usage)
+		}
+		emit(e)
+		return false
+	}
 	if d.emit = emit; d.form == formArray {
 		d.element(frame)
 	} else {
@@ -214,7 +224,26 @@ func (d *decoder) single(k *chunk, entry rawjson.Value) {
 		}
 	default:
 		d.candidate(k, &c, false)
+		d.learn(k, &c)
 	}
+}
+
+// learn lets a chunk stand for those like it, if it was nothing but the next piece of text.
+// Until the response's id has been repeated, a chunk that repeats it is news.
+func (d *decoder) learn(k *chunk, c *candidate) {
+	if len(d.parts) != 1 || c.finish != nil || c.checkpoint || !k.id.Blank() && !d.idRepeats {
+		return
+	}
+	p := &d.parts[0]
+	if p.signed || p.kind != event.Text && p.kind != event.Reasoning {
+		return
+	}
+	counts := make([]rawjson.Value, 0, 8)
+	for _, v := range k.usage.Members() {
+		counts = append(counts, v)
+	}
+	d.metered = k.usage.IsObject()
+	d.stencil.Learn(k.raw, k.data, &d.event, p.text, counts...)
 }
 
 // releaseLast reads the chunk that waited. If the stream has ended well, that may keep its finish.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/rawjson"
 )
@@ -22,6 +23,7 @@ type decoder struct {
 	started  bool // a line that is not blank has been cut
 	indented bool // the reply is one document on many lines, and is read at its end
 	emit     func(*event.Event)
+	stencil  stencil.Stencil
 
 	calls  int
 	end    *event.Ending // set by the final line, or by a failure
@@ -53,6 +55,9 @@ func (d *decoder) Cut(data []byte) int {
 }
 
 func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
+	if d.stencil.Replay(frame, emit) {
+		return false
+	}
 	d.emit = emit
 	if data, ok := rawjson.ParseObject(frame); ok {
 		d.line(frame, data)
@@ -166,7 +171,7 @@ func (d *decoder) output(l *line) bool {
 		e := event.Event{Kind: outputKinds[i], Raw: l.raw, Data: l.data}
 		switch whole := left == 0 && d.mayKeepFinish(e.Kind); {
 		case !whole:
-			e.Raw, e.Data = nil, newLine(l.data.Get("model"), l.data.Get("created_at"), outputKeys[i], v)
+			e.Raw, e.Data = nil, newLine(l.data.Get("model"), l.created, outputKeys[i], v)
 		case count > 1:
 			e.Raw, e.Data = nil, l.silent().WithPath(v, "message", outputKeys[i])
 			fallthrough
@@ -180,7 +185,9 @@ func (d *decoder) output(l *line) bool {
 			continue
 		}
 		d.text = v.AppendText(d.text[:0])
-		e.Text = d.text
+		if e.Text = d.text; e.Raw != nil && d.end == nil { // the line says nothing else
+			d.stencil.Learn(l.raw, l.data, &e, v, l.created)
+		}
 		d.send(e)
 	}
 	return count > 0

@@ -8,7 +8,7 @@ import (
 // A line is one response object. raw is its frame, or nil if that cannot be forwarded.
 type line struct {
 	raw                              []byte
-	data, message, failure           rawjson.Value
+	data, created, message, failure  rawjson.Value
 	content, thinking, images, calls rawjson.Value // of the message; nil where empty
 	done, reason                     rawjson.Value
 	usage                            event.Usage
@@ -19,7 +19,9 @@ func readLine(raw []byte, data rawjson.Value) line {
 	l := line{raw: raw, data: data}
 	for key, v := range data.Members() {
 		switch string(key) {
-		case "model", "created_at":
+		case "model":
+		case "created_at":
+			l.created = v
 		case "message":
 			l.message = v
 		case "error":

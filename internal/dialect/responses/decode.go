@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/rawjson"
 	"github.com/wholecall/wholecall/internal/sse"
@@ -17,6 +18,9 @@ type decoder struct {
 	streams bool
 	frames  sse.Splitter
 	emit    func(*event.Event)
+
+	stencil stencil.Stencil
+	learnt  place // where the delta in the stencil belongs
 
 	opened     bool
 	progressed bool   // response.in_progress has come
@@ -34,6 +38,13 @@ type decoder struct {
 	text  []byte
 }
 
+// A place is a part of an item's text or, without a form, a call's input.
+type place struct {
+	slot *slot
+	form *textForm
+	at   int
+}
+
 // A frame is one event of the stream, or one that the decoder has made up.
 type frame struct {
 	raw  []byte
@@ -43,6 +54,7 @@ type frame struct {
 	index                         int    // or NoIndex
 	parts                         [2]int // by partList, or NoIndex
 	itemID, delta, item, response rawjson.Value
+	sequence, padding             rawjson.Value
 }
 
 func readFrame(raw []byte, data rawjson.Value) frame {
@@ -65,6 +77,10 @@ func readFrame(raw []byte, data rawjson.Value) frame {
 			f.item = v
 		case "response":
 			f.response = v
+		case "sequence_number":
+			f.sequence = v
+		case "obfuscation":
+			f.padding = v
 		}
 	}
 	return f
@@ -94,6 +110,10 @@ func (d *decoder) Cut(data []byte) int {
 
 func (d *decoder) Decode(raw []byte, emit func(*event.Event)) bool {
 	d.emit = emit
+	if e := d.stencil.Match(raw); e != nil {
+		d.repeat(e)
+		return d.ending != nil
+	}
 	e := sse.Parse(raw)
 	payload := bytes.TrimSpace(e.Data)
 	data, valid := rawjson.ParseObject(payload)
@@ -113,6 +133,24 @@ func (d *decoder) Decode(raw []byte, emit func(*event.Event)) bool {
 	default: // such as Chat's [DONE], which proves nothing here
 	}
 	return d.ending != nil
+}
+
+// learn lets a delta, whose event has just been sent, stand for those like it.
+func (d *decoder) learn(f *frame, p place) {
+	if len(d.event.Text) > 0 {
+		d.learnt = p
+		d.stencil.Learn(f.raw, f.data, &d.event, f.delta, f.sequence, f.padding)
+	}
+}
+
+// repeat emits a delta that is like the last one.
+func (d *decoder) repeat(e *event.Event) {
+	if p := d.learnt; p.form != nil {
+		d.countText(p, e.Text)
+	} else {
+		p.slot.call.streamed += len(e.Text)
+	}
+	d.send(*e)
 }
 
 func (d *decoder) dispatch(f *frame) {

@@ -130,6 +130,9 @@ func (d *decoder) argumentsEvent(f *frame) bool {
 		}
 		if isDelta {
 			d.argumentsDelta(s, f.delta)
+			if !d.event.Call.Starts {
+				d.learn(f, place{slot: s})
+			}
 		} else {
 			s.call.ended = true
 			input := f.data.Get(form.key)

@@ -77,24 +77,31 @@ func (d *decoder) addPart(s *slot, list *partList, index int, f *frame) (at int)
 }
 
 func (d *decoder) textDelta(form *textForm, f *frame) {
+	pieces := d.pieces
 	s, at := d.openPart(form, f)
 	d.text = f.delta.AppendText(d.text[:0])
-	d.sendText(s, form, at, atPart(f, form.list, at), d.text)
+	f = atPart(f, form.list, at)
+	if d.sendText(s, form, at, f, d.text); d.pieces == pieces { // it started no item or part
+		d.learn(f, place{s, form, at})
+	}
+}
+
+func (d *decoder) countText(p place, text []byte) {
+	part := &p.slot.parts[p.form.list.number][p.at]
+	part.length += len(text)
+	part.checksum = crc32.Update(part.checksum, crc32.IEEETable, text)
+	d.refused = d.refused || p.form == refusalText && len(text) > 0
+	d.charge(0, len(text))
 }
 
 // sendText emits a delta. It has Raw only if it belongs to the item's last part.
 func (d *decoder) sendText(s *slot, form *textForm, at int, f *frame, text []byte) {
-	parts := s.parts[form.list.number]
-	parts[at].length += len(text)
-	parts[at].checksum = crc32.Update(parts[at].checksum, crc32.IEEETable, text)
-	d.refused = d.refused || form == refusalText && len(text) > 0
-	d.charge(0, len(text))
-
+	d.countText(place{s, form, at}, text)
 	e := d.about(s, form.kind, form.delta, f)
 	if e.Text = text; len(text) == 0 {
 		e.Kind = event.Trim
 	}
-	if at != len(parts)-1 {
+	if at != len(s.parts[form.list.number])-1 {
 		e.Raw = nil
 	}
 	d.send(e)

@@ -14,7 +14,8 @@ import (
 	"github.com/wholecall/wholecall/internal/rawjson"
 )
 
-const maxFrame = 2 << 10
+// maxFrame is the longest frame that is learnt. Tests lower it, to decode without stencils.
+var maxFrame = 2 << 10
 
 // A Stencil is one frame with holes in it. The zero value matches nothing.
 type Stencil struct {
@@ -22,6 +23,7 @@ type Stencil struct {
 	holes []hole // in order; none if nothing is learnt
 
 	model              event.Event
+	hasRaw, hasData    bool
 	dataFrom, dataTail int // the bytes before and after the event's Data
 
 	event event.Event
@@ -35,10 +37,10 @@ type hole struct {
 
 // Learn remembers that frame, whose JSON is data, gave the one event e, whose Text
 // is the string text. The strings or integers in noise may vary too; absent ones are
-// ignored. All must be slices of data. A decoder may call Learn only if reading a
-// like frame next would change nothing in its own state.
+// ignored. All must be slices of data. A decoder may call Learn only if reading a like
+// frame next would change nothing in its own state, or if it makes that change after Match.
 func (s *Stencil) Learn(frame, data []byte, e *event.Event, text rawjson.Value, noise ...rawjson.Value) {
-	s.holes = s.holes[:0]
+	s.Forget()
 	if len(frame) > maxFrame || !text.IsString() || !rawjson.Within(frame, data) {
 		return
 	}
@@ -51,28 +53,45 @@ func (s *Stencil) Learn(frame, data []byte, e *event.Event, text rawjson.Value, 
 	}
 	slices.SortFunc(s.holes, func(a, b hole) int { return a.from - b.from })
 	s.frame, s.model = append(s.frame[:0], frame...), *e
+	s.hasRaw, s.hasData = e.Raw != nil, e.Data != nil
 	s.model.Raw, s.model.Data, s.model.Text = nil, nil, nil
 	s.dataFrom = rawjson.Offset(frame, data)
 	s.dataTail = len(frame) - s.dataFrom - len(data)
 }
 
+// Forget makes the Stencil match nothing.
+func (s *Stencil) Forget() { s.holes = s.holes[:0] }
+
 // Replay emits the event for a frame that fits, and reports whether it did.
-// Any other frame makes the Stencil forget, since it may change what the next one means.
 func (s *Stencil) Replay(frame []byte, emit func(*event.Event)) bool {
-	text := s.match(frame)
+	e := s.Match(frame)
+	if e != nil {
+		emit(e)
+	}
+	return e != nil
+}
+
+// Match returns the event for a frame that fits, which is valid until the next call. Any
+// other frame gives nil and makes the Stencil forget, since it may change what the next one means.
+func (s *Stencil) Match(frame []byte) *event.Event {
+	text := s.textOf(frame)
 	if text.Blank() {
-		s.holes = s.holes[:0]
-		return false
+		s.Forget()
+		return nil
 	}
 	s.text = text.AppendText(s.text[:0])
 	s.event = s.model
-	s.event.Raw, s.event.Data, s.event.Text = frame, frame[s.dataFrom:len(frame)-s.dataTail], s.text
-	emit(&s.event)
-	return true
+	if s.event.Text = s.text; s.hasRaw {
+		s.event.Raw = frame
+	}
+	if s.hasData {
+		s.event.Data = frame[s.dataFrom : len(frame)-s.dataTail]
+	}
+	return &s.event
 }
 
-// match returns the text of a frame that fits, or nil.
-func (s *Stencil) match(frame []byte) (text rawjson.Value) {
+// textOf returns the text of a frame that fits, or nil.
+func (s *Stencil) textOf(frame []byte) (text rawjson.Value) {
 	done := 0
 	for _, h := range s.holes {
 		rest, ok := bytes.CutPrefix(frame, s.frame[done:h.from])

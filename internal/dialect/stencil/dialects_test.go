@@ -1,0 +1,94 @@
+package stencil_test
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/wholecall/wholecall/internal/dialect"
+	"github.com/wholecall/wholecall/internal/dialect/awsframe"
+	"github.com/wholecall/wholecall/internal/dialect/replay"
+	"github.com/wholecall/wholecall/internal/dialect/stencil"
+	"github.com/wholecall/wholecall/internal/event"
+)
+
+func newDecoder(d event.Dialect, stream []byte) event.Decoder {
+	return d.NewDecoder(&event.Request{Stream: true, Body: []byte("{}")}, "", stream)
+}
+
+// decode returns a line for each event of a stream, and one for its ending.
+func decode(d event.Dialect, stream []byte) (lines []string) {
+	decoder := newDecoder(d, stream)
+	note := func(e *event.Event) {
+		rest := *e
+		rest.Raw, rest.Data, rest.Text = nil, nil, nil
+		lines = append(lines, fmt.Sprintf("%q %q %q %+v", e.Raw, e.Data, e.Text, rest))
+	}
+	for n := decoder.Cut(stream); n > 0; n = decoder.Cut(stream) {
+		frame := bytes.Clone(stream[:n])
+		if stream = stream[n:]; decoder.Decode(frame, note) {
+			stream = nil
+			break
+		}
+		clear(frame) // nothing may point into it any more
+	}
+	end := decoder.End(stream, note)
+	return append(lines, fmt.Sprintf("%+v", end))
+}
+
+var digit = regexp.MustCompile(`[1-9]`)
+
+// stutter says frames again, some with one digit changed and some out of turn, so that stencils are used and nearly used.
+func stutter(d event.Dialect, stream []byte, seed uint64) (out []byte) {
+	random, decoder := rand.New(rand.NewPCG(seed, 0)), newDecoder(d, stream)
+	var frames [][]byte
+	for n := decoder.Cut(stream); n > 0; n = decoder.Cut(stream) {
+		frames, stream = append(frames, stream[:n]), stream[n:]
+		frame := frames[len(frames)-1]
+		for out = append(out, frame...); random.IntN(4) > 0; out = append(out, frame...) {
+			switch random.IntN(8) {
+			case 0:
+				frame = frames[random.IntN(len(frames))]
+			case 1, 2:
+				frame = changeDigit(frame, random)
+			}
+		}
+	}
+	return append(out, stream...)
+}
+
+func changeDigit(frame []byte, random *rand.Rand) []byte {
+	if name, payload, failure := new(awsframe.Reader).Open(frame); failure == nil {
+		return awsframe.Append(nil, name, changeDigit(payload, random))
+	}
+	frame = bytes.Clone(frame)
+	if found := digit.FindAllIndex(frame, -1); found != nil {
+		frame[found[random.IntN(len(found))][0]] = byte('0' + random.IntN(10))
+	}
+	return frame
+}
+
+func FuzzStencilsChangeNoEvent(f *testing.F) {
+	replies := replay.Replies(f, "*")
+	for i, d := range dialect.All {
+		for n, reply := range replies[d.Name()] {
+			f.Add(uint8(i), reply, uint64(n))
+		}
+	}
+	f.Fuzz(func(t *testing.T, which uint8, reply []byte, seed uint64) {
+		d := dialect.All[int(which)%len(dialect.All)]
+		stream := stutter(d, reply, seed)
+		var want []string
+		stencil.Without(func() { want = decode(d, stream) })
+		if got := decode(d, stream); !slices.Equal(got, want) {
+			at := 0
+			for at < min(len(got), len(want))-1 && got[at] == want[at] {
+				at++
+			}
+			t.Fatalf("%s, event %d\nwith stencils: %s\nwithout:       %s", d.Name(), at, got[at], want[at])
+		}
+	})
+}
