@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -63,7 +61,7 @@ func (r *rig) requestInputs() []input {
 	return []input{
 		{name: "oversized request", limits: []string{"max_request"}, request: &payload{length: over, write: flood}},
 		{name: "endless request", limits: sized("max_request"), request: &payload{write: flood}},
-		{name: "gzip bomb as a request", limits: sized("max_request"), request: fixed(bomb(requestStart), "gzip")},
+		{name: "gzip bomb as a request", limits: sized("max_request"), request: bomb("gzip", requestStart)},
 		{name: "request that trickles in", limits: []string{"max_request_time"}, wait: r.requestTime, request: &payload{length: mebibyte, write: trickle}},
 	}
 }
@@ -78,7 +76,7 @@ func (r *rig) replyInputs() []input {
 	}
 	return []input{
 		{name: "endless document", limits: sized("max_event"), document: true, reply: flowing("application/json", `{"id":"`, "a")},
-		{name: "gzip bomb as a reply", limits: sized("max_event"), reply: replyBomb()},
+		{name: "gzip bomb as a reply", limits: sized("max_event"), reply: replyBomb("gzip")},
 		{name: "endless white space", limits: []string{"max_whitespace"}, reply: arguments(`{"path":`, " \n\t ")},
 		{name: "endless nesting", limits: append(sized("max_held"), "max_nesting"), reply: arguments(`{"lines":`, strings.Repeat("[", 64))},
 		{name: "too much held", limits: sized("max_held"), reply: arguments(`{"note":"`, strings.Repeat("a", 4096))},
@@ -113,36 +111,35 @@ func dialectInputs() (inputs []input) {
 
 func crowdInputs() []input {
 	const crowd, requestSize, replySize = 48, 24 * mebibyte, 12 * mebibyte
-	const message = `a"},{"role":"assistant","content":"b"},{"role":"user","content":"`
-	request := func(piece string) *payload {
-		return fixed([]byte(requestStart+strings.Repeat(piece, requestSize/len(piece))+requestEnd), "")
+	const (
+		message = `a"},{"role":"assistant","content":"b"},{"role":"user","content":"`
+		tool    = `{"type":"function","function":{"name":"t"}},`
+	)
+	request := func(start, piece, end string) *payload {
+		return fixed([]byte(start+strings.Repeat(piece, requestSize/len(piece))+end), "")
 	}
+	manyTools := request(requestStart+`"}],"tools":[`, tool, `{"type":"function","function":{"name":"save"}}]}`)
 	small, large := savingTurn(1), savingTurn(replySize)
 	memory := []string{"max_memory"}
-	return []input{
-		{name: "many large requests", limits: memory, crowd: crowd, request: request("a"), reply: lingering(small), whole: small},
-		{name: "many long histories", limits: memory, crowd: crowd, request: request(message), reply: lingering(small), whole: small},
-		{name: "many large replies", limits: memory, crowd: crowd, wait: crowdPause, reply: lingering(large), whole: large},
-		{name: "many gzip bombs as requests", limits: sized("max_request"), crowd: crowd, request: fixed(bomb(requestStart), "gzip")},
-		{name: "many gzip bombs as replies", limits: sized("max_event"), crowd: crowd, reply: replyBomb()},
+	inputs := []input{
+		{name: "many large requests", limits: memory, request: request(requestStart, "a", requestEnd), reply: lingering(small), whole: small},
+		{name: "many long histories", limits: memory, request: request(requestStart, message, requestEnd), reply: lingering(small), whole: small},
+		{name: "many long lists of tools", limits: memory, request: manyTools, reply: lingering(small), whole: small},
+		{name: "many large replies", limits: memory, wait: crowdPause, reply: lingering(large), whole: large},
 	}
+	for _, coding := range []string{"gzip", "br", "zstd"} {
+		inputs = append(inputs,
+			input{name: "many " + coding + " bombs as requests", limits: sized("max_request"), request: bomb(coding, requestStart)},
+			input{name: "many " + coding + " bombs as replies", limits: sized("max_event"), reply: replyBomb(coding)},
+		)
+	}
+	for i := range inputs {
+		inputs[i].crowd = crowd
+	}
+	return inputs
 }
 
 func savingTurn(size int) *wholecalltest.Turn {
 	args := fmt.Sprintf(`{"path":"p","lines":[],"note":"%s"}`, strings.Repeat("a", size))
 	return &wholecalltest.Turn{Calls: []wholecalltest.Call{{Name: "save", Args: args}}}
-}
-
-// bomb returns about a megabyte that unpacks to start and a gigabyte of letters.
-// A gzip stream may have many members, so one is packed and then repeated.
-func bomb(start string) []byte {
-	const member = 4 * mebibyte
-	pack := func(text string) []byte {
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		fmt.Fprint(w, text)
-		w.Close()
-		return packed.Bytes()
-	}
-	return append(pack(start), bytes.Repeat(pack(strings.Repeat("a", member)), endless/member)...)
 }

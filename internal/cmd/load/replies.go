@@ -61,14 +61,6 @@ func flowing(contentType, start, piece string) http.HandlerFunc {
 	}
 }
 
-func replyBomb() http.HandlerFunc {
-	packed := string(bomb(`data: {"id":"`))
-	return func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Encoding", "gzip")
-		begin(w, eventStream, packed)
-	}
-}
-
 // lingering answers with a turn's one call, and waits before it finishes.
 func lingering(turn *wholecalltest.Turn) http.HandlerFunc {
 	var events strings.Builder
