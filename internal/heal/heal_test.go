@@ -38,7 +38,7 @@ func TestTooManyLinesAreRefused(t *testing.T) {
 	for range history.MaxEntries + 1 {
 		data = append(data, "{}\n"...)
 	}
-	const want = "line 1048577, column 1: there are more values than the limit of 1048576"
+	const want = "line 65537, column 1: there are more values than the limit of 65536"
 	if _, err := File(data, Options{}); err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}

@@ -27,8 +27,8 @@ const (
 )
 
 // MaxEntries is the most messages, calls and results, taken together, that are
-// looked at. It bounds the memory that a request of tiny messages can claim.
-const MaxEntries = 1 << 20
+// looked at. No context window holds more, and it bounds the memory that tiny messages can claim.
+const MaxEntries = 1 << 16
 
 // Options are the choices that healing leaves to the user.
 type Options struct {
