@@ -80,7 +80,7 @@ func (e *engine) admit(in *http.Request, d *dialect.Entry, limits Limits) *intak
 // insistent reports whether a client is known to retry HTTP 502 despite x-should-retry: false.
 func insistent(r *http.Request) bool {
 	agent := strings.ToLower(r.UserAgent())
-	return slices.ContainsFunc([]string{"codex", "opencode", "ai-sdk/", "aws-sdk", "botocore"}, func(name string) bool {
+	return slices.ContainsFunc([]string{"codex", "opencode", "ai-sdk", "aws-sdk", "botocore"}, func(name string) bool {
 		return strings.Contains(agent, name)
 	})
 }

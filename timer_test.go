@@ -182,7 +182,8 @@ func TestAClientThatHangsUpCancelsEverything(t *testing.T) {
 				g = guardInMemory(t, wholecall.Policy{}, upstream)
 			}
 			start := time.Now()
-			g.open(t.Context(), t, chatRequest).Body.Close()
+			resp := g.open(t.Context(), t, chatRequest)
+			resp.Body.Close()
 			report := <-g.reports
 			if report.Status != wholecall.StatusClientGone || upstream.Count() != 1 || time.Since(start) != 0 || len(report.Calls) > 0 {
 				t.Errorf("after %v and %d requests: %+v", time.Since(start), upstream.Count(), report)
@@ -227,8 +228,9 @@ func TestHeldCallsCanBeWatched(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := guardInMemory(t, wholecall.Policy{}, &wholecalltest.Upstream{Model: pausing("Writing.", time.Second)})
 		resp := g.open(t.Context(), t, chatRequest)
+		body := resp.Body
 		defer resp.Body.Close()
-		go func() { _, _ = io.Copy(io.Discard, resp.Body) }()
+		go func() { _, _ = io.Copy(io.Discard, body) }()
 		synctest.Wait()
 		held := g.proxy.Held()
 		if len(held) != 2 || held[0].Preview != meant.Calls[0].Args || held[1].Tool != "write" || held[1].Bytes >= len(meant.Calls[1].Args) {

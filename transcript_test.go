@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -81,9 +82,7 @@ func playOverSockets(t *testing.T, tr *transcript.Transcript) *play {
 	p, policy := new(play), policyOf(t, tr)
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reply := p.next(tr, r)
-		for name, values := range reply.Header {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), reply.Header)
 		w.WriteHeader(reply.Status)
 		for _, frame := range append([]string{""}, reply.Frames...) {
 			_, _ = io.WriteString(w, frame)
