@@ -14,13 +14,12 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/wholecall/wholecall/internal/cmd/child"
+	"github.com/wholecall/wholecall/internal/cmd/entry"
 	"github.com/wholecall/wholecall/internal/mock/wire"
 )
 
@@ -28,7 +27,7 @@ type options struct {
 	binary, dialect, profile string
 
 	rounds, paced, burst, streams, clients int
-	pace, timeout                          time.Duration
+	pace                                   time.Duration
 }
 
 func main() {
@@ -42,22 +41,11 @@ func main() {
 	flag.IntVar(&o.streams, "streams", 500, "streams held open to measure memory")
 	flag.IntVar(&o.clients, "clients", 8, "turns under way at once")
 	flag.DurationVar(&o.pace, "pace", 2*time.Millisecond, "time between the frames of a paced turn")
-	flag.DurationVar(&o.timeout, "timeout", 30*time.Minute, "longest that the whole run may take")
-	flag.Parse()
-	if err := o.validate(); err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(2)
-	}
-	if err := run(o); err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
+	entry.Main("bench", o.validate, o.run)
 }
 
-func (o options) validate() error {
+func (o *options) validate() error {
 	switch {
-	case flag.NArg() > 0:
-		return errors.New("it takes only flags")
 	case o.dialect != "all" && !slices.Contains(wire.Dialects, o.dialect):
 		return fmt.Errorf("there is no dialect named %q", o.dialect)
 	case min(o.rounds, o.paced, o.burst, o.streams, o.clients) < 1:
@@ -66,14 +54,10 @@ func (o options) validate() error {
 	return nil
 }
 
-func run(o options) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
+func (o *options) run(ctx context.Context) error {
 	if role := os.Getenv(roleVariable); role != "" {
-		return playRole(ctx, role, o)
+		return playRole(ctx, role, *o)
 	}
-	ctx, cancel := context.WithTimeout(ctx, o.timeout)
-	defer cancel()
 
 	if o.profile != "" {
 		o.binary = os.Args[0] // the profiled server is this program, so nothing need be built
@@ -83,7 +67,7 @@ func run(o options) error {
 		return err
 	}
 	defer workspace.Close()
-	b := newBench(o, workspace)
+	b := newBench(*o, workspace)
 	defer b.upstream.close()
 
 	switch {

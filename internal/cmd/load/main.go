@@ -14,13 +14,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/wholecall/wholecall/internal/cmd/child"
+	"github.com/wholecall/wholecall/internal/cmd/entry"
 )
 
 type options struct {
@@ -29,7 +27,7 @@ type options struct {
 	streams, turns, clients, memory int
 	seed                            uint64
 
-	silence, requestTime, quick, timeout time.Duration
+	silence, requestTime, quick time.Duration
 }
 
 // A phase says how its server differs from the default, and what to do to it.
@@ -57,38 +55,22 @@ func main() {
 	flag.DurationVar(&o.quick, "quick", 10*time.Second, "limits: longest that a refusal may take, beyond the time limits that it waits for")
 	flag.DurationVar(&o.requestTime, "request-time", 5*time.Second, "limits: the server's max_request_time")
 	flag.DurationVar(&o.silence, "silence", 5*time.Second, "soak and limits: the server's max_silence")
-	flag.DurationVar(&o.timeout, "timeout", 30*time.Minute, "longest that the whole run may take")
-	flag.Parse()
-	if err := o.validate(); err != nil {
-		fmt.Fprintln(os.Stderr, "load:", err)
-		os.Exit(2)
-	}
-	if err := run(o); err != nil {
-		fmt.Fprintln(os.Stderr, "load:", err)
-		os.Exit(1)
-	}
+	entry.Main("load", o.validate, o.run)
 }
 
-func (o options) validate() error {
+func (o *options) validate() error {
 	for name := range strings.SplitSeq(o.phases, ",") {
 		if _, ok := phases[name]; !ok {
 			return fmt.Errorf("there is no phase named %q; there are streams, soak and limits", name)
 		}
 	}
-	switch {
-	case flag.NArg() > 0:
-		return errors.New("it takes only flags")
-	case min(o.streams, o.turns, o.clients, o.memory) < 1:
+	if min(o.streams, o.turns, o.clients, o.memory) < 1 {
 		return errors.New("every count must be at least 1")
 	}
 	return nil
 }
 
-func run(o options) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, o.timeout)
-	defer cancel()
+func (o *options) run(ctx context.Context) error {
 	workspace, err := child.NewWorkspace(ctx, o.binary)
 	if err != nil {
 		return err
@@ -99,7 +81,7 @@ func run(o options) error {
 	for name := range strings.SplitSeq(o.phases, ",") {
 		fmt.Printf("## %s\n\n", name)
 		start := time.Now()
-		if err := errors.Join(runPhase(ctx, o, workspace, phases[name]), ctx.Err()); err != nil {
+		if err := errors.Join(runPhase(ctx, *o, workspace, phases[name]), ctx.Err()); err != nil {
 			failed = append(failed, name)
 			fmt.Printf("FAILED after %.0f s:\n%v\n\n", time.Since(start).Seconds(), err)
 		} else {
