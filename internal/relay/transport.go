@@ -2,11 +2,12 @@ package relay
 
 import (
 	"context"
-	"io"
 	"net"
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/wholecall/wholecall/internal/socket"
 )
 
 // DefaultTransport returns the transport that upstreams share. It keeps enough idle
@@ -17,10 +18,7 @@ var DefaultTransport = sync.OnceValue(func() *http.Transport {
 		Proxy: http.ProxyFromEnvironment,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			c, err := dialer.DialContext(ctx, network, address)
-			if tcp, ok := c.(*net.TCPConn); ok {
-				return conn{tcp}, nil
-			}
-			return c, err
+			return socket.Wrap(c), err
 		},
 		ForceAttemptHTTP2:     true,
 		DisableCompression:    true,
@@ -31,14 +29,3 @@ var DefaultTransport = sync.OnceValue(func() *http.Transport {
 		WriteBufferSize:       2 << 10, // for headers; a body goes around it
 	}
 })
-
-// A conn sends request bodies through a pooled buffer, where net.TCPConn would allocate one for each.
-type conn struct{ *net.TCPConn }
-
-var copyBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-
-func (c conn) ReadFrom(body io.Reader) (int64, error) {
-	buffer := copyBuffers.Get().(*[64 << 10]byte)
-	defer copyBuffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{c.TCPConn}, body, buffer[:])
-}

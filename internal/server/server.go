@@ -18,6 +18,7 @@ import (
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/config"
 	"github.com/wholecall/wholecall/internal/journal"
+	"github.com/wholecall/wholecall/internal/socket"
 	"github.com/wholecall/wholecall/internal/version"
 	"github.com/wholecall/wholecall/internal/web"
 )
@@ -101,7 +102,7 @@ func (s *Server) serve(ctx context.Context, listener net.Listener) {
 		serve = func(l net.Listener) error { return s.http.ServeTLS(l, "", "") }
 	}
 	go func() {
-		if err := serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := serve(socket.Listener(listener)); !errors.Is(err, http.ErrServerClosed) {
 			s.failed <- err
 		}
 	}()
