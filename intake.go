@@ -43,6 +43,17 @@ func overLimit(status int, setting, detail string) *refusal {
 	return &refusal{status, event.OverLimit, detail + ". Setting: raise " + setting}
 }
 
+func noMemory() *refusal {
+	return overLimit(http.StatusServiceUnavailable, "max_memory", "the open turns have used up the memory budget")
+}
+
+// Each message, call and tool gets a record of about recordSize bytes. In a large body
+// of small objects those outweigh the body, so they are counted before any is made.
+const (
+	largeBody  = 1 << 20
+	recordSize = 128
+)
+
 // dialectOf returns the dialect of a request that may be a turn, or nil.
 func dialectOf(r *http.Request) *dialect.Entry {
 	if r.Method != http.MethodPost || r.Body == nil || r.Body == http.NoBody {
@@ -60,6 +71,12 @@ func (e *engine) admit(in *http.Request, d *dialect.Entry, limits Limits) *intak
 	}
 	body := t.raw
 	if encoding := in.Header.Get("Content-Encoding"); encoding != "" {
+		window := e.budget.Lease(limits.Memory)
+		defer window.Release()
+		if !window.Cover(coding.Window(encoding)) {
+			t.refusal = noMemory()
+			return t
+		}
 		var failed *refusal
 		if body, failed = t.read(coding.Reader(encoding, bytes.NewReader(t.raw)), -1, limits); failed != nil {
 			if failed.kind == event.OverLimit {
@@ -67,6 +84,10 @@ func (e *engine) admit(in *http.Request, d *dialect.Entry, limits Limits) *intak
 			}
 			return t
 		}
+	}
+	if len(body) > largeBody && !t.lease.Cover(len(body)+recordSize*bytes.Count(body, []byte("{"))) {
+		t.refusal = noMemory()
+		return t
 	}
 	if doc, ok := rawjson.ParseObject(bytes.TrimPrefix(body, []byte("\ufeff"))); ok {
 		r := &event.Request{Body: doc, Path: in.URL.EscapedPath(), Query: in.URL.RawQuery, Frozen: credential.SigV4(in), Insistent: insistent(in)}
@@ -96,7 +117,7 @@ func (t *intake) read(body io.Reader, length int64, limits Limits) ([]byte, *ref
 	var data []byte
 	for room := max(int(length)+1, 4<<10); ; room = min(len(data), limits.Request+1-len(data)) {
 		if !t.lease.Cover(len(t.raw) + 2*len(data) + room) { // growing needs the old bytes and the new at once
-			return nil, overLimit(http.StatusServiceUnavailable, "max_memory", "the open turns have used up the memory budget")
+			return nil, noMemory()
 		}
 		data = slices.Grow(data, room)
 		for len(data) < cap(data) {

@@ -155,7 +155,7 @@ func TestCompression(t *testing.T) {
 			sent := compress(encoding, plain)
 			upstream := &wholecalltest.Upstream{Model: scripted, Faults: wholecalltest.Sequence(wholecalltest.Truncated)}
 			g := guardOver(t, wholecall.Policy{}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if body, _ := io.ReadAll(r.Body); !bytes.Equal(body, sent) || r.Header.Get("Accept-Encoding") != "br, zstd;q=0.5" {
+				if body, _ := io.ReadAll(r.Body); !bytes.Equal(body, sent) || r.Header.Get("Accept-Encoding") != "gzip;q=0.8" {
 					t.Errorf("the request changed, or accepts %q", r.Header.Get("Accept-Encoding"))
 				}
 				reply := httptest.NewRecorder()
@@ -163,7 +163,7 @@ func TestCompression(t *testing.T) {
 				w.Header().Set("Content-Encoding", encoding)
 				_, _ = w.Write(compress(encoding, reply.Body.Bytes()))
 			}))
-			_, text := g.send(t, http.MethodPost, path, bytes.NewReader(sent), "Content-Encoding", encoding, "Accept-Encoding", "exotic, br, zstd;q=0.5")
+			_, text := g.send(t, http.MethodPost, path, bytes.NewReader(sent), "Content-Encoding", encoding, "Accept-Encoding", "exotic, br, gzip;q=0.8, zstd;q=0.5")
 			if reply := client.Read("chat", true, "text/event-stream", []byte(text)); !isMeant(reply.Calls) || upstream.Count() != 2 {
 				t.Errorf("after %d requests: %q", upstream.Count(), text)
 			}

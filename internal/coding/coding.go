@@ -15,17 +15,18 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-var known = []string{"identity", "gzip", "x-gzip", "deflate", "br", "zstd"}
+// Reader also undoes br and zstd, but their windows would cost each open stream megabytes.
+var cheap = []string{"identity", "gzip", "x-gzip", "deflate"}
 
 // maxZstdWindow is the most that RFC 9659 lets HTTP use.
 const maxZstdWindow = 8 << 20
 
-// Accept returns an Accept-Encoding value without the codings that Reader cannot undo.
+// Accept returns an Accept-Encoding value with only the codings that are cheap to undo.
 func Accept(value string) string {
 	offers := strings.Split(value, ",")
 	kept := slices.DeleteFunc(slices.Clone(offers), func(offer string) bool {
 		name, _, _ := strings.Cut(offer, ";")
-		return !slices.Contains(known, strings.ToLower(strings.TrimSpace(name)))
+		return !slices.Contains(cheap, strings.ToLower(strings.TrimSpace(name)))
 	})
 	switch len(kept) {
 	case len(offers):
@@ -34,6 +35,22 @@ func Accept(value string) string {
 		return "identity"
 	}
 	return strings.TrimSpace(strings.Join(kept, ","))
+}
+
+// Window returns the most memory that Reader needs to undo a Content-Encoding.
+func Window(encoding string) (size int) {
+	for name := range strings.SplitSeq(strings.ToLower(encoding), ",") {
+		switch strings.TrimSpace(name) {
+		case "", "identity":
+		case "br":
+			size += 16 << 20
+		case "zstd":
+			size += maxZstdWindow
+		default:
+			size += 64 << 10
+		}
+	}
+	return size
 }
 
 // Reader returns body with a Content-Encoding undone. Nothing is read before the first Read,

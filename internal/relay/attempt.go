@@ -97,6 +97,10 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, trip *Tri
 	defer buffers.Put(buffer)
 
 	forwardsAll := r.Policy.Hold == turn.HoldNone
+	fixed := len(r.Request.Body) + coding.Window(resp.Header.Get("Content-Encoding"))
+	if !r.Lease.Cover(fixed) && !forwardsAll {
+		return r.abortForMemory(trip)
+	}
 	for done := false; err == nil && (!done || forwardsAll); {
 		var n int
 		r.watch.listen()
@@ -108,9 +112,8 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, trip *Tri
 		if done, kept, ok = r.feed(buffer[:n]); !ok {
 			return step, errClientGone
 		}
-		if !r.Lease.Cover(len(r.Request.Body)+kept+r.taped()) && !forwardsAll {
-			trip.Broken = true
-			return r.advance(func() turn.Step { return r.turn.Abort(outOfMemory) }), errors.New(outOfMemory.Detail)
+		if !r.Lease.Cover(fixed+kept+r.taped()) && !forwardsAll {
+			return r.abortForMemory(trip)
 		}
 	}
 	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) {
@@ -124,6 +127,11 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, trip *Tri
 }
 
 var outOfMemory = event.Fault{Kind: event.OverLimit, Limit: "memory", Detail: "the open turns have used up the memory budget"}
+
+func (r *Relay) abortForMemory(trip *Trip) (turn.Step, error) {
+	trip.Broken = true
+	return r.advance(func() turn.Step { return r.turn.Abort(outOfMemory) }), errors.New(outOfMemory.Detail)
+}
 
 // releaseCost is how many copies of a held call exist while it is checked and written.
 const releaseCost = 3
