@@ -52,6 +52,16 @@ func TestEveryAttemptFails(t *testing.T) {
 	})
 }
 
+// With nothing sent yet, the error could be an HTTP 502, which most of these clients would repeat.
+func TestEveryAttemptFailsBeforeAnyOutput(t *testing.T) {
+	eachClient(t, func(t *testing.T, c client) {
+		play(t, c, scene{
+			faults: wholecalltest.Repeat(wholecalltest.Truncated),
+			edit:   func(_ *wholecalltest.Request, turn *wholecalltest.Turn) { turn.Text = "" },
+		}).checkRefused(t, 3)
+	})
+}
+
 // Once its text is shown, Codex makes the retries, five by default, and we add none.
 func TestCodexSpendsItsOwnRetries(t *testing.T) {
 	t.Parallel()

@@ -110,8 +110,8 @@ func TestOurErrorsAreRaised(t *testing.T) {
 		{"cut, as a status", wholecalltest.CutStream, "", true, internal, 6, "wholecall:"},
 		{"cut, in a document", wholecalltest.CutStream, preamble, false, internal, 6, "wholecall:"},
 		{"cut, in the stream", wholecalltest.CutStream, preamble, true, internal, 3, "wholecall:"},
-		// This SDK retries any 502, whatever its type and headers say.
-		{"truncated, as a status", wholecalltest.Truncated, "", true, invalid, 6, sdkrig.Tool},
+		// This SDK retries any 502, whatever its type and headers say, so it must not get one.
+		{"truncated, before any output", wholecalltest.Truncated, "", true, invalid, 3, sdkrig.Tool},
 		{"truncated, in the stream", wholecalltest.Truncated, preamble, true, invalid, 3, "wholecall:"},
 		{"the provider's own, as a status", wholecalltest.PermanentError, "", true, invalid, 1, "The prompt was rejected."},
 		{"the provider's own, in the stream", wholecalltest.PermanentError, preamble, true, invalid, 1, "The prompt was rejected."},
@@ -128,6 +128,17 @@ func TestOurErrorsAreRaised(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+// Without a stream the error must be a status, and one that this SDK does not retry.
+func TestRefusedDocumentIsNotRetried(t *testing.T) {
+	u := &wholecalltest.Upstream{Model: sdkrig.Model("", preamble), Faults: wholecalltest.Repeat(wholecalltest.SchemaViolation)}
+	connection := sdkrig.Connect(t, sdkrig.Proxy, u, wholecall.Policy{Schema: wholecall.SchemaEnforce})
+	run := newAgent(connection, false, withKey, retryingOnce).run(t.Context())
+	wantError(t, run, new(types.ValidationException), sdkrig.Tool)
+	if !strings.Contains(run.Err.Error(), "StatusCode: 424") || u.Count() != 2 { // a schema slip gets one correction
+		t.Errorf("got %v after %d requests, want status 424 after 2", run.Err, u.Count())
 	}
 }
 
