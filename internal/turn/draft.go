@@ -63,17 +63,18 @@ func (d *draft) add(e *event.Event) (held int) {
 		d.sources, held = append(d.sources, slices.Clone(e.Data)), held+len(e.Data)
 	}
 
+	recent := d.statements[max(len(d.statements)-4, 0):] // to search them all would be quadratic
 	switch {
 	case len(e.Text) == 0:
 		return held
 	case !h.Restates:
 		d.addFragment(e.Text)
 		return held + len(e.Text) + 8
-	case bytes.Equal(e.Text, d.text) || slices.ContainsFunc(d.statements, func(s []byte) bool { return bytes.Equal(s, e.Text) }):
+	case bytes.Equal(e.Text, d.text) || slices.ContainsFunc(recent, func(s []byte) bool { return bytes.Equal(s, e.Text) }):
 		return held
 	}
 	d.statements = append(d.statements, slices.Clone(e.Text))
-	return held + len(e.Text)
+	return held + len(e.Text) + 24
 }
 
 func (d *draft) addFragment(text []byte) {

@@ -159,7 +159,7 @@ func (t *Turn) leaked(a *attempt, v *Verdict, fault event.Fault) Step {
 
 // rejected follows a permanent error inside a 2xx response.
 func (t *Turn) rejected(a *attempt, end event.Ending) Step {
-	if t.changed() {
+	if t.changed() || t.canStandIn() {
 		return t.giveUp(t.tally.original)
 	}
 	if t.encoder.Streams() {

@@ -129,7 +129,12 @@ func (r *Reader) giveUp(f event.Fault) {
 
 // hold counts bytes that are kept until the attempt ends.
 func (r *Reader) hold(n int) {
-	if r.held += n; r.held > r.Policy.Limits.Held {
+	r.held += n
+	counted := r.held
+	if !r.decoder.Streams() { // a document is held whole, and its parts a few times more
+		counted = max(n, r.held/4)
+	}
+	if counted > r.Policy.Limits.Held {
 		r.giveUp(overLimit("held", fmt.Sprintf("more than %d bytes would have to be held back", r.Policy.Limits.Held)))
 	}
 }
@@ -219,7 +224,11 @@ func (r *Reader) finish() event.Ending {
 	return end
 }
 
-func eventSize(e *event.Event) int { return max(len(e.Raw), len(e.Data)) + len(e.Text) }
+// eventSize returns what a held event is charged. However short, it takes a place in a list.
+func eventSize(e *event.Event) int {
+	const least = 128
+	return max(max(len(e.Raw), len(e.Data))+len(e.Text), least)
+}
 
 // cloneEvent returns an event that owns its bytes. Where Data lies inside Raw, they still share them.
 func cloneEvent(e *event.Event) event.Event {

@@ -114,6 +114,7 @@ func (r *Reader) Verdict(stop Stop) *Verdict {
 // judgeEnding sets v.Ending, and returns the fault if the ending alone spoils the attempt.
 func (r *Reader) judgeEnding(v *Verdict, stop Stop) *event.Fault {
 	end, hasCalls := v.End, len(v.Calls) > 0
+	atCap := hasCalls && stop.Cap > 0 && end.Usage.Output == stop.Cap && r.Request.Choices <= 1
 	spoil := func(ending string, kind event.FaultKind, detail string) *event.Fault {
 		v.Ending = ending
 		return &event.Fault{Kind: kind, Detail: detail}
@@ -126,7 +127,7 @@ func (r *Reader) judgeEnding(v *Verdict, stop Stop) *event.Fault {
 		return spoil(EndFinal, event.InBandError, end.Reason)
 	case end.Class == event.Cut && end.Fault != "":
 		return spoil(EndCut, end.Fault, end.Reason)
-	case end.Class == event.Cut || !r.finished(v, stop):
+	case end.Class == event.Cut || !r.finished(v, stop) && !atCap:
 		kind, detail := describeCut(end, stop.Err)
 		return spoil(EndCut, kind, detail)
 	case !hasCalls && end.ToolFinish && end.Class == event.Clean:
@@ -137,7 +138,7 @@ func (r *Reader) judgeEnding(v *Verdict, stop Stop) *event.Fault {
 		return spoil(EndFinal, event.ContentFilter, fmt.Sprintf("the finish reason is %q", end.Reason))
 	case end.Class == event.Capped:
 		return spoil(EndCapped, event.TokenCap, fmt.Sprintf("the finish reason is %q", end.Reason))
-	case stop.Cap > 0 && end.Usage.Output == stop.Cap && r.Request.Choices <= 1:
+	case atCap:
 		return spoil(EndCapped, event.TokenCap, fmt.Sprintf("the output took all %d tokens that the request allows", stop.Cap))
 	case end.Class == event.Unknown:
 		return spoil(EndCut, event.AbnormalFinish, fmt.Sprintf("the finish reason %q is not known to be clean", end.Reason))

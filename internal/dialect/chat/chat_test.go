@@ -3,6 +3,9 @@ package chat
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/wholecall/wholecall/internal/dialect/replay"
@@ -42,4 +45,52 @@ func FuzzStream(f *testing.F) { replay.Fuzz(f, setup(f, streamed), wellFramed) }
 // A server that streams although it was not asked to is answered in kind.
 func FuzzDocument(f *testing.F) {
 	replay.Fuzz(f, setup(f, plain), func(sent []byte) bool { return json.Valid(sent) || wellFramed(sent) })
+}
+
+// allocated returns how many bytes it allocates to play a reply.
+func allocated(s turn.Setup, reply string) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	replay.Play(s, false, []byte(reply))
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestCostIsLinear(t *testing.T) {
+	list := func(n int, format string) string {
+		items := make([]string, n)
+		for i := range items {
+			items[i] = fmt.Sprintf(format, i)
+		}
+		return strings.Join(items, ",")
+	}
+	chunk := func(envelope, choices string) string {
+		return `data: {` + envelope + `"choices":[` + choices + "]}\n\n"
+	}
+	calls := func(entries string) string {
+		return `{"delta":{"tool_calls":[` + entries + `]},"finish_reason":"tool_calls"}`
+	}
+	const entry = `{"index":0,"id":"%d","function":{"name":"store","arguments":"{}"}}`
+	for name, reply := range map[string]func(n int) string{
+		"entries":          func(n int) string { return chunk("", calls(list(n, entry))) },
+		"entries, padding": func(n int) string { return chunk(list(n, `"k%d":1`)+",", calls(list(n, entry))) },
+		"choices, padding": func(n int) string { return chunk(list(n, `"k%d":1`)+",", list(n, `{"delta":{"content":"%d"}}`)) },
+		"fields of a call": func(n int) string {
+			return chunk("", calls(fmt.Sprintf(entry, 1)+`,{"index":0,`+list(n, `"k%d":1`)+`}`))
+		},
+	} {
+		s := setup(t, streamed)
+		if small, large := allocated(s, reply(500)), allocated(s, reply(2000)); large > 8*small {
+			t.Errorf("%s: %d bytes grow to %d for four times the input", name, small, large)
+		}
+	}
+}
+
+func TestTinyHeldEventsAreCounted(t *testing.T) {
+	s := setup(t, streamed)
+	s.Policy.Limits.Held = 64 << 10
+	_, record := replay.Play(s, false, bytes.Repeat([]byte("data: {}\n\n"), 2000))
+	if f := record.Attempts[0].Faults[0]; f.Limit != "held" {
+		t.Errorf("got %+v", f)
+	}
 }

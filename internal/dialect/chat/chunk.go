@@ -2,6 +2,7 @@ package chat
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/wholecall/wholecall/internal/rawjson"
 )
@@ -10,6 +11,7 @@ import (
 type chunk struct {
 	data, id, choices, usage rawjson.Value
 	created, padding         rawjson.Value // they may differ in every chunk
+	groq                     rawjson.Value
 	failed                   bool
 }
 
@@ -27,6 +29,8 @@ func readChunk(data rawjson.Value) chunk {
 			c.padding = v
 		case "usage":
 			c.usage = v
+		case "x_groq":
+			c.groq = v
 		case "error", "error_message":
 			c.failed = c.failed || !v.Blank() && !v.False()
 		case "object":
@@ -39,6 +43,7 @@ func readChunk(data rawjson.Value) chunk {
 // A choice is one entry of a chunk's choices, and what its delta holds.
 type choice struct {
 	data, delta, finish, failure rawjson.Value
+	message, usage               rawjson.Value // few servers put these here
 	index                        int
 
 	role, content, reasoning, calls, legacyCall rawjson.Value
@@ -46,7 +51,7 @@ type choice struct {
 	output  bool // other output that a client stores
 	refusal bool
 	signed  bool
-	scored  bool // it has log probabilities
+	scored  bool // it gives its tokens, as log probabilities do
 	unknown bool // fields that mean nothing to us
 }
 
@@ -62,7 +67,11 @@ func readChoice(data rawjson.Value) choice {
 			c.finish = v
 		case "error":
 			c.failure = v
-		case "logprobs", "token_ids":
+		case "message":
+			c.message = v
+		case "usage":
+			c.usage = v
+		case "logprobs", "token_ids", "text": // as in tokenKeys
 			c.scored = c.scored || !v.Blank()
 		}
 	}
@@ -72,6 +81,29 @@ func readChoice(data rawjson.Value) choice {
 		}
 	}
 	return c
+}
+
+// tokenKeys are the members of a choice that can spell a call out, token by token.
+var tokenKeys = []string{"logprobs", "token_ids", "text"}
+
+// callKeys and liveKeys are the members of a delta that readField knows.
+var (
+	callKeys = []string{"tool_calls", "function_call"}
+	liveKeys = []string{
+		"role", "content", "reasoning_content", "reasoning", "refusal", "audio", "images", "annotations",
+		"reasoning_details", "thinking_blocks", "reasoning_opaque",
+	}
+)
+
+// pick returns an object of just these members of v.
+func pick(v rawjson.Value, keys ...string) rawjson.Value {
+	var pairs []any
+	for key, value := range v.Members() {
+		if i := slices.Index(keys, string(key)); i >= 0 {
+			pairs = append(pairs, keys[i], value)
+		}
+	}
+	return rawjson.Object(pairs...)
 }
 
 func (c *choice) readField(key []byte, v rawjson.Value) {
@@ -137,14 +169,32 @@ func hasSignature(v rawjson.Value) bool {
 
 func (c *choice) hasCalls() bool { return c.calls != nil || c.legacyCall != nil }
 
+// says reports whether the delta has output besides calls.
+func (c *choice) says() bool { return c.content != nil || c.reasoning != nil || c.output }
+
+func (c *choice) finishes() bool {
+	return c.finish.IsString() && !c.finish.Blank() && !c.finish.Is("null")
+}
+
+// maxEnvelope is the most that is repeated for each of the many things that one chunk can hold.
+const maxEnvelope = 2 << 10
+
+// lean returns a chunk as it is, or if it is long, no more than says whose it is.
+func lean(data rawjson.Value, choices ...rawjson.Value) rawjson.Value {
+	if len(data) <= maxEnvelope {
+		return data
+	}
+	return pick(data, "id", "object", "created", "model").With("choices", rawjson.Array(choices...))
+}
+
 // narrow returns a copy of the chunk that holds only this choice, with the given delta, and no finish or usage.
 func (k *chunk) narrow(c *choice, delta rawjson.Value) rawjson.Value {
 	only := c.data.With("delta", delta)
 	if c.finish.Present() {
 		only = only.With("finish_reason", nil)
 	}
-	if c.hasCalls() { // they would spell the arguments out
-		only = only.Without("logprobs", "token_ids")
+	if c.hasCalls() {
+		only = only.Without(tokenKeys...)
 	}
 	data := k.data.With("choices", rawjson.Array(only))
 	if k.usage.Present() {

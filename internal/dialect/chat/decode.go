@@ -14,6 +14,7 @@ import (
 // Labels of the events that the encoders tell apart.
 const (
 	labelRole     = "role"
+	labelBeside   = "beside" // goes out only if the choice's calls do
 	labelFinish   = "finish"
 	labelUsage    = "usage"
 	labelDone     = "done"
@@ -47,6 +48,7 @@ type decoder struct {
 // An answer is the state of one choice.
 type answer struct {
 	opened, calls, refused bool
+	inMessage              bool // its calls come in a message, for want of a delta
 
 	finish event.Event // the chunk with its worst reason
 	reason string
@@ -83,7 +85,9 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 			data = rawjson.String(payload)
 		}
 		d.fail(apierr.Read(data))
-	case len(payload) == 0 || payload[0] != '{':
+	case !bytes.HasPrefix(payload, []byte("{")) && isRemnant(frame):
+		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "an event has lost its start"})
+	case !bytes.HasPrefix(payload, []byte("{")):
 		d.send(emit, event.Event{Kind: event.Idle, Raw: frame})
 	default:
 		data, ok := rawjson.Parse(payload)
@@ -94,6 +98,16 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 		d.chunk(frame, data, emit)
 	}
 	return d.failure != nil
+}
+
+// isRemnant tells what is left of a chunk from a keep-alive. To skip it could leave a call that parses with a piece missing.
+func isRemnant(frame []byte) bool {
+	for line := range bytes.Lines(frame) {
+		if line[0] != ':' && bytes.IndexByte(line, '}') >= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *decoder) send(emit func(*event.Event), e event.Event) {
@@ -130,9 +144,7 @@ func (d *decoder) chunk(raw []byte, data rawjson.Value, emit func(*event.Event))
 	if !d.checkID(&k) {
 		k, raw = readChunk(data.With("id", d.id)), nil
 	}
-	if k.usage.IsObject() {
-		d.usage = event.Usage{Input: k.usage.Get("prompt_tokens").IntOr(0), Output: k.usage.Get("completion_tokens").IntOr(0)}
-	}
+	d.count(k.usage.Or(k.groq.Get("usage")))
 	if k.choices.Blank() {
 		if k.usage.IsObject() {
 			d.keepUsage(raw, k.data)
@@ -147,6 +159,7 @@ func (d *decoder) chunk(raw []byte, data rawjson.Value, emit func(*event.Event))
 		return
 	}
 	c := readChoice(first)
+	d.count(k.usage.Or(c.usage))
 	d.sent, d.piece = 0, nil
 	d.choice(raw, &k, &c, emit)
 
@@ -157,11 +170,18 @@ func (d *decoder) chunk(raw []byte, data rawjson.Value, emit func(*event.Event))
 	}
 }
 
+func (d *decoder) count(usage rawjson.Value) {
+	if usage.IsObject() {
+		d.usage = event.Usage{Input: usage.Get("prompt_tokens").IntOr(0), Output: usage.Get("completion_tokens").IntOr(0)}
+	}
+}
+
 // choices reads a chunk of several choices as a chunk for each.
 func (d *decoder) choices(k *chunk, emit func(*event.Event)) {
 	envelope := k.data.With("choices", rawjson.Array())
 	for _, entry := range k.choices.Elements() {
 		d.chunk(nil, envelope.With("choices", rawjson.Array(entry)), emit)
+		envelope = lean(envelope)
 	}
 }
 
@@ -184,87 +204,3 @@ func (d *decoder) checkID(k *chunk) bool {
 }
 
 var startedOver = event.Ending{Reason: "the stream started over"}
-
-func (d *decoder) choice(raw []byte, k *chunk, c *choice, emit func(*event.Event)) {
-	switch {
-	case d.failure != nil:
-		return
-	case !c.failure.Blank():
-		d.fail(apierr.Read(c.failure))
-		return
-	case c.index < 0 || c.index >= maxChoices || !c.data.IsObject():
-		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "a choice is out of range"})
-		return
-	}
-	for len(d.answers) <= c.index {
-		d.answers = append(d.answers, answer{})
-	}
-	a := &d.answers[c.index]
-	a.refused = a.refused || c.refusal
-	says := c.content != nil || c.reasoning != nil || c.output
-	finishes := c.finish.IsString() && !c.finish.Blank() && !c.finish.Is("null")
-	switch {
-	case c.role == nil:
-		a.roleless = a.opened
-	case a.roleless && a.calls && !says && !c.hasCalls():
-		a.reopened = true
-	}
-
-	if says || c.unknown && !finishes || !a.opened || !c.hasCalls() && !finishes {
-		live := raw
-		if c.hasCalls() || finishes {
-			live = nil
-		}
-		d.live(live, k, c, a, emit)
-	}
-	if c.hasCalls() {
-		d.parts(k, c, a, emit)
-	}
-	switch {
-	case finishes:
-		if says || c.hasCalls() || !a.opened {
-			raw = nil
-		}
-		d.finish(raw, k, c, a)
-	case k.usage.IsObject() && (c.hasCalls() || a.reason != "" && !says):
-		d.keepUsage(nil, k.data.With("choices", rawjson.Array()))
-	}
-	a.opened = true
-}
-
-// live emits the part of a delta that is no call. Without raw, it makes a chunk of that part alone.
-func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer, emit func(*event.Event)) {
-	e := event.Event{Choice: c.index, Signed: c.signed, Annotated: c.scored || c.output || c.unknown, Raw: raw, Data: k.data}
-	both := c.content != nil && c.reasoning != nil
-	delta := c.delta
-	if raw == nil || both {
-		delta = c.delta.Without("tool_calls", "function_call").Or(rawjson.Object())
-		e.Raw, e.Data = nil, k.narrow(c, delta)
-	}
-	if c.role != nil {
-		e.Label = labelRole
-	}
-	if both {
-		first := e
-		first.Kind, first.Text, first.Data = event.Reasoning, d.unescape(c.reasoning), k.narrow(c, delta.Without("content"))
-		d.send(emit, first)
-		e.Label, e.Data = "", k.narrow(c, rawjson.Object("content", c.content))
-	}
-	switch {
-	case c.content != nil:
-		e.Kind, e.Text = event.Text, d.unescape(c.content)
-	case c.reasoning != nil:
-		e.Kind, e.Text = event.Reasoning, d.unescape(c.reasoning)
-	case c.output:
-		e.Kind = event.Content
-	case !a.opened:
-		e.Kind = event.Opening
-	case a.reason != "" && k.usage.IsObject():
-		return // it is kept as the usage chunk
-	case c.unknown || !c.data.Without("index", "delta", "finish_reason", "logprobs").Blank():
-		e.Kind = event.Aside
-	default:
-		e.Kind = event.Idle
-	}
-	d.send(emit, e)
-}

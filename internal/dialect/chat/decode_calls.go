@@ -7,7 +7,7 @@ import (
 
 // parts emits the pieces of calls in a delta.
 func (d *decoder) parts(k *chunk, c *choice, a *answer, emit func(*event.Event)) {
-	if c.legacyCall != nil {
+	if c.legacyCall != nil && c.calls == nil { // beside tool_calls it is the same call again
 		e := event.Event{Kind: event.Part, Choice: c.index, Call: event.Header{NoID: true}}
 		if keep := d.function(&e, c.legacyCall); keep || e.Call.Name != "" {
 			e.Call.Keep, e.Data = true, k.narrow(c, rawjson.Object("function_call", c.legacyCall.Without("arguments")))
@@ -17,6 +17,7 @@ func (d *decoder) parts(k *chunk, c *choice, a *answer, emit func(*event.Event))
 	if c.calls != nil && !c.calls.IsArray() {
 		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "tool_calls is no list"})
 	}
+	var envelope rawjson.Value // made once, since the chunk may be long and its entries many
 	for i, entry := range c.calls.Elements() {
 		e := event.Event{Kind: event.Part, Choice: c.index, Index: event.NoIndex}
 		extra := d.entry(&e, entry)
@@ -24,7 +25,11 @@ func (d *decoder) parts(k *chunk, c *choice, a *answer, emit func(*event.Event))
 			e.Index, e.Call.Starts = i, true
 		}
 		if extra || e.Call.ID != "" || e.Call.Name != "" {
-			e.Call.Keep, e.Data = true, k.narrow(c, rawjson.Object("tool_calls", rawjson.Array(withoutArguments(entry))))
+			if envelope == nil {
+				envelope = k.narrow(c, rawjson.Object())
+			}
+			e.Call.Keep, e.Data = true, withChoice(envelope, "delta", rawjson.Object("tool_calls", rawjson.Array(withoutArguments(entry))))
+			envelope = lean(envelope, rawjson.Object("index", c.index))
 		}
 		d.part(&e, a, emit)
 	}

@@ -56,8 +56,8 @@ func (d *decoder) finish(raw []byte, k *chunk, c *choice, a *answer) {
 	data := k.data
 	if raw == nil {
 		only := c.data.With("delta", rawjson.Object())
-		if c.hasCalls() || c.content != nil {
-			only = only.Without("logprobs", "token_ids")
+		if a.calls || c.says() {
+			only = only.Without(tokenKeys...)
 		}
 		data = data.With("choices", rawjson.Array(only))
 	}
@@ -67,7 +67,7 @@ func (d *decoder) finish(raw []byte, k *chunk, c *choice, a *answer) {
 		d.keepUsage(nil, old.With("choices", rawjson.Array()))
 	}
 	a.reason = reason
-	a.finish = event.Event{Kind: event.Tail, Label: labelFinish, Choice: c.index, Raw: slices.Clone(raw), Data: slices.Clone(data)}
+	a.finish = event.Event{Kind: event.Tail, Label: labelFinish, Choice: c.index, Signed: c.signed, Raw: slices.Clone(raw), Data: slices.Clone(data)}
 }
 
 // keepUsage makes data the one chunk that reports usage, since openai-go adds them up.
@@ -146,7 +146,7 @@ func (d *decoder) ending() event.Ending {
 			fault = event.MalformedSignal
 		case class == event.Cut:
 			fault = event.AbnormalFinish
-		case a.refused && a.calls:
+		case a.refused && (a.calls || !anyCalls && class == event.Clean):
 			class = event.Filtered
 		case anyCalls && !a.calls && promised:
 			class, fault = event.Cut, event.FinishWithoutCalls
@@ -176,9 +176,11 @@ func (d *decoder) document(body []byte, emit func(*event.Event)) {
 		return
 	}
 	envelope := doc.With("choices", rawjson.Array()).With("object", "chat.completion.chunk")
+	each := envelope.Without("usage")
 	for i, entry := range k.choices.Elements() {
 		only := entry.Without("message").With("index", i).With("delta", entry.Get("message").Or(rawjson.Object()))
-		d.chunk(nil, envelope.Without("usage").With("choices", rawjson.Array(only)), emit)
+		d.chunk(nil, each.With("choices", rawjson.Array(only)), emit)
+		each = lean(each)
 	}
 	if k.usage.IsObject() {
 		d.chunk(nil, envelope, emit)

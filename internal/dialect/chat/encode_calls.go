@@ -30,29 +30,38 @@ func argumentKeys(c *event.Call) (outer, inner string) {
 // callEntry returns c as an entry of tool_calls, with every other field that its parts had.
 func callEntry(c *event.Call, args []byte) rawjson.Value {
 	outer, inner := argumentKeys(c)
-	var entry, function rawjson.Value
+	var entries, functions []rawjson.Value
 	for _, source := range c.Sources {
 		part := sourceDelta(source).Get("tool_calls").First()
-		entry, function = merge(entry, part), merge(function, part.Get(outer))
+		entries, functions = append(entries, part), append(functions, part.Get(outer))
 	}
-	entry = entry.With("id", c.ID)
+	entry, function := merge(entries...).With("id", c.ID), merge(functions...)
 	if entry.Get("type").Blank() || c.FreeForm {
 		entry = entry.With("type", outer)
 	}
 	return entry.With(outer, function.With("name", c.Name).With(inner, args))
 }
 
-// merge adds to an object the members of a later one that say something.
-func merge(object, later rawjson.Value) rawjson.Value {
-	if object == nil {
-		return later
+// merge adds to the first object the members of later ones that say something.
+func merge(objects ...rawjson.Value) rawjson.Value {
+	if len(objects) == 1 {
+		return objects[0]
 	}
-	for key, v := range later.Members() {
-		if !v.Blank() {
-			object = object.With(string(key), v)
+	var pairs []any
+	places := map[string]int{}
+	for i, object := range objects {
+		for key, v := range object.Members() {
+			switch at, seen := places[string(key)]; {
+			case i > 0 && v.Blank():
+			case seen:
+				pairs[at] = v
+			default:
+				places[string(key)] = len(pairs) + 1
+				pairs = append(pairs, key, v)
+			}
 		}
 	}
-	return object
+	return rawjson.Object(pairs...)
 }
 
 // finishReason returns the reason for a choice, given the provider's, if any, and
@@ -60,7 +69,7 @@ func merge(object, later rawjson.Value) rawjson.Value {
 func finishReason(finish event.Finish, sent, forCalls string) string {
 	class, promised := readReason(sent)
 	switch {
-	case forCalls != "":
+	case forCalls != "" && finish != event.Normal:
 		if sent == "tool_calls" || sent == "function_call" {
 			return sent
 		}

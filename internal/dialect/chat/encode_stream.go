@@ -46,6 +46,9 @@ func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
 	if data == nil {
 		return append(dst, raw...)
 	}
+	if e.Label == labelBeside && s.choice(e.Choice).calls == 0 {
+		return dst
+	}
 	if e.Kind == event.Reasoning && s.reasoningKey == "" && sourceDelta(data).Get("reasoning_content").Blank() {
 		s.reasoningKey = "reasoning"
 	} else if e.Kind == event.Reasoning && s.reasoningKey == "" {
@@ -69,7 +72,7 @@ func (s *streamEncoder) forward(dst, raw []byte, data rawjson.Value) []byte {
 	switch {
 	case s.envelope == nil:
 		if !data.Get("id").Blank() {
-			s.envelope = slices.Clone(data.Without("choices", "usage", "obfuscation", "prompt_filter_results"))
+			s.envelope = slices.Clone(lean(data.Without("choices", "usage", "obfuscation", "prompt_filter_results")))
 		}
 	case s.resumed:
 		if id := s.envelope.Get("id"); !data.Get("id").Blank() && !bytes.Equal(id, data.Get("id")) {
