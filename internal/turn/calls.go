@@ -3,7 +3,6 @@ package turn
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -98,7 +97,7 @@ func (r *Reader) argsOptions(c *Judged) args.Options {
 func (r *Reader) argumentFault(err error) *event.Fault {
 	fault := event.Fault{Kind: event.Malformed, Detail: err.Error()}
 	if errors.Is(err, args.ErrTooDeep) {
-		fault = overLimit("nesting", fmt.Sprintf("the arguments nest deeper than %d", r.Policy.Limits.Nesting))
+		fault = r.nestingFault()
 	} else if e, ok := errors.AsType[*args.Error](err); ok {
 		fault.Offset, fault.Path, fault.Detail = e.Offset, e.Path, e.Reason
 		if e.State == args.Truncated {

@@ -90,6 +90,20 @@ func (d *draft) addFragment(text []byte) {
 // closed reports whether the arguments so far look like a finished value.
 func (d *draft) closed() bool { return d.shape.opened && d.shape.depth == 0 && !d.shape.inString }
 
+// tooDeep reports whether the arguments are sure to nest beyond a limit. A restart
+// opens their brackets a second time, and snapshots any number of times.
+func (d *draft) tooDeep(limit int) bool {
+	if limit <= 0 || d.shape.depth/2 <= limit {
+		return false
+	}
+	if len(d.boundaries) == 0 {
+		return true
+	}
+	first, rest := d.text[:d.boundaries[0]], d.text[d.boundaries[0]:]
+	start := first[:min(len(first), 64)] // enough to tell, and cheap on every part
+	return start[0] == '[' || !bytes.HasPrefix(rest, start)
+}
+
 // A shape follows brackets and strings in arguments as they arrive. It only steers
 // assembly and stops runaways: the verdict reads the text afresh.
 type shape struct {

@@ -121,6 +121,10 @@ func overLimit(limit, detail string) event.Fault {
 	return event.Fault{Kind: event.OverLimit, Limit: limit, Detail: detail}
 }
 
+func (r *Reader) nestingFault() event.Fault {
+	return overLimit("nesting", fmt.Sprintf("the arguments nest deeper than %d", r.Policy.Limits.Nesting))
+}
+
 func (r *Reader) giveUp(f event.Fault) {
 	if r.stop == nil {
 		r.stop, r.done = &f, true
@@ -198,6 +202,8 @@ func (r *Reader) takePart(e *event.Event) *draft {
 	switch limits := r.Policy.Limits; {
 	case len(r.calls.drafts) > limits.Calls:
 		r.giveUp(overLimit("calls", fmt.Sprintf("the turn has more than %d calls", limits.Calls)))
+	case d.tooDeep(limits.Nesting):
+		r.giveUp(r.nestingFault())
 	case d.shape.longestSpace > limits.Whitespace:
 		r.giveUp(event.Fault{
 			Kind: event.Runaway, Limit: "whitespace", Tool: d.name.first, Call: slices.Index(r.calls.drafts, d) + 1, Offset: len(d.text),
