@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/glob"
@@ -51,8 +52,8 @@ type Limits struct {
 func (p *Policy) rule(tool string) Rule {
 	found := Rule{Schema: p.Schema}
 	plain := tool[strings.LastIndexByte(tool, '.')+1:] // a rule also holds inside a namespace
-	for i := len(p.Rules) - 1; i >= 0; i-- {
-		if r := p.Rules[i]; glob.Match(r.Match, tool) || glob.Match(r.Match, plain) {
+	for _, r := range slices.Backward(p.Rules) {
+		if glob.Match(r.Match, tool) || glob.Match(r.Match, plain) {
 			found.Deny = found.Deny || r.Deny
 			if r.Repair != "" {
 				found.Repair = r.Repair

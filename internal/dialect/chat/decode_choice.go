@@ -16,13 +16,7 @@ func (d *decoder) choice(raw []byte, k *chunk, c *choice, emit func(*event.Event
 		*c, raw = readChoice(a.withoutMessageCalls(c)), nil
 		k.data = k.data.With("choices", rawjson.Array(c.data))
 	}
-	a.refused = a.refused || c.refusal
-	switch {
-	case c.role == nil:
-		a.roleless = a.opened
-	case a.roleless && a.calls && !c.says() && !c.hasCalls():
-		a.reopened = true
-	}
+	a.note(c)
 
 	finishes := c.finishes()
 	if c.hasCalls() || finishes && (c.says() || !a.opened || a.calls && (c.scored || c.unknown)) {
@@ -36,16 +30,33 @@ func (d *decoder) choice(raw []byte, k *chunk, c *choice, emit func(*event.Event
 	case raw == nil && (c.says() || c.unknown || !a.opened):
 		d.live(nil, k, c, a, emit)
 	}
-	switch {
-	case finishes:
+	if finishes {
 		d.finish(raw, k, c, a)
-	case !k.usage.IsObject():
+	} else if k.usage.IsObject() {
+		d.holdUsage(raw, k, c, a)
+	}
+	a.opened = true
+}
+
+// note records a refusal, and a role that may mean the stream has started over.
+func (a *answer) note(c *choice) {
+	a.refused = a.refused || c.refusal
+	switch {
+	case c.role == nil:
+		a.roleless = a.opened
+	case a.roleless && a.calls && !c.says() && !c.hasCalls():
+		a.reopened = true
+	}
+}
+
+// holdUsage keeps the usage of a chunk that has no finish and does not go out live.
+func (d *decoder) holdUsage(raw []byte, k *chunk, c *choice, a *answer) {
+	switch {
 	case a.reason != "" && !c.says() && !c.hasCalls() && (!a.calls || !c.scored && !c.unknown):
 		d.keepUsage(raw, k.data)
 	case c.hasCalls() || a.calls && !c.says():
 		d.keepUsage(nil, k.data.With("choices", rawjson.Array()))
 	}
-	a.opened = true
 }
 
 // answerTo returns the state of c's choice, or nil if the response has failed.

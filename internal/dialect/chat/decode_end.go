@@ -116,14 +116,21 @@ func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
 	return end
 }
 
+var doneLine = []byte("data: [DONE]")
+
 // closesStream reports whether a torn frame is the terminator or the usage. Any
 // other could have been a further call, from a server that finishes after each.
 func closesStream(rest []byte) bool {
-	return bytes.HasPrefix([]byte("data: [DONE]"), rest) || bytes.Contains(rest, []byte(`"choices":[]`))
+	return bytes.HasPrefix(doneLine, rest) || bytes.Contains(rest, []byte(`"choices":[]`))
 }
 
 func (d *decoder) hasCalls() bool {
 	return slices.ContainsFunc(d.answers, func(a answer) bool { return a.calls })
+}
+
+// deniesCalls reports whether a choice has calls, and a reason that clients do not take for them.
+func (a *answer) deniesCalls() bool {
+	return a.calls && a.reason != "tool_calls" && a.reason != "function_call"
 }
 
 // ending returns the gravest of the choices' endings.
@@ -154,7 +161,7 @@ func (d *decoder) ending() event.Ending {
 			continue // however this choice ended, it spoils no call
 		}
 		end.ToolFinish = end.ToolFinish || promised
-		end.PlainFinish = end.PlainFinish || a.calls && class == event.Clean && a.reason != "tool_calls" && a.reason != "function_call"
+		end.PlainFinish = end.PlainFinish || class == event.Clean && a.deniesCalls()
 		if end.Reason == "" && class == end.Class || gravity[class] > gravity[end.Class] {
 			end.Class, end.Fault, end.Reason = class, fault, a.reason
 		}
