@@ -34,6 +34,13 @@ func readReason(reason string) (class event.Class, calls bool) {
 // malformedCall recognises Gemini's signal, which its Chat endpoint and gateways spell in several ways.
 func malformedCall(reason string) bool { return strings.Contains(strings.ToLower(reason), "malformed") }
 
+func cutFault(reason string) event.FaultKind {
+	if malformedCall(reason) {
+		return event.MalformedSignal
+	}
+	return event.AbnormalFinish
+}
+
 // gravity orders the classes: of several reasons, the gravest counts.
 var gravity = map[event.Class]int{
 	event.Clean: 0, event.Bare: 1, event.Unknown: 2, event.Silent: 3, event.Cut: 4, event.Capped: 5, event.Filtered: 6,
@@ -149,10 +156,8 @@ func (d *decoder) ending() event.Ending {
 		switch {
 		case a.reason == "" || a.open && class == event.Clean:
 			class = unfinished
-		case class == event.Cut && malformedCall(a.reason):
-			fault = event.MalformedSignal
 		case class == event.Cut:
-			fault = event.AbnormalFinish
+			fault = cutFault(a.reason)
 		case a.refused && (a.calls || !anyCalls && class == event.Clean):
 			class = event.Filtered
 		case anyCalls && !a.calls && promised:
