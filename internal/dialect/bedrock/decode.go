@@ -35,6 +35,7 @@ type decoder struct {
 	stencil stencil.Stencil // of a delta's payload, since lengths and checksums vary
 
 	blocks   map[int]event.Kind // the open ones that had a start event: Part or Content
+	serving  bool               // the latest block to start is a server's own tool
 	any      bool               // some block has come
 	finished bool               // messageStop has, and no block after it
 	metered  bool               // metadata has
@@ -119,7 +120,7 @@ func (d *decoder) read(name string, frame, payload []byte, emit func(*event.Even
 }
 
 func (d *decoder) start(e *event.Event, start rawjson.Value) {
-	d.any, d.finished = true, false
+	d.any, d.finished, d.serving = true, false, false
 	switch use := start.Get("toolUse"); {
 	case start.Blank():
 		e.Kind = event.Lead
@@ -127,7 +128,8 @@ func (d *decoder) start(e *event.Event, start rawjson.Value) {
 	case use.IsObject() && !use.Get("type").Is("server_tool_use"):
 		d.call(e, use)
 	default: // a server's tool, or its result: the one is tied to the other
-		e.Kind, e.Signed, d.end.ServerCalls = event.Content, true, d.end.ServerCalls || use.IsObject()
+		e.Kind, e.Signed, d.serving = event.Content, true, use.IsObject()
+		d.end.ServerCalls = d.end.ServerCalls || d.serving
 	}
 	if d.blocks == nil {
 		d.blocks = map[int]event.Kind{}
@@ -186,7 +188,7 @@ func (d *decoder) delta(e *event.Event, delta rawjson.Value) (piece rawjson.Valu
 		}
 	}
 	switch {
-	case d.blocks[e.Index] == event.Content:
+	case d.blocks[e.Index] == event.Content && (e.Kind != event.Part || d.serving):
 		e.Kind = event.Content
 	case e.Kind == event.Content:
 	case len(d.text) > 0:
