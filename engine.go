@@ -58,6 +58,7 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 	}
 
 	r := relay.New(job, w)
+	defer r.Close()
 	e.open.Store(r, nil)
 	defer e.open.Delete(r)
 	result := r.Run(ctx)

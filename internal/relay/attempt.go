@@ -21,7 +21,7 @@ import (
 const (
 	readSize     = 4 << 10  // as much as net/http reads at once
 	maxErrorBody = 64 << 10 // what is read of an HTTP error before deciding on it
-	drainTime    = time.Second
+	drainTime    = 50 * time.Millisecond
 )
 
 var buffers = sync.Pool{New: func() any { return new([readSize]byte) }}
@@ -42,7 +42,7 @@ func (r *Relay) attempt(client context.Context, body []byte) (step turn.Step, ok
 		unlink()
 		r.watch.await(nil)
 		if finished {
-			go drain(resp.Body, cancel)
+			r.unread, r.cancelUnread = resp.Body, cancel
 			return
 		}
 		if resp != nil {
@@ -77,13 +77,17 @@ func (r *Relay) attempt(client context.Context, body []byte) (step turn.Step, ok
 	return step, !r.client.hasFailed()
 }
 
-// drain reads a response to its end, so that its connection can be used again.
-func drain(body io.ReadCloser, cancel context.CancelCauseFunc) {
-	deadline := time.AfterFunc(drainTime, func() { cancel(nil) })
-	_, _ = io.CopyN(io.Discard, body, readSize) // a failure only costs the connection
+// Close gives the upstream a moment to end its response, so that the connection is back in
+// the pool before the client, which already has every event, sends its next request.
+func (r *Relay) Close() {
+	if r.unread == nil {
+		return
+	}
+	deadline := time.AfterFunc(drainTime, func() { r.cancelUnread(nil) })
+	_, _ = io.CopyN(io.Discard, r.unread, readSize) // a failure only costs the connection
 	deadline.Stop()
-	body.Close()
-	cancel(nil)
+	r.unread.Close()
+	r.cancelUnread(nil)
 }
 
 var errClientGone = errors.New("the client has gone")

@@ -8,6 +8,7 @@ package relay
 import (
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"sync"
@@ -68,6 +69,9 @@ type Relay struct {
 	client  client
 	watch   watch
 
+	unread       io.ReadCloser // a finished response whose HTTP framing has not yet ended
+	cancelUnread context.CancelCauseFunc
+
 	state sync.Mutex // guards turn. It is never held across I/O, and is taken after client.mu.
 	turn  *turn.Turn
 }
@@ -81,7 +85,8 @@ func New(job Job, w http.ResponseWriter) *Relay {
 	return r
 }
 
-// Run relays the turn, and returns when the client's last byte is written. Cancelling ctx abandons it.
+// Run relays the turn, and returns when the client's last byte is written. Cancelling ctx
+// abandons it. Close must follow.
 func (r *Relay) Run(ctx context.Context) *Result {
 	r.startWatch()
 	if crash := catch(func() { r.attempts(ctx) }); crash != nil {
