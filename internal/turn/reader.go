@@ -59,54 +59,75 @@ func NewReader(s Setup, contentType string) *Reader {
 }
 
 // Feed takes the next bytes of the response, and reports whether no more are needed.
+// Frames are read where they lie; only one that straddles two reads is copied.
 func (r *Reader) Feed(data []byte) (done bool) {
-	if r.done {
-		return true
+	if r.decoder == nil && !r.done {
+		data = r.start(data, false)
 	}
-	if len(r.buffer) > 0 || r.decoder == nil {
-		r.buffer = append(r.buffer, data...)
-		if r.decoder == nil && !r.start(false) {
-			return r.checkEvent(len(r.buffer))
+	for len(r.buffer) > 0 && len(data) > 0 && !r.done {
+		step := min(len(data), max(len(r.buffer), 256))
+		r.buffer = append(r.buffer, data[:step]...)
+		switch rest := r.decode(r.buffer); {
+		case len(rest) <= step: // it is all still in data
+			data, r.buffer = data[step-len(rest):], r.buffer[:0]
+		case len(rest) < len(r.buffer):
+			data, r.buffer = data[step:], append(r.buffer[:0], rest...)
+		default:
+			data = data[step:]
 		}
-		data = r.buffer
 	}
-	rest := data
-	for !r.done && len(rest) > 0 {
-		n := r.decoder.Cut(rest)
-		if n == 0 || r.checkEvent(n) {
-			break
-		}
-		r.done = r.decoder.Decode(rest[:n], r.emit) || r.done
-		rest = rest[n:]
-	}
-	switch {
-	case r.done || len(rest) == 0 && cap(r.buffer) > 4<<10:
+	if len(r.buffer) == 0 && cap(r.buffer) > 4<<10 {
 		r.buffer = nil
-	case len(rest) < len(data) || len(r.buffer) == 0:
-		r.buffer = append(r.buffer[:0], rest...)
+	}
+	if len(data) > 0 {
+		r.buffer = append(r.buffer, r.decode(data)...)
+	}
+	if r.done {
+		r.buffer = nil
 	}
 	return r.checkEvent(len(r.buffer))
 }
 
+// decode reads the whole frames at the start of data, and returns the rest.
+func (r *Reader) decode(data []byte) []byte {
+	for !r.done && len(data) > 0 {
+		n := r.decoder.Cut(data)
+		if n == 0 || r.checkEvent(n) {
+			return data
+		}
+		r.done = r.decoder.Decode(data[:n], r.emit) || r.done
+		data = data[n:]
+	}
+	return nil
+}
+
 var byteOrderMark = []byte("\ufeff")
 
-// start picks the decoder once the body's first telling byte is there, and reports whether it has.
-func (r *Reader) start(atEnd bool) bool {
-	if !atEnd && len(r.buffer) < len(byteOrderMark) && bytes.HasPrefix(byteOrderMark, r.buffer) {
-		return false
+// start picks the decoder once the body's first telling byte is there, and then returns all the body so far.
+func (r *Reader) start(data []byte, atEnd bool) []byte {
+	if len(r.buffer) > 0 {
+		r.buffer = append(r.buffer, data...)
+		data = r.buffer
 	}
+	partOfMark := len(data) < len(byteOrderMark) && bytes.HasPrefix(byteOrderMark, data)
 	if r.blank == 0 {
-		r.buffer = bytes.TrimPrefix(r.buffer, byteOrderMark)
+		data = bytes.TrimPrefix(data, byteOrderMark)
 	}
-	if !atEnd && len(bytes.TrimLeft(r.buffer[r.blank:], " \t\r\n")) == 0 {
-		r.blank = len(r.buffer)
-		return false
+	blank := len(bytes.TrimLeft(data[r.blank:], " \t\r\n")) == 0
+	if !atEnd && (blank || partOfMark) {
+		if len(r.buffer) == 0 {
+			data = slices.Clone(data)
+		}
+		if r.buffer = data; blank {
+			r.blank = len(data)
+		}
+		return nil
 	}
-	r.decoder = r.Dialect.NewDecoder(r.Request, r.contentType, r.buffer)
+	r.buffer, r.decoder = nil, r.Dialect.NewDecoder(r.Request, r.contentType, data)
 	if r.onStart != nil {
 		r.onStart(r.decoder.Streams())
 	}
-	return true
+	return data
 }
 
 func (r *Reader) checkEvent(size int) (done bool) {
@@ -219,8 +240,7 @@ func (r *Reader) takePart(e *event.Event) *draft {
 // finish lets the decoder read what is left, and returns its view of the ending.
 func (r *Reader) finish() event.Ending {
 	if r.decoder == nil && r.stop == nil {
-		r.start(true)
-		r.Feed(nil)
+		r.Feed(r.start(nil, true))
 	}
 	if r.stop != nil {
 		return event.Ending{}

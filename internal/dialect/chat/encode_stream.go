@@ -133,13 +133,15 @@ func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
 	}
 
 	outer, inner := argumentKeys(c)
+	function := rawjson.Object(inner, "")
+	delta := rawjson.Object("tool_calls", rawjson.Array(rawjson.Object("index", index, outer, function)))
+	if legacy {
+		delta = rawjson.Object("function_call", function)
+	}
+	frame := sse.Append(nil, "", s.own(c.Choice, delta, nil))
+	gap := bytes.LastIndex(frame, []byte(`""`)) // each piece is written once, straight into its place
 	for piece := range rawjson.Pieces(c.Args, event.MaxPiece) {
-		function := rawjson.Object(inner, piece)
-		delta := rawjson.Object("tool_calls", rawjson.Array(rawjson.Object("index", index, outer, function)))
-		if legacy {
-			delta = rawjson.Object("function_call", function)
-		}
-		dst = sse.Append(dst, "", s.own(c.Choice, delta, nil))
+		dst = append(rawjson.AppendString(append(dst, frame[:gap]...), piece), frame[gap+2:]...)
 	}
 	return dst
 }
