@@ -18,6 +18,7 @@ import (
 	"testing/synctest"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/audit"
 	"github.com/wholecall/wholecall/internal/mock/client"
 	"github.com/wholecall/wholecall/internal/transcript"
 )
@@ -146,6 +147,9 @@ func (p *play) check(t *testing.T, tr *transcript.Transcript) {
 				t.Errorf("want %s %s: %s", want.Word, want.Rest, problem)
 			}
 		}
+	}
+	if findings := audit.Turn(p.report).Findings; len(findings) > 0 {
+		t.Errorf("the bytes do not bear the report out: %+v", findings)
 	}
 	if !outcome {
 		t.Error("the transcript names no outcome")

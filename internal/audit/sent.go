@@ -47,7 +47,8 @@ func (a *auditor) checkRefusal(sent *inspect.Result, gone bool) {
 		a.find(MissingFinish, "the refusal ends with neither an error nor a finish")
 	}
 	last := len(a.Attempts) - 1
-	if v := a.verdicts[last]; v != nil && v.Whole && !a.cutShort(last, v) {
+	// An answer to feedback that makes no call leaves the original fault standing.
+	if v := a.verdicts[last]; v != nil && v.Whole && !a.cutShort(last, v) && (len(v.Calls) > 0 || a.Attempts[last].Change != "feedback") {
 		a.find(WrongOutcome, "the turn is recorded as refused, but its last attempt is whole")
 	}
 }

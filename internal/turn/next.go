@@ -34,6 +34,9 @@ func (t *Turn) End(err error, eofIsClean bool) Step {
 	switch {
 	case t.Policy.Hold == HoldNone:
 		return t.observe(v)
+	case fault == nil && len(v.Calls) == 0 && a.corrected && t.tally.original.Kind != event.DeniedTool && t.standby != nil && !a.signed && !t.bound():
+		record.Discarded = true // it only talks about feedback that the client never saw
+		return t.giveUp(t.tally.original)
 	case fault == nil:
 		return t.deliver(a, v)
 	case v.End.Class == event.Rejected:
