@@ -1,5 +1,7 @@
 package event
 
+import "net/http"
+
 // A Class is the way an attempt's response ended.
 type Class uint8
 
@@ -51,9 +53,18 @@ type Ending struct {
 	ServerCalls bool
 
 	// Mended lists faults of framing that the Decoder or its Encoder sets right.
-	Mended []FaultKind
+	Mended FaultKinds
 
 	Usage Usage
+}
+
+// NotWhole is the Ending of a reply that should be one document and cannot be parsed.
+func NotWhole() Ending { return Ending{Reason: "the reply is not one whole JSON object"} }
+
+// Transient reports whether the official SDKs retry an HTTP status.
+func Transient(status int) bool {
+	return status == http.StatusRequestTimeout || status == http.StatusConflict ||
+		status == http.StatusTooManyRequests || status >= 500
 }
 
 // Usage counts an attempt's tokens. Zero means not reported.

@@ -1,5 +1,7 @@
 package event
 
+import "slices"
+
 // A FaultKind names one thing that can go wrong. The names appear in logs,
 // reports and the journal, and docs/faults.md explains each.
 type FaultKind string
@@ -95,6 +97,16 @@ func (k FaultKind) Transport() bool {
 // Slip reports whether k is a mistake in a call that is whole as the model wrote it.
 func (k FaultKind) Slip() bool {
 	return k == SchemaViolation || k == UnknownTool || k == ToolChoice || k == DeniedTool
+}
+
+// FaultKinds lists kinds in the order they were found, each once.
+type FaultKinds []FaultKind
+
+// Add adds a kind that is not yet listed.
+func (k *FaultKinds) Add(kind FaultKind) {
+	if !slices.Contains(*k, kind) {
+		*k = append(*k, kind)
+	}
 }
 
 // A Fault is one thing that went wrong in an attempt.

@@ -103,11 +103,11 @@ func (a *assembler) start(e *event.Event) *draft {
 	switch {
 	case d.framed:
 	case d.index == event.NoIndex:
-		d.mend(event.IndexMissing)
+		d.mended.Add(event.IndexMissing)
 	case reused:
-		d.mend(event.IndexReused)
+		d.mended.Add(event.IndexReused)
 	case d.index != position:
-		d.mend(event.IndexOffset)
+		d.mended.Add(event.IndexOffset)
 	}
 	a.drafts = append(a.drafts, d)
 	return d

@@ -42,11 +42,11 @@ func (r *Reader) readName(d *draft) string {
 	tools := r.calls.tools
 	name, fault := d.name.resolve(d.parts, tools)
 	if fault != "" {
-		d.mend(fault)
+		d.mended.Add(fault)
 	}
 	if !d.builtIn && !tools.has(name) {
 		if clean := leak.CleanName(name); tools.has(clean) {
-			d.mend(event.MarkupInName)
+			d.mended.Add(event.MarkupInName)
 			return clean
 		}
 	}
@@ -136,7 +136,7 @@ func reconcile(d *draft, options args.Options) (longest []byte, agreed bool) {
 		case d.freeForm || !sameReading(d, view, longest, options):
 			return longest, false
 		}
-		d.mend(event.ViewsDisagree)
+		d.mended.Add(event.ViewsDisagree)
 	}
 	return longest, true
 }
@@ -163,7 +163,7 @@ func identify(c *Judged, earlier []Judged) {
 	if d.id == "" {
 		if !d.noID {
 			c.ID = mintID()
-			d.mend(event.IDMissing)
+			d.mended.Add(event.IDMissing)
 		}
 		return
 	}
@@ -179,7 +179,7 @@ func identify(c *Judged, earlier []Judged) {
 			return
 		default:
 			c.ID = mintID()
-			d.mend(event.IDDuplicate)
+			d.mended.Add(event.IDDuplicate)
 		}
 	}
 }

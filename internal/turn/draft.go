@@ -33,13 +33,7 @@ type draft struct {
 	header *event.Event
 
 	follows *draft // the call from which it was split, if both have the same id and name
-	mended  []event.FaultKind
-}
-
-func (d *draft) mend(kind event.FaultKind) {
-	if !slices.Contains(d.mended, kind) {
-		d.mended = append(d.mended, kind)
-	}
+	mended  event.FaultKinds
 }
 
 // add takes in a part, and returns how many bytes that costs.
@@ -51,11 +45,11 @@ func (d *draft) add(e *event.Event) (held int) {
 	if d.id == "" {
 		d.id, held = h.ID, len(h.ID)
 	} else if h.ID != "" && h.ID != d.id && !d.framed {
-		d.mend(event.IDUnstable)
+		d.mended.Add(event.IDUnstable)
 	}
 	if h.Name != "" && (d.name.count == 0 || !d.framed) {
 		if d.name.count == 0 && len(d.text) > 0 {
-			d.mend(event.NameLate)
+			d.mended.Add(event.NameLate)
 		}
 		held += d.name.add(h.Name)
 	}

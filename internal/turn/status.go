@@ -48,8 +48,7 @@ func (t *Turn) HTTPError(e HTTPError) Step {
 		return t.again(fault, func() *event.Feedback { return &event.Feedback{Note: parseErrorNote} })
 	}
 
-	transient := e.Status == http.StatusRequestTimeout || e.Status == http.StatusConflict ||
-		e.Status == http.StatusTooManyRequests || e.Status >= 500
+	transient := event.Transient(e.Status)
 	if transient {
 		t.note(EndCut, end.Reason, fault)
 		if step, ok := t.afterTransient(e); ok {

@@ -58,12 +58,6 @@ func (d *decoder) send(emit func(*event.Event), e event.Event) {
 	emit(&d.event)
 }
 
-func (d *decoder) mend(kind event.FaultKind) {
-	if !slices.Contains(d.end.Mended, kind) {
-		d.end.Mended = append(d.end.Mended, kind)
-	}
-}
-
 func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 	if d.stencil.Replay(frame, emit) {
 		return false
@@ -155,7 +149,7 @@ func (d *decoder) start(e event.Event, block rawjson.Value, emit func(*event.Eve
 		return
 	}
 	if d.started && e.Index != d.seen {
-		d.mend(event.IndexOffset)
+		d.end.Mended.Add(event.IndexOffset)
 	}
 	kind := d.classify(block)
 	if d.blocks == nil {
@@ -203,7 +197,7 @@ func (d *decoder) call(e *event.Event, block rawjson.Value) {
 	case d.framing == nil:
 		e.Text = input // anything but an object is then mended or refused
 	case !input.Blank():
-		if d.mend(event.ArgsInStart); input.IsString() {
+		if d.end.Mended.Add(event.ArgsInStart); input.IsString() {
 			input = input.Bytes()
 		}
 		e.Text = input
@@ -239,7 +233,7 @@ func (d *decoder) delta(e event.Event, delta rawjson.Value, emit func(*event.Eve
 	}
 	if d.text = piece.AppendText(d.text[:0]); said == event.Part && piece.IsObject() {
 		d.text = append(d.text, piece...)
-		d.mend(event.ArgsObject)
+		d.end.Mended.Add(event.ArgsObject)
 	}
 	switch block := d.blocks[e.Index]; {
 	case block == event.Content || block == event.Reasoning && said != event.Reasoning:

@@ -31,7 +31,7 @@ func (d *decoder) messageDelta(e event.Event, delta rawjson.Value, emit func(*ev
 	}
 	d.finished = true
 	if d.finish.Data != nil {
-		if d.mend(event.FinishMultiple); classOf(d.end.Reason) != event.Clean {
+		if d.end.Mended.Add(event.FinishMultiple); classOf(d.end.Reason) != event.Clean {
 			return
 		}
 	}
@@ -89,7 +89,7 @@ func (d *decoder) document(body []byte, emit func(*event.Event)) {
 	doc, ok := rawjson.ParseObject(body)
 	switch {
 	case !ok:
-		d.failure = &event.Ending{Reason: "the reply is not one whole JSON object"}
+		d.failure = new(event.NotWhole())
 		return
 	case doc.Get("error").Present():
 		d.failure = new(apierr.Read(doc))

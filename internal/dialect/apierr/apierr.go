@@ -58,7 +58,7 @@ func read(doc rawjson.Value, status int) event.Ending {
 		end.Fault = event.ServerParseError
 	case slices.Contains(names, "insufficient_quota"): // comes with status 429
 		end.Class = event.Rejected
-	case end.Status != 0 && Transient(end.Status):
+	case end.Status != 0 && event.Transient(end.Status):
 	case end.Status != 0 || slices.ContainsFunc(names, func(name string) bool { return permanent[name] }):
 		end.Class = event.Rejected
 	}
@@ -74,12 +74,6 @@ func badModelOutput(message string, status int) bool {
 		strings.Contains(message, "failed to parse input at pos") ||
 		strings.Contains(message, "invalid sequence as part of tooluse") ||
 		strings.Contains(message, "invalid tool call arguments") && status != http.StatusBadRequest
-}
-
-// Transient reports whether the official SDKs retry an HTTP status.
-func Transient(status int) bool {
-	return status == http.StatusRequestTimeout || status == http.StatusConflict ||
-		status == http.StatusTooManyRequests || status >= 500
 }
 
 func clip(text string) string {

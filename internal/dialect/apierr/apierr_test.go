@@ -79,7 +79,7 @@ func TestLongReasonIsClippedBetweenCharacters(t *testing.T) {
 
 func TestTransient(t *testing.T) {
 	for status, want := range map[int]bool{400: false, 401: false, 404: false, 408: true, 409: true, 422: false, 429: true, 500: true, 529: true} {
-		if Transient(status) != want {
+		if event.Transient(status) != want {
 			t.Errorf("%d: want %v", status, want)
 		}
 	}

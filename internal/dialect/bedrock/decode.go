@@ -150,13 +150,7 @@ func (d *decoder) call(e *event.Event, use rawjson.Value) {
 		e.Call.Unfinished = true // until arguments come, or the block is closed without any
 	default:
 		e.Text = input
-		d.mend(event.ArgsInStart)
-	}
-}
-
-func (d *decoder) mend(kind event.FaultKind) {
-	if !slices.Contains(d.end.Mended, kind) {
-		d.end.Mended = append(d.end.Mended, kind)
+		d.end.Mended.Add(event.ArgsInStart)
 	}
 }
 
@@ -174,7 +168,7 @@ func (d *decoder) delta(e *event.Event, delta rawjson.Value) (piece rawjson.Valu
 			piece = v.Get("input")
 			if e.Kind, d.text = event.Part, piece.AppendText(d.text); piece.IsObject() {
 				d.text = append(d.text, piece...)
-				d.mend(event.ArgsObject)
+				d.end.Mended.Add(event.ArgsObject)
 			}
 		case "reasoningContent":
 			piece = v.Get("text")

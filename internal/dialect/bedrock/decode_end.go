@@ -56,7 +56,7 @@ func (d *decoder) document(body []byte, emit func(*event.Event)) {
 	doc, ok := rawjson.ParseObject(body)
 	switch {
 	case !ok:
-		d.failure = &event.Ending{Reason: "the reply is not one whole JSON object"}
+		d.failure = new(event.NotWhole())
 		return
 	case doc.Get("output") == nil && doc.Get("message").IsString():
 		d.failure = new(apierr.Read(doc))

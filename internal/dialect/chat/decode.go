@@ -37,7 +37,7 @@ type decoder struct {
 	usageChunk event.Event // the last one, unless it rides on a finish
 	done       []byte      // the [DONE] frame
 	failure    *event.Ending
-	mended     []event.FaultKind
+	mended     event.FaultKinds
 
 	event event.Event // reused for each event
 	sent  int         // how many the current choice has given
@@ -128,12 +128,6 @@ func (d *decoder) fail(end event.Ending) {
 	}
 }
 
-func (d *decoder) mend(kind event.FaultKind) {
-	if !slices.Contains(d.mended, kind) {
-		d.mended = append(d.mended, kind)
-	}
-}
-
 // chunk reads one event. raw is its frame, or nil if that cannot be forwarded.
 func (d *decoder) chunk(raw []byte, data rawjson.Value, emit func(*event.Event)) {
 	k := readChunk(data)
@@ -197,7 +191,7 @@ func (d *decoder) checkID(k *chunk) bool {
 		if first := readChoice(k.choices.First()); d.sameID > 1 && first.role != nil && first.finish.Blank() && len(d.answers) > 0 && d.answers[0].roleless {
 			d.fail(startedOver)
 		}
-		d.mend(event.IDUnstable)
+		d.mended.Add(event.IDUnstable)
 		return false
 	}
 	return true

@@ -82,7 +82,7 @@ func (d *decoder) function(e *event.Event, function rawjson.Value) (extra bool) 
 				e.Text = d.unescape(v)
 			} else if v.Present() {
 				e.Text, d.piece = v, nil
-				d.mend(event.ArgsObject)
+				d.mended.Add(event.ArgsObject)
 			}
 		default:
 			extra = extra || v.Present()

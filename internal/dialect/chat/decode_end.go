@@ -51,7 +51,7 @@ func (d *decoder) finish(raw []byte, k *chunk, c *choice, a *answer) {
 	reason := c.finish.Text()
 	a.open = false
 	if a.reason != "" {
-		d.mend(event.FinishMultiple)
+		d.mended.Add(event.FinishMultiple)
 		class, calls := readReason(reason)
 		if old, _ := readReason(a.reason); gravity[class] <= gravity[old] && (old != event.Clean || !calls || reason == a.reason) {
 			if k.usage.IsObject() {
@@ -117,7 +117,7 @@ func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
 	case torn && (end.Class == event.Silent || end.Class == event.Clean && d.hasCalls() && !closesStream(rest)):
 		end = event.Ending{Reason: "the stream ends inside an event"}
 	case end.Class == event.Clean && d.streams && d.done == nil:
-		d.mend(event.TerminatorMissing)
+		d.mended.Add(event.TerminatorMissing)
 	}
 	end.Mended, end.Usage = d.mended, d.usage
 	return end
@@ -179,7 +179,7 @@ func (d *decoder) ending() event.Ending {
 func (d *decoder) document(body []byte, emit func(*event.Event)) {
 	doc, ok := rawjson.ParseObject(body)
 	if !ok {
-		d.fail(event.Ending{Reason: "the reply is not one whole JSON object"})
+		d.fail(event.NotWhole())
 		return
 	}
 	k := readChunk(doc)

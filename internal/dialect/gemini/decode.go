@@ -52,7 +52,7 @@ type decoder struct {
 	serverCalls bool
 	closed      bool // the array's bracket has come
 	failure     *event.Ending
-	mended      []event.FaultKind
+	mended      event.FaultKinds
 
 	event event.Event // these three are reused for each chunk
 	parts []part
@@ -178,7 +178,7 @@ func (d *decoder) identify(k *chunk) {
 	if d.lastID = append(d.lastID[:0], k.id...); d.idChanged && d.idRepeats {
 		d.fail(event.Ending{Reason: "the stream started over"})
 	} else if !bytes.Equal(k.id, d.id) {
-		d.mend(event.IDUnstable)
+		d.mended.Add(event.IDUnstable)
 		*k = readChunk(nil, set(k.data, "responseId", d.id))
 	}
 }
@@ -294,11 +294,5 @@ func (d *decoder) send(e event.Event) {
 func (d *decoder) fail(end event.Ending) {
 	if d.failure == nil {
 		d.failure = &end
-	}
-}
-
-func (d *decoder) mend(kind event.FaultKind) {
-	if !slices.Contains(d.mended, kind) {
-		d.mended = append(d.mended, kind)
 	}
 }

@@ -61,7 +61,7 @@ func (d *decoder) finish(reason string, e event.Event) {
 	a := &d.answers[e.Choice]
 	a.goesOn = false
 	if i := slices.IndexFunc(d.finishes, func(f event.Event) bool { return f.Choice == e.Choice }); i >= 0 {
-		d.mend(event.FinishMultiple)
+		d.mended.Add(event.FinishMultiple)
 		dropped := d.finishes[i]
 		if d.finishes = slices.Delete(d.finishes, i, i+1); graver(classOf(a.reason), classOf(reason)) {
 			reason, e, dropped = a.reason, dropped, e
@@ -94,7 +94,7 @@ func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
 		// Some gateways finish after each call, so what is torn could have been another.
 		end = event.Ending{Reason: "the stream ends inside a chunk"}
 	case d.form == formArray && !d.closed && end.Class == event.Clean:
-		d.mend(event.TerminatorMissing)
+		d.mended.Add(event.TerminatorMissing)
 	}
 	end.Mended, end.Usage, end.ServerCalls = d.mended, d.usage, d.serverCalls
 	return end
@@ -115,7 +115,7 @@ func (d *decoder) readRest(rest []byte) (torn bool) {
 	default:
 		doc, ok := rawjson.ParseObject(rest)
 		if !ok {
-			d.fail(event.Ending{Reason: "the reply is not one whole JSON object"})
+			d.fail(event.NotWhole())
 			break
 		}
 		d.payload(nil, doc)

@@ -27,7 +27,7 @@ type decoder struct {
 
 	calls  int
 	end    *event.Ending // set by the final line, or by a failure
-	mended []event.FaultKind
+	mended event.FaultKinds
 
 	event event.Event // these two are reused for each line
 	text  []byte
@@ -216,9 +216,9 @@ func (d *decoder) toolCalls(entries rawjson.Value, source []byte) {
 		function := entry.Get("function")
 		switch index := function.Get("index").IntOr(d.calls); {
 		case index >= 0 && index < d.calls:
-			d.mend(event.IndexReused)
+			d.mended.Add(event.IndexReused)
 		case index != d.calls:
-			d.mend(event.IndexOffset)
+			d.mended.Add(event.IndexOffset)
 		}
 		e := event.Event{
 			Kind: event.Part, Index: d.calls, Data: source,
@@ -229,11 +229,5 @@ func (d *decoder) toolCalls(entries rawjson.Value, source []byte) {
 		}
 		d.calls++
 		d.send(e)
-	}
-}
-
-func (d *decoder) mend(kind event.FaultKind) {
-	if !slices.Contains(d.mended, kind) {
-		d.mended = append(d.mended, kind)
 	}
 }

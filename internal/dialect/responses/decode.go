@@ -2,7 +2,6 @@ package responses
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
@@ -32,7 +31,7 @@ type decoder struct {
 	refused      bool
 
 	ending *event.Ending
-	mended []event.FaultKind
+	mended event.FaultKinds
 
 	event event.Event // reused for each event
 	text  []byte
@@ -256,11 +255,5 @@ func (d *decoder) send(e event.Event) {
 func (d *decoder) end(ending event.Ending) {
 	if d.ending == nil {
 		d.ending = &ending
-	}
-}
-
-func (d *decoder) mend(kind event.FaultKind) {
-	if !slices.Contains(d.mended, kind) {
-		d.mended = append(d.mended, kind)
 	}
 }

@@ -69,7 +69,7 @@ func (d *decoder) identify(s *slot, item rawjson.Value) (h event.Header) {
 	case c.id == nil:
 		c.id, h.ID = slices.Clone(id), id.Text()
 	default:
-		d.mend(event.IDUnstable)
+		d.mended.Add(event.IDUnstable)
 	}
 	if c.form == nil {
 		return h
@@ -89,7 +89,7 @@ func (d *decoder) input(v rawjson.Value) []byte {
 	if v.IsString() || !v.Present() {
 		return v.Bytes()
 	}
-	d.mend(event.ArgsObject)
+	d.mended.Add(event.ArgsObject)
 	return v
 }
 

@@ -36,7 +36,7 @@ func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
 func (d *decoder) document(body []byte) {
 	doc, ok := rawjson.ParseObject(body)
 	if !ok {
-		d.end(event.Ending{Reason: "the reply is not one whole JSON object"})
+		d.end(event.NotWhole())
 		return
 	}
 	d.send(event.Event{Kind: event.Tail, Label: labelDocument, Raw: body})

@@ -103,11 +103,11 @@ func (d *decoder) newSlot(f *frame, kind string) *slot {
 	switch {
 	case f.raw == nil || f.index == s.number:
 	case f.index == event.NoIndex:
-		d.mend(event.IndexMissing)
+		d.mended.Add(event.IndexMissing)
 	case s.number > 0 && d.slots[s.number-1].index == f.index:
-		d.mend(event.IndexReused)
+		d.mended.Add(event.IndexReused)
 	default:
-		d.mend(event.IndexOffset)
+		d.mended.Add(event.IndexOffset)
 	}
 	if s.call = d.newCall(kind, f.item); s.call == nil && (strings.HasSuffix(kind, "_call") || kind == "mcp_list_tools") {
 		d.serverCalls = true
@@ -205,7 +205,7 @@ func (d *decoder) itemDone(f *frame) {
 		s = d.implicitSlot(f, kind)
 	}
 	if s.id != nil && f.itemID != nil && !s.named(f.itemID) {
-		d.mend(event.IDUnstable)
+		d.mended.Add(event.IDUnstable)
 	}
 	d.finish(s, f)
 }
