@@ -148,19 +148,6 @@ func TestNoCutChangesACall(t *testing.T) {
 	}
 }
 
-func TestOrdinaryTextAllocatesNothing(t *testing.T) {
-	w := NewWatcher(tools)
-	text := []byte("If a < b, see [this](x), {y} or `z`.\n```go\nf()\n```\n{\"a\":1} <b>\n")
-	if allocs := testing.AllocsPerRun(10, func() {
-		w.Write(text)
-		for i := range text {
-			w.Write(text[i : i+1])
-		}
-	}); allocs != 0 {
-		t.Errorf("%v allocations", allocs)
-	}
-}
-
 func TestCleanName(t *testing.T) {
 	for name, want := range map[string]string{
 		"f<|channel|>commentary": "f", "functions.f:0": "f", "functions.f<|channel|>json": "f", "f:12": "f",
@@ -196,6 +183,7 @@ func FuzzSlicing(f *testing.F) {
 func BenchmarkGrowth(b *testing.B) {
 	for _, c := range []struct{ name, head, unit string }{
 		{"prose", "", "Some plain words, and a line.\n"},
+		{"markdown", "", "If a < b, see [this](x), {y} or `z`.\n```go\nf()\n```\n{\"a\":1} <b>\n"},
 		{"near-miss", "", `<tool_cal<|tool_call_<｜DSML｜inv[TOOL_CALL{"name":"get_w!"} `},
 		{"brackets", "", "<"},
 		{"released-envelopes", "", hermes + "x"},

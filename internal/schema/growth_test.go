@@ -65,3 +65,13 @@ func BenchmarkGrowth(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkCacheHit(b *testing.B) {
+	var c Cache
+	raw := []byte(writeFile)
+	c.Get(raw)
+	b.ReportAllocs()
+	for b.Loop() {
+		c.Get(raw)
+	}
+}

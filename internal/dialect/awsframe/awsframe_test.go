@@ -44,14 +44,23 @@ func TestNoFlippedBitGoesUnnoticed(t *testing.T) {
 
 func TestKnownHeadersAreNotDecodedAgain(t *testing.T) {
 	var r Reader
-	for _, want := range []string{"one", "one", "two", "one"} {
-		frame := Append(nil, want, []byte(`{"a":1}`))
-		if name, payload, failure := r.Read(frame); name != want || string(payload) != `{"a":1}` || failure != nil {
-			t.Errorf("%s is read as %s %s, with failure %+v", want, name, payload, failure)
+	for _, name := range []string{"one", "two", "one"} {
+		frame := Append(nil, name, []byte(`{"a":1}`))
+		for _, want := range []string{name, "remembered"} {
+			if got, payload, failure := r.Read(frame); got != want || string(payload) != `{"a":1}` || failure != nil {
+				t.Errorf("%s is read as %s %s, with failure %+v; want %s", name, got, payload, failure, want)
+			}
+			r.name = "remembered" // which decoding would overwrite
 		}
-		if n := testing.AllocsPerRun(10, func() { r.Read(frame) }); n > 0 {
-			t.Errorf("reading %s again allocates %v times", want, n)
-		}
+	}
+}
+
+func BenchmarkRead(b *testing.B) {
+	var r Reader
+	frame := Append(nil, "chunk", []byte(`{"a":1}`))
+	b.ReportAllocs()
+	for b.Loop() {
+		r.Read(frame)
 	}
 }
 

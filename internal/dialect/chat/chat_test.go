@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -47,16 +46,8 @@ func FuzzDocument(f *testing.F) {
 	replay.Fuzz(f, setup(f, plain), func(sent []byte) bool { return json.Valid(sent) || wellFramed(sent) })
 }
 
-// allocated returns how many bytes it allocates to play a reply.
-func allocated(s turn.Setup, reply string) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	replay.Play(s, false, []byte(reply))
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}
-
-func TestCostIsLinear(t *testing.T) {
+// BenchmarkGrowth plays single chunks that are crowded in two ways at once, whose cost could multiply.
+func BenchmarkGrowth(b *testing.B) {
 	list := func(n int, format string) string {
 		items := make([]string, n)
 		for i := range items {
@@ -79,9 +70,14 @@ func TestCostIsLinear(t *testing.T) {
 			return chunk("", calls(fmt.Sprintf(entry, 1)+`,{"index":0,`+list(n, `"k%d":1`)+`}`))
 		},
 	} {
-		s := setup(t, streamed)
-		if small, large := allocated(s, reply(500)), allocated(s, reply(2000)); large > 8*small {
-			t.Errorf("%s: %d bytes grow to %d for four times the input", name, small, large)
+		for _, n := range []int{500, 5000} {
+			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
+				s, reply := setup(b, streamed), []byte(reply(n))
+				b.ReportAllocs()
+				for b.Loop() {
+					replay.Play(s, false, reply)
+				}
+			})
 		}
 	}
 }

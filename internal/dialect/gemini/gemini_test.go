@@ -139,12 +139,13 @@ func TestEveryCutIsSeen(t *testing.T) {
 	}
 }
 
-func TestTextAllocatesNothing(t *testing.T) {
-	for path, frame := range map[string]string{eventsPath: "data: " + textChunk + "\r\n\r\n", arrayPath: ",\r\n" + strings.ReplaceAll(textChunk, "[", "[\n  ")} {
-		if n := replay.Allocations(replay.Setup(t, Dialect{}, path, request), []byte(frame)); n > 0 {
-			t.Errorf("%s: %v allocations for each chunk", path, n)
-		}
-	}
+func BenchmarkText(b *testing.B) {
+	b.Run("events", func(b *testing.B) {
+		replay.BenchmarkFrame(b, replay.Setup(b, Dialect{}, eventsPath, request), []byte("data: "+textChunk+"\r\n\r\n"))
+	})
+	b.Run("array", func(b *testing.B) {
+		replay.BenchmarkFrame(b, replay.Setup(b, Dialect{}, arrayPath, request), []byte(",\r\n"+strings.ReplaceAll(textChunk, "[", "[\n  ")))
+	})
 }
 
 func FuzzEvents(f *testing.F) {

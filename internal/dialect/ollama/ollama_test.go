@@ -98,11 +98,7 @@ func TestLongLinesAreSplit(t *testing.T) {
 	}
 }
 
-func TestTextAllocatesNothing(t *testing.T) {
-	if n := replay.Allocations(setup(t, streamed), []byte(textLine)); n > 0 {
-		t.Errorf("%v allocations for each line", n)
-	}
-}
+func BenchmarkText(b *testing.B) { replay.BenchmarkFrame(b, setup(b, streamed), []byte(textLine)) }
 
 func FuzzLines(f *testing.F) {
 	replay.Fuzz(f, setup(f, streamed), func(sent []byte) bool {

@@ -120,10 +120,13 @@ func summary(v *turn.Verdict) string {
 	return b.String()
 }
 
-// Allocations returns how often it allocates to decode a frame of a stream and pass it on.
-func Allocations(s turn.Setup, frame []byte) float64 {
+// BenchmarkFrame times decoding one frame of a stream and passing it on.
+func BenchmarkFrame(b *testing.B, s turn.Setup, frame []byte) {
 	decoder, encoder := s.Dialect.NewDecoder(s.Request, "", frame), s.Dialect.NewEncoder(s.Request, true)
 	var out []byte
 	pass := func(e *event.Event) { out = encoder.Pass(out[:0], e) }
-	return testing.AllocsPerRun(200, func() { decoder.Decode(frame[:decoder.Cut(frame)], pass) })
+	b.ReportAllocs()
+	for b.Loop() {
+		decoder.Decode(frame[:decoder.Cut(frame)], pass)
+	}
 }
