@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/credential"
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/history"
 	"github.com/wholecall/wholecall/internal/relay"
@@ -52,7 +51,7 @@ func newReport(t *intake, p plan, changes []history.Change, result *relay.Result
 		r.Wire = newWire(t, p, result)
 	}
 	if r.Wire != nil || r.Outcome != Clean || r.Status/100 != 2 {
-		r.hide(secretsOf(t, p))
+		r.hide(secretsOf(t, p), t)
 	}
 	return r
 }
@@ -100,41 +99,6 @@ func newWire(t *intake, p plan, result *relay.Result) *Wire {
 func newBody(b *relay.Body) Body {
 	data, clipped := b.Tape.Bytes()
 	return Body{ContentType: b.ContentType, Bytes: data, Broken: b.Broken, Clipped: clipped}
-}
-
-func secretsOf(t *intake, p plan) (secrets credential.Secrets) {
-	secrets.AddRequest(t.in.Header, t.in.URL)
-	for _, target := range p.targets {
-		if secrets.Add(target.Key); target.URL != nil {
-			secrets.AddRequest(target.Header, target.URL)
-		}
-	}
-	return secrets
-}
-
-// hide blanks out credentials that an upstream has echoed, or that a prompt repeats.
-func (r *Report) hide(secrets credential.Secrets) {
-	r.Message = secrets.Hide(r.Message)
-	for i := range r.Faults {
-		r.Faults[i].Detail = secrets.Hide(r.Faults[i].Detail)
-	}
-	for i := range r.Attempts {
-		r.Attempts[i].Reason = secrets.Hide(r.Attempts[i].Reason)
-	}
-	if w := r.Wire; w != nil {
-		bodies := []*[]byte{&w.Request, &w.Sent.Bytes}
-		for i := range w.Responses {
-			bodies = append(bodies, &w.Responses[i].Bytes)
-		}
-		for i := range w.Tools {
-			bodies = append(bodies, (*[]byte)(&w.Tools[i].Schema))
-		}
-		for _, body := range bodies {
-			var found bool
-			*body, found = secrets.HideBytes(*body)
-			w.Redacted = w.Redacted || found
-		}
-	}
 }
 
 // clip bounds a name that a client or a model chose.

@@ -128,13 +128,12 @@ func (a *auditor) redacted() bool {
 		slices.ContainsFunc(w.Tools, func(t wholecall.Tool) bool { return masked(t.Schema) }))
 }
 
-// redactionExplains reports whether overwriting a credential could have caused f. It
-// can change a value, and with that a verdict. Only where frames have checksums, as in
-// Bedrock, can it make calls and finishes vanish.
+// redactionExplains reports whether overwriting a credential could have caused f.
+// It can change a value, and with that a verdict, but cannot make a call or a finish vanish.
 func (a *auditor) redactionExplains(f Finding) bool {
 	switch f.Kind {
 	case DroppedCall, AddedCall, MissingFinish, BrokenCall:
-		return a.Wire.Sent.ContentType == "application/vnd.amazon.eventstream"
+		return false
 	case ForbiddenCall:
 		return a.Outcome != wholecall.Refused
 	}

@@ -156,7 +156,6 @@ func TestGapsAreNamed(t *testing.T) {
 		return r
 	}
 	clip := func(b *wholecall.Body) { b.Bytes, b.Clipped = b.Bytes[:len(b.Bytes)/2], true }
-	// The key arrives in pieces, so it is overwritten only in the bytes that were sent.
 	echo := calling(wholecalltest.Call{Name: "write", Args: `{"path":"key","content":"` + upstreamKey + `"}`})
 	echo.Fragment = 4
 	long := calling(wholecalltest.Call{Name: "write", Args: `{"path":"a","content":"` + strings.Repeat("x", 9000) + `"}`})
