@@ -49,6 +49,7 @@ type choice struct {
 	role, content, reasoning, calls, legacyCall rawjson.Value
 
 	output  bool // other output that a client stores
+	listed  bool // its content is a list of several parts
 	refusal bool
 	signed  bool
 	scored  bool // it gives its tokens, as log probabilities do
@@ -137,17 +138,38 @@ func (c *choice) readContent(v rawjson.Value) {
 		c.content = v
 		return
 	}
-	parts := v.List()
-	switch {
-	case len(parts) == 1 && parts[0].Get("type").Is("text"):
-		if text := parts[0].Get("text"); !text.Blank() {
-			c.content = text
+	var texts, thoughts []rawjson.Value
+	for _, part := range v.Elements() {
+		switch thinking := part.Get("thinking"); {
+		case part.Get("type").Is("text"):
+			texts = append(texts, part.Get("text"))
+		case thinking.First().Get("text").Blank():
+			c.output = true // said anew as text, the list would lose this part
+			return
+		default:
+			for _, thought := range thinking.Elements() {
+				thoughts = append(thoughts, thought.Get("text"))
+			}
 		}
-	case len(parts) == 1 && !parts[0].Get("thinking").First().Get("text").Blank():
-		c.reasoning = parts[0].Get("thinking").First().Get("text")
-	default:
-		c.output = true
 	}
+	c.content, c.reasoning = joined(texts), joined(thoughts).Or(c.reasoning)
+	c.listed = len(texts)+len(thoughts) > 1
+	c.output = c.output || c.listed || !v.IsArray()
+}
+
+// joined returns strings as one, or nil if they say nothing.
+func joined(strings []rawjson.Value) rawjson.Value {
+	var text []byte
+	for _, s := range strings {
+		text = s.AppendText(text)
+	}
+	switch {
+	case len(text) == 0:
+		return nil
+	case len(strings) == 1:
+		return strings[0]
+	}
+	return rawjson.String(text)
 }
 
 // signsReasoning reports whether OpenRouter's reasoning_details are signed, or of a format that will be.

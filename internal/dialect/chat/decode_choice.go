@@ -107,14 +107,16 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer, emit func(*ev
 	e := event.Event{Choice: c.index, Signed: c.signed, Annotated: c.scored || c.output || c.unknown, Raw: raw, Data: k.data}
 	both := c.content != nil && c.reasoning != nil
 	delta := c.delta
-	if raw == nil || both {
+	if raw == nil || both && !c.listed {
 		delta = c.delta.Without(callKeys...).Or(rawjson.Object())
 		e.Raw, e.Data = nil, k.narrow(c, delta)
 	}
 	if c.role != nil {
 		e.Label = labelRole
 	}
-	if both {
+	if both && c.listed { // the list goes out whole, with its text
+		d.send(emit, event.Event{Kind: event.Reasoning, Choice: c.index, Signed: c.signed, Raw: []byte{}, Text: d.unescape(c.reasoning)})
+	} else if both {
 		first := e
 		first.Kind, first.Text, first.Data = event.Reasoning, d.unescape(c.reasoning), k.narrow(c, delta.Without("content"))
 		d.send(emit, first)

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/rawjson"
@@ -83,11 +84,17 @@ func (d *documentEncoder) withText(message rawjson.Value) rawjson.Value {
 	if !content.Blank() {
 		read.readContent(content)
 	}
+	others := content.List() // the parts that d.text does not stand for
+	if read.content != nil {
+		others = slices.DeleteFunc(others, func(part rawjson.Value) bool { return part.Get("type").Is("text") })
+	}
 	switch {
 	case bytes.Equal(read.content.Bytes(), d.text):
 		return message
-	case content.IsArray() && read.content == nil:
-		return message.With("content", content.Append(rawjson.Object("type", "text", "text", d.text)))
+	case len(others) > 0 && len(d.text) == 0:
+		return message.With("content", rawjson.Array(others...))
+	case len(others) > 0:
+		return message.With("content", rawjson.Array(append(others, rawjson.Object("type", "text", "text", d.text))...))
 	case len(d.text) == 0:
 		return message.With("content", nil)
 	}

@@ -14,8 +14,9 @@ type streamEncoder struct {
 	request *event.Request
 
 	envelope     rawjson.Value // what chunks of our own are made from: the first one with an id, less its choices
-	resumed      bool
+	resumed      int           // how often
 	reasoningKey string
+	refusedIn    int // the last attempt that showed a refusal, counted from 1
 	choices      []sentChoice
 }
 
@@ -30,7 +31,7 @@ func (*streamEncoder) Streams() bool       { return true }
 func (*streamEncoder) ContentType() string { return sse.ContentType }
 
 func (s *streamEncoder) Resume(bool) bool {
-	s.resumed = true
+	s.resumed++
 	return true
 }
 
@@ -56,7 +57,7 @@ func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
 	}
 	if e.Label == labelRole {
 		c := s.choice(e.Choice)
-		if c.role && s.resumed { // openai-python would join the two
+		if c.role && s.resumed > 0 { // openai-python would join the two
 			if e.Kind == event.Opening {
 				return dst
 			}
@@ -64,7 +65,19 @@ func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
 		}
 		c.role = true
 	}
+	if e.Kind == event.Content && !sourceDelta(data).Get("refusal").Blank() {
+		dst = s.partRefusals(dst, e.Choice)
+	}
 	return s.forward(dst, raw, data)
+}
+
+// partRefusals puts a blank line between two attempts' refusals, which a client would run together.
+func (s *streamEncoder) partRefusals(dst []byte, choice int) []byte {
+	earlier := s.refusedIn
+	if s.refusedIn = s.resumed + 1; earlier == 0 || earlier == s.refusedIn {
+		return dst
+	}
+	return sse.Append(dst, "", s.own(choice, rawjson.Object("refusal", "\n\n"), nil))
 }
 
 // forward writes a chunk under the response's one id.
@@ -74,7 +87,7 @@ func (s *streamEncoder) forward(dst, raw []byte, data rawjson.Value) []byte {
 		if !data.Get("id").Blank() {
 			s.envelope = slices.Clone(lean(data.Without("choices", "usage", "obfuscation", "prompt_filter_results")))
 		}
-	case s.resumed:
+	case s.resumed > 0:
 		if id := s.envelope.Get("id"); !data.Get("id").Blank() && !bytes.Equal(id, data.Get("id")) {
 			raw, data = nil, data.With("id", id)
 		}
