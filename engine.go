@@ -44,16 +44,18 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 	}
 	job := relay.Job{
 		Setup: turn.Setup{Dialect: t.dialect.Dialect, Request: t.request, Policy: &p.turn, Schemas: &e.schemas},
-		ID:    t.id, In: t.in, Original: t.raw, Targets: p.targets, KeepAlive: p.KeepAlive, Silence: p.Limits.Silence, Lease: t.lease,
+		ID:    t.id, In: t.in, Encoded: t.raw, Targets: p.targets, KeepAlive: p.KeepAlive, Silence: p.Limits.Silence, Lease: t.lease,
 	}
 	if p.observer != nil && (p.capture.Faults || p.capture.All) {
-		job.Capture = maxCapture
+		job.Capture, job.CaptureClean = maxCapture, p.capture.All
 	}
 	var changes []history.Change
 	if !p.KeepHistory && p.Hold != HoldNone && !t.request.Frozen {
-		healed := *t.request
-		if healed.Body, changes = history.Heal(t.dialect.History, healed.Body, history.Options{DropErrors: p.DropErrors}); len(changes) > 0 {
-			job.Request, job.Original = &healed, nil
+		var body []byte
+		if body, changes = history.Heal(t.dialect.History, t.request.Body.JSON(), history.Options{DropErrors: p.DropErrors}); len(changes) > 0 {
+			healed := *t.request
+			healed.Body = event.NewBody(body)
+			job.Request, job.Encoded, job.Healed = &healed, nil, true
 		}
 	}
 

@@ -27,7 +27,7 @@ type intake struct {
 	dialect *dialect.Entry
 	lease   *relay.Lease
 
-	raw     []byte         // the body as it came
+	raw     []byte         // the body as it came; nil if request has it so
 	request *event.Request // nil if it cannot be parsed, and so is forwarded as it is
 	refusal *refusal       // set if it cannot be taken at all
 }
@@ -69,8 +69,8 @@ func (e *engine) admit(in *http.Request, d *dialect.Entry, limits Limits) *intak
 	if t.raw, t.refusal = t.read(in.Body, in.ContentLength, limits); t.refusal != nil {
 		return t
 	}
-	body := t.raw
-	if encoding := in.Header.Get("Content-Encoding"); encoding != "" {
+	body, encoding := t.raw, in.Header.Get("Content-Encoding")
+	if encoding != "" {
 		window := e.budget.Lease(limits.Memory)
 		defer window.Release()
 		if !window.Cover(coding.Window(encoding)) {
@@ -89,10 +89,10 @@ func (e *engine) admit(in *http.Request, d *dialect.Entry, limits Limits) *intak
 		t.refusal = noMemory()
 		return t
 	}
-	if doc, ok := rawjson.ParseObject(bytes.TrimPrefix(body, []byte("\ufeff"))); ok {
-		r := &event.Request{Body: doc, Path: in.URL.EscapedPath(), Query: in.URL.RawQuery, Frozen: credential.SigV4(in), Insistent: insistent(in)}
-		if d.Parse(r) {
-			t.request = r
+	r := &event.Request{Body: event.NewBody(body), Path: in.URL.EscapedPath(), Query: in.URL.RawQuery, Frozen: credential.SigV4(in), Insistent: insistent(in)}
+	if _, ok := rawjson.ParseObject(r.Body.JSON()); ok && d.Parse(r) {
+		if t.request = r; encoding == "" {
+			t.raw = nil
 		}
 	}
 	return t

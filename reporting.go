@@ -64,7 +64,7 @@ func (r *Report) addAttempt(t *intake, trip *relay.Trip, result *relay.Result, i
 		InputTokens: record.Usage.Input, OutputTokens: record.Usage.Output, Discarded: record.Discarded,
 	}
 	if record.Usage == (event.Usage{}) && record.Output > 0 {
-		a.InputTokens, a.OutputTokens, a.Estimated = len(t.request.Body)/4, (record.Output+3)/4, true
+		a.InputTokens, a.OutputTokens, a.Estimated = t.request.Body.Len()/4, (record.Output+3)/4, true
 	}
 	r.Attempts, r.Upstream = append(r.Attempts, a), a.Upstream
 	for _, f := range record.Faults {
@@ -91,7 +91,7 @@ func newWire(t *intake, p plan, result *relay.Result) *Wire {
 		w.Responses = append(w.Responses, body)
 	}
 	if p.capture.Prompts {
-		w.Request = slices.Clone(req.Body)
+		w.Request = slices.Clone(req.Body.JSON())
 	}
 	return w
 }

@@ -1,9 +1,9 @@
 package event
 
 // A Request is what the guard needs to know of a client's request.
-// Its slices point into Body.
+// Its slices point into Body, until it is packed.
 type Request struct {
-	Body   []byte
+	Body   *Body
 	Path   string // escaped, as the client sent it
 	Query  string
 	Model  string
@@ -25,6 +25,9 @@ type Request struct {
 
 	// Signed is set if the request turns on signed or encrypted reasoning, or a stored response.
 	Signed bool
+
+	// Stored is set if the provider is to keep the response, so that the next request can name its id.
+	Stored bool
 
 	// Acts is set if the server may act on the request, so that sending it twice could act twice.
 	Acts bool

@@ -101,7 +101,7 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, trip *Tri
 	defer buffers.Put(buffer)
 
 	forwardsAll := r.Policy.Hold == turn.HoldNone
-	fixed := len(r.Request.Body) + coding.Window(resp.Header.Get("Content-Encoding"))
+	fixed := r.Request.Body.Len() + coding.Window(resp.Header.Get("Content-Encoding"))
 	if !r.Lease.Cover(fixed) && !forwardsAll {
 		return r.abortForMemory(trip)
 	}

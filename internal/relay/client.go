@@ -74,13 +74,15 @@ func (r *Relay) write(step turn.Step, out []byte) {
 	if c.status == 0 {
 		r.open(len(out))
 	}
-	c.sent.Tape.Write(out)
 	r.extendDeadline()
 	_, err := c.w.Write(out)
 	if err == nil {
 		_ = c.control.Flush() // a writer that cannot flush still gets every byte, and a failure shows at the next write
 	}
 	c.failed = err != nil
+	if !c.ended || r.CaptureClean || r.outcome() != turn.Clean {
+		c.sent.Tape.Write(out)
+	}
 	if c.ended && c.streams {
 		c.w.Header().Set(http.TrailerPrefix+OutcomeHeader, r.outcome())
 	}

@@ -24,13 +24,15 @@ type Job struct {
 	turn.Setup
 	ID string
 
-	In       *http.Request // read-only; its body has been read
-	Original []byte        // that body as it came, perhaps compressed; nil if Request.Body has been healed
-	Targets  []*Target
+	In      *http.Request // read-only; its body has been read
+	Encoded []byte        // that body as it came, if it was compressed and is not healed
+	Healed  bool
+	Targets []*Target
 
 	KeepAlive, Silence time.Duration
 	Lease              *Lease
-	Capture            int // how many bytes of each body to record
+	Capture            int  // how many bytes of each body to record
+	CaptureClean       bool // they are wanted even if the turn is clean
 }
 
 // A Result is what came of a Job.
@@ -72,7 +74,7 @@ type Relay struct {
 	unread       io.ReadCloser // a finished response whose HTTP framing has not yet ended
 	cancelUnread context.CancelCauseFunc
 
-	state sync.Mutex // guards turn. It is never held across I/O, and is taken after client.mu.
+	state sync.Mutex // guards turn and the Request's tools. It is never held across I/O, and is taken after client.mu.
 	turn  *turn.Turn
 }
 
@@ -117,7 +119,7 @@ func catch(f func()) (err error) {
 }
 
 func (r *Relay) attempts(ctx context.Context) {
-	for body := r.Request.Body; ; {
+	for body := []byte(nil); ; {
 		step, ok := r.attempt(ctx, body)
 		if !ok || step.Action != turn.Retry {
 			return
@@ -173,7 +175,7 @@ func (r *Relay) move(move func() turn.Step) (step turn.Step) {
 }
 
 func (r *Relay) outcome() string {
-	if r.Original == nil && r.turn.Record.Outcome == turn.Clean {
+	if r.Healed && r.turn.Record.Outcome == turn.Clean {
 		return turn.Mended
 	}
 	return r.turn.Record.Outcome

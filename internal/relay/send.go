@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/wholecall/wholecall/internal/coding"
+	"github.com/wholecall/wholecall/internal/event"
 )
 
 // maxDeadConnections bounds the free retries on a transport that cannot be made to dial afresh.
@@ -23,6 +24,7 @@ func (r *Relay) send(ctx context.Context, target *Target, body []byte, fresh boo
 			GetConn:              func(string) { dialing.Store(true) },
 			GotConn:              func(c httptrace.GotConnInfo) { connected.Store(true); reused.Store(c.Reused) },
 			GotFirstResponseByte: func() { answered.Store(true) },
+			WroteRequest:         func(httptrace.WroteRequestInfo) { r.pack() },
 		})
 		out, transport := r.request(traced, target, body), target.Transport
 		if fresh {
@@ -36,11 +38,26 @@ func (r *Relay) send(ctx context.Context, target *Target, body []byte, fresh boo
 	}
 }
 
-// request returns the client's request with body, addressed to target.
+// pack packs the request away while the model thinks, when nobody waits for us.
+// The transport calls it on a goroutine of its own, perhaps after the turn is over.
+func (r *Relay) pack() {
+	r.state.Lock()
+	defer r.state.Unlock()
+	if r.turn.Record.Outcome == "" {
+		r.Request.Pack()
+	}
+}
+
+// request returns the client's request, addressed to target. A body that is not nil replaces its own.
 func (r *Relay) request(ctx context.Context, target *Target, body []byte) *http.Request {
 	out, path := r.In.Clone(ctx), r.Request.Path
 	if target.Model != "" && target.Model != r.Request.Model {
-		path, body = r.Dialect.Retarget(path, body, target.Model)
+		if body == nil {
+			body = r.Request.Body.JSON()
+		}
+		if path, body = r.Dialect.Retarget(path, body, target.Model); bytes.Equal(body, r.Request.Body.JSON()) {
+			body = nil
+		}
 	}
 	if target.URL != nil {
 		out.RequestURI, out.Close, out.Trailer = "", false, nil
@@ -52,17 +69,42 @@ func (r *Relay) request(ctx context.Context, target *Target, body []byte) *http.
 		target.Address(out, path, r.Dialect)
 	}
 
-	if r.Original != nil && bytes.Equal(body, r.Request.Body) {
-		body = r.Original
-	} else {
+	text := r.Request.Body.Text // asked for each time, since out lives as long as its response
+	switch {
+	case body != nil:
+		out.Header.Del("Content-Encoding")
+		text = func() []byte { return body }
+	case r.Encoded != nil:
+		text = func() []byte { return r.Encoded }
+	default:
 		out.Header.Del("Content-Encoding")
 	}
 	if accept := out.Header.Get("Accept-Encoding"); accept != "" && !r.Request.Frozen {
 		out.Header.Set("Accept-Encoding", coding.Accept(accept))
 	}
 	out.Header.Del("Content-Length")
-	out.ContentLength, out.TransferEncoding = int64(len(body)), nil
-	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	out.ContentLength, out.TransferEncoding = int64(len(text())), nil
+	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(reader(text())), nil }
 	out.Body, _ = out.GetBody() // cannot fail
 	return out
+}
+
+// reader returns a reader that lets go of a long body once it is read. A short one gets
+// a bytes.Reader, which net/http knows and so sends in one write with the header.
+func reader(body []byte) io.Reader {
+	if len(body) < event.MinPacked {
+		return bytes.NewReader(body)
+	}
+	return &draining{body}
+}
+
+type draining struct{ rest []byte }
+
+func (d *draining) Read(p []byte) (int, error) {
+	n := copy(p, d.rest)
+	if d.rest = d.rest[n:]; len(d.rest) > 0 {
+		return n, nil
+	}
+	d.rest = nil
+	return n, io.EOF
 }

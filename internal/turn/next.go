@@ -212,7 +212,7 @@ func (t *Turn) pause() int {
 // retry completes a step that asks again.
 func (t *Turn) retry(step Step) Step {
 	record := AttemptRecord{Cap: max(t.change.Cap, t.Request.Cap)}
-	step.Action, step.Body = Retry, t.Request.Body
+	step.Action = Retry
 	if t.change != (event.Change{}) {
 		step.Body = t.Dialect.Rewrite(t.Request, t.change)
 	}

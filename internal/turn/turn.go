@@ -35,7 +35,7 @@ type Step struct {
 	Action  Action
 	Failure event.Failure
 
-	Body         []byte
+	Body         []byte // nil for the request as it came
 	NextUpstream bool
 	Backoff      int           // how many times the pause has doubled; 0 for no pause
 	Wait         time.Duration // the least pause, which the upstream asked for

@@ -128,7 +128,7 @@ func (d *decoder) open(e event.Event, message rawjson.Value, emit func(*event.Ev
 	d.started = true
 	d.readUsage(message.Get("usage"))
 	e.Kind, e.Label = event.Opening, messageStart
-	e.Signed = d.request.Signed && rawjson.Value(d.request.Body).Get("thread").IsObject() // the next request names this id
+	e.Signed = d.request.Stored // the next request names this id
 	content := message.Get("content")
 	if content.Blank() {
 		d.send(emit, e)

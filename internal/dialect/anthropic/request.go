@@ -11,7 +11,7 @@ import (
 // Parse implements [event.Dialect].
 func (Dialect) Parse(r *event.Request) bool {
 	var hasMessages, versioned bool
-	for key, v := range rawjson.Value(r.Body).Members() {
+	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
 		switch string(key) {
 		case "messages":
 			hasMessages = v.IsArray()
@@ -26,7 +26,8 @@ func (Dialect) Parse(r *event.Request) bool {
 		case "thinking":
 			r.Signed = r.Signed || v.IsObject() && !v.Get("type").Is("disabled")
 		case "thread": // the server keeps the conversation, and after the first turn its tools too
-			r.Signed, r.MoreTools = r.Signed || v.IsObject(), r.MoreTools || v.Get("type").Is("continue")
+			r.Stored = v.IsObject()
+			r.Signed, r.MoreTools = r.Signed || r.Stored, r.MoreTools || v.Get("type").Is("continue")
 		case "output_format", "output_config":
 			r.JSONOutput = r.JSONOutput || v.Get("format").Or(v).Get("type").Is("json_schema")
 		case "mcp_servers", "container":
@@ -82,7 +83,7 @@ func readToolChoice(r *event.Request, choice rawjson.Value) {
 
 // Rewrite implements [event.Dialect].
 func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
-	body := rawjson.Value(r.Body)
+	body := rawjson.Value(r.Body.JSON())
 	if c.Careful { // eager streaming skips the server's own check of the JSON
 		var edits []rawjson.Edit
 		for _, tool := range body.Get("tools").Elements() {

@@ -14,7 +14,7 @@ func (Dialect) Parse(r *event.Request) bool {
 	r.Model, action = awsframe.SplitPath(r.Path)
 	r.Stream = action == "converse-stream"
 	r.MoreTools = strings.Contains(r.Model, ":prompt/") // a managed prompt brings its own
-	for key, v := range rawjson.Value(r.Body).Members() {
+	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
 		switch string(key) {
 		case "inferenceConfig":
 			r.Cap = max(v.Get("maxTokens").IntOr(0), 0)
@@ -48,7 +48,7 @@ func readTools(r *event.Request, config rawjson.Value) {
 
 // Rewrite implements [event.Dialect].
 func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
-	body := rawjson.Value(r.Body)
+	body := rawjson.Value(r.Body.JSON())
 	if f := c.Feedback; f != nil {
 		body = body.With("messages", body.Get("messages").Append(feedbackMessages(f)...))
 	}

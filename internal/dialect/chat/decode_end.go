@@ -197,7 +197,7 @@ func (d *decoder) document(body []byte, emit func(*event.Event)) {
 	if k.usage.IsObject() {
 		d.chunk(nil, envelope, emit)
 	}
-	if d.request.Stream && !rawjson.Value(d.request.Body).Get("stream_options", "include_usage").True() {
+	if d.request.Stream && !rawjson.Value(d.request.Body.JSON()).Get("stream_options", "include_usage").True() {
 		d.usageChunk.Data = nil // a client that did not ask for it may not expect a chunk without choices
 	}
 	d.send(emit, event.Event{Kind: event.Tail, Label: labelDocument, Raw: body, Data: doc})

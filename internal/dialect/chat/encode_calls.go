@@ -14,7 +14,7 @@ func sourceDelta(source rawjson.Value) rawjson.Value {
 // isLegacy reports whether a call goes out as a function_call.
 func isLegacy(r *event.Request, c *event.Call) bool {
 	if len(c.Sources) == 0 {
-		return usesFunctions(r.Body)
+		return usesFunctions(r.Body.JSON())
 	}
 	return sourceDelta(c.Sources[0]).Get("function_call") != nil
 }

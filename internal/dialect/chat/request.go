@@ -8,7 +8,7 @@ import (
 // Parse implements [event.Dialect].
 func (Dialect) Parse(r *event.Request) bool {
 	var messages, maxTokens, maxCompletion rawjson.Value
-	for key, v := range rawjson.Value(r.Body).Members() {
+	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
 		switch string(key) {
 		case "messages":
 			messages = v
@@ -78,7 +78,7 @@ func usesFunctions(body rawjson.Value) bool {
 
 // Rewrite implements [event.Dialect].
 func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
-	body := rawjson.Value(r.Body)
+	body := rawjson.Value(r.Body.JSON())
 	if c.Feedback != nil {
 		body = body.With("messages", body.Get("messages").Append(feedbackMessages(c.Feedback, usesFunctions(body))...))
 	}

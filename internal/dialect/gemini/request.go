@@ -16,7 +16,7 @@ func (Dialect) Parse(r *event.Request) bool {
 	r.Model, r.Stream = model, path.stream
 
 	var contents rawjson.Value
-	for key, v := range rawjson.Value(r.Body).Members() {
+	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
 		switch string(key) {
 		case "contents":
 			contents = v
@@ -94,7 +94,7 @@ func readConfig(r *event.Request, config rawjson.Value) {
 
 // Rewrite implements [event.Dialect].
 func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
-	body := rawjson.Value(r.Body)
+	body := rawjson.Value(r.Body.JSON())
 	if c.Feedback != nil {
 		contents := body.Get("contents")
 		if contents.IsObject() {

@@ -31,7 +31,7 @@ func TestOtherRequestsAreLeftAlone(t *testing.T) {
 		}
 	}
 	for _, body := range []string{`{"messages":[]}`, `{"model":"m","keep_alive":0}`} {
-		if (Dialect{}).Parse(&event.Request{Body: []byte(body)}) {
+		if (Dialect{}).Parse(&event.Request{Body: event.NewBody([]byte(body))}) {
 			t.Errorf("takes %s", body)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 func (Dialect) Parse(r *event.Request) bool {
 	var messages rawjson.Value
 	r.Stream = true
-	for key, v := range rawjson.Value(r.Body).Members() {
+	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
 		switch string(key) {
 		case "messages":
 			messages = v
@@ -36,7 +36,7 @@ func (Dialect) Parse(r *event.Request) bool {
 
 // Rewrite implements [event.Dialect].
 func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
-	body := rawjson.Value(r.Body)
+	body := rawjson.Value(r.Body.JSON())
 	if c.Feedback != nil {
 		body = body.With("messages", body.Get("messages").Append(feedbackMessages(c.Feedback)...))
 	}

@@ -22,7 +22,7 @@ var schemas schema.Cache
 func Setup(t testing.TB, d event.Dialect, target, body string) turn.Setup {
 	t.Helper()
 	path, query, _ := strings.Cut(target, "?")
-	r := &event.Request{Path: path, Query: query, Body: []byte(body)}
+	r := &event.Request{Path: path, Query: query, Body: event.NewBody([]byte(body))}
 	if !d.Match(path) || !d.Parse(r) {
 		t.Fatalf("%s does not take %s %s", d.Name(), target, body)
 	}

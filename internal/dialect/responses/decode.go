@@ -200,7 +200,7 @@ func (d *decoder) lifecycle(f *frame) {
 // open emits response.created. A stored response's id names this attempt for ever.
 func (d *decoder) open(f *frame) {
 	d.opened, d.responseID = true, f.response.Get("id").Text()
-	stored := !f.response.Get("store").False() && stores(d.request)
+	stored := !f.response.Get("store").False() && d.request.Stored
 	d.send(event.Event{Kind: event.Opening, Signed: stored, Index: event.NoIndex, Label: typeCreated, Raw: f.raw, Data: f.data})
 }
 

@@ -123,7 +123,7 @@ func (s *encoder) begin(dst []byte) []byte {
 // withID gives a response the id that the client knows. A stored one keeps its own in preference to ours.
 func (s *encoder) withID(response rawjson.Value) rawjson.Value {
 	id := idOf(s.response.Get("id"))
-	if id == nil || s.ownID && idOf(response.Get("id")) != nil && stores(s.request) {
+	if id == nil || s.ownID && idOf(response.Get("id")) != nil && s.request.Stored {
 		return response
 	}
 	return amend(response, "id", id)

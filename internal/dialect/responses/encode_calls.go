@@ -39,7 +39,7 @@ func callBase(r *event.Request, c *event.Call) rawjson.Value {
 	if item = amend(item, "type", rawjson.String(formOf(c).item)); toolName(r, item) == c.Name {
 		return item
 	}
-	for _, d := range declarations(rawjson.Value(r.Body).Get("tools")) {
+	for _, d := range declarations(rawjson.Value(r.Body.JSON()).Get("tools")) {
 		if d.Name == c.Name && d.namespace != "" {
 			return item.With("name", d.name).With("namespace", d.namespace)
 		}

@@ -11,7 +11,7 @@ import (
 // Parse implements [event.Dialect].
 func (Dialect) Parse(r *event.Request) bool {
 	var input, tools, choice, store rawjson.Value
-	for key, v := range rawjson.Value(r.Body).Members() {
+	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
 		switch string(key) {
 		case "input":
 			input = v
@@ -42,18 +42,16 @@ func (Dialect) Parse(r *event.Request) bool {
 			r.MoreTools = r.MoreTools || !v.Blank()
 		}
 	}
-	r.Signed = r.Signed || !store.False()
+	r.Stored = !store.False() // as it is by default
+	r.Signed = r.Signed || r.Stored
 	r.MoreTools = r.MoreTools || loadsTools(input)
 	readToolChoice(r, choice, readTools(r, tools))
 	return true
 }
 
-// stores reports whether the provider is asked to keep the response, as it is by default.
-func stores(r *event.Request) bool { return r.Signed && !rawjson.Value(r.Body).Get("store").False() }
-
 // Rewrite implements [event.Dialect].
 func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
-	body := rawjson.Value(r.Body)
+	body := rawjson.Value(r.Body.JSON())
 	if c.Feedback != nil {
 		input := body.Get("input")
 		if input.IsString() {

@@ -9,7 +9,7 @@ import (
 )
 
 func parse(body string) *event.Request {
-	r := &event.Request{Body: []byte(body)}
+	r := &event.Request{Body: event.NewBody([]byte(body))}
 	Dialect{}.Parse(r)
 	return r
 }
@@ -22,7 +22,7 @@ func TestParse(t *testing.T) {
 	shared := []event.Tool{{Name: "a.f", Schema: noParameters}, {Name: "g", FreeForm: true}, {Name: "b.f", Schema: noParameters}}
 	for members, want := range map[string]event.Request{
 		`"model":"m","stream":true,"max_output_tokens":9`: {Model: "m", Stream: true, Cap: 9},
-		`"store":null`: {Signed: true},
+		`"store":null`: {Signed: true, Stored: true},
 		`"include":["reasoning.encrypted_content"]`:                            {Signed: true},
 		`"include":["file_search_call.results"]`:                               {},
 		`"text":{"format":{"type":"json_schema"}}`:                             {JSONOutput: true},

@@ -102,7 +102,7 @@ func hosted(v rawjson.Value) bool {
 
 // hostsShell reports whether a request declares such a tool.
 func hostsShell(r *event.Request) bool {
-	return r.Acts && slices.ContainsFunc(rawjson.Value(r.Body).Get("tools").List(), func(tool rawjson.Value) bool {
+	return r.Acts && slices.ContainsFunc(rawjson.Value(r.Body.JSON()).Get("tools").List(), func(tool rawjson.Value) bool {
 		return tool.Get("type").Is("shell") && hosted(tool)
 	})
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func newDecoder(d event.Dialect, stream []byte) event.Decoder {
-	return d.NewDecoder(&event.Request{Stream: true, Body: []byte("{}")}, "", stream)
+	return d.NewDecoder(&event.Request{Stream: true, Body: event.NewBody([]byte("{}"))}, "", stream)
 }
 
 // decode returns a line for each event of a stream, and one for its ending.
