@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/openai"
 	"github.com/wholecall/wholecall/internal/event"
 	"github.com/wholecall/wholecall/internal/rawjson"
 	"github.com/wholecall/wholecall/internal/sse"
@@ -34,11 +35,7 @@ func (Dialect) Recognize(head []byte) bool {
 
 // Retarget implements [event.Dialect].
 func (Dialect) Retarget(path string, body []byte, model string) (string, []byte) {
-	if before, rest, ok := strings.Cut(path, "/deployments/"); ok {
-		_, after, _ := strings.Cut(rest, "/")
-		path = before + "/deployments/" + model + "/" + after
-	}
-	return path, rawjson.Value(body).With("model", model)
+	return openai.Retarget(path, body, model)
 }
 
 // Authorize implements [event.Dialect].
