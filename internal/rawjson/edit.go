@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 )
@@ -97,9 +98,8 @@ func Apply(doc []byte, edits []Edit) Value {
 
 // OneLine returns v without line breaks, which in valid JSON stand only between tokens.
 func (v Value) OneLine() Value {
-	isBreak := func(c byte) bool { return c == '\n' || c == '\r' }
-	if !slices.ContainsFunc(v, isBreak) {
+	if bytes.IndexByte(v, '\n') < 0 && bytes.IndexByte(v, '\r') < 0 {
 		return v
 	}
-	return slices.DeleteFunc(slices.Clone(v), isBreak)
+	return slices.DeleteFunc(slices.Clone(v), func(c byte) bool { return c == '\n' || c == '\r' })
 }

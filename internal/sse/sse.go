@@ -134,6 +134,9 @@ func Last(rest []byte) (frame []byte, torn bool) {
 
 // Append appends a frame that holds JSON. An empty name is left out.
 func Append(dst []byte, name string, data rawjson.Value) []byte {
+	if need := len(name) + len(data) + len("event: \ndata: \n\n"); cap(dst)-len(dst) < need {
+		dst = slices.Grow(dst, max(need, len(dst))) // in few steps, since a large call is many frames
+	}
 	if name != "" {
 		dst = append(append(append(dst, "event: "...), name...), '\n')
 	}

@@ -73,7 +73,7 @@ func (d *draft) add(e *event.Event) (held int) {
 
 func (d *draft) addFragment(text []byte) {
 	at := len(d.text)
-	if d.text = rawjson.Join(d.text, text); at > 0 && len(d.text) == at+len(text) {
+	if d.text = rawjson.Join(grow(d.text, len(text)), text); at > 0 && len(d.text) == at+len(text) {
 		d.boundaries = append(d.boundaries, at)
 	}
 	if !d.freeForm {

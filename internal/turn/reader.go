@@ -66,7 +66,7 @@ func (r *Reader) Feed(data []byte) (done bool) {
 	}
 	for len(r.buffer) > 0 && len(data) > 0 && !r.done {
 		step := min(len(data), max(len(r.buffer), 256))
-		r.buffer = append(r.buffer, data[:step]...)
+		r.buffer = append(grow(r.buffer, step), data[:step]...)
 		switch rest := r.decode(r.buffer); {
 		case len(rest) <= step: // it is all still in data
 			data, r.buffer = data[step-len(rest):], r.buffer[:0]
@@ -206,10 +206,15 @@ func (r *Reader) keep(e *event.Event) {
 		return
 	}
 	t := &r.tellings[e.Kind-event.Text]
-	if free := cap(t.text) - len(t.text); free < len(e.Text) { // in few steps, to leave little garbage
-		t.text = slices.Grow(t.text, max(len(e.Text), len(t.text), 1<<10))
+	t.text = append(grow(t.text, len(e.Text)), e.Text...)
+}
+
+// grow makes room for n more bytes. It doubles, where append would take many small steps and leave five times the garbage.
+func grow(b []byte, n int) []byte {
+	if cap(b)-len(b) >= n {
+		return b
 	}
-	t.text = append(t.text, e.Text...)
+	return slices.Grow(b, max(n, len(b), 1<<10))
 }
 
 func (r *Reader) kept() int { return len(r.tellings[0].text) + len(r.tellings[1].text) }

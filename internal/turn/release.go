@@ -66,7 +66,7 @@ func (t *Turn) sendQueue(a *attempt, v *Verdict, withheld bool) {
 	calls := v.Calls
 	sendCall := func() {
 		if !withheld && !calls[0].Repeated {
-			t.out = t.encoder.Call(t.out, &calls[0].Call)
+			t.out = t.encoder.Call(grow(t.out, len(calls[0].Args)*5/4), &calls[0].Call)
 		}
 		calls = calls[1:]
 	}

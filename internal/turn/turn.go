@@ -189,7 +189,7 @@ func (t *Turn) Output() (contentType string, streams bool) {
 // Footprint returns roughly how many bytes the turn keeps.
 func (t *Turn) Footprint() (n int) {
 	if a := t.current; a != nil {
-		n = a.held + cap(a.buffer) + a.kept()
+		n = a.held + len(a.buffer) + a.kept()
 	}
 	if t.standby != nil && t.standby.attempt != t.current {
 		n += t.standby.attempt.held
