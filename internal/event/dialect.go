@@ -94,6 +94,13 @@ type Encoder interface {
 	Fail(dst []byte, f Failure) []byte
 }
 
+// A Copier is an Encoder whose bytes for a call do not depend on what follows the call's
+// arguments, so that it pays to write them ahead of the ending.
+type Copier interface {
+	// Copy returns an Encoder in the same state. Using one does not change the other.
+	Copy() Encoder
+}
+
 // MaxPiece is the most argument text that goes out in one event.
 const MaxPiece = 32 << 10
 

@@ -14,7 +14,7 @@ import (
 // readCalls gives each draft its name, arguments and id, and returns what it found on the way.
 func (r *Reader) readCalls(v *Verdict) (faults []event.Fault) {
 	for i, d := range r.calls.drafts {
-		c := Judged{draft: d, Call: event.Call{Choice: d.choice, ID: d.id, FreeForm: d.freeForm, BuiltIn: d.builtIn, Sources: d.sources}}
+		c := Judged{draft: d, Call: d.call()}
 		c.Name = r.readName(d)
 		found := r.readArguments(&c)
 		if c.Name == "" {

@@ -34,6 +34,7 @@ type draft struct {
 
 	follows *draft // the call from which it was split, if both have the same id and name
 	mended  event.FaultKinds
+	checked schemaCheck
 }
 
 // add takes in a part, and returns how many bytes that costs.
@@ -79,6 +80,11 @@ func (d *draft) addFragment(text []byte) {
 	if !d.freeForm {
 		d.shape.scan(text)
 	}
+}
+
+// call returns the draft as a Call, but for its name and arguments.
+func (d *draft) call() event.Call {
+	return event.Call{Choice: d.choice, ID: d.id, FreeForm: d.freeForm, BuiltIn: d.builtIn, Sources: d.sources}
 }
 
 // closed reports whether the arguments so far look like a finished value.

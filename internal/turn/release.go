@@ -1,11 +1,9 @@
 package turn
 
 import (
-	"bytes"
 	"math"
 	"slices"
 
-	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/event"
 )
 
@@ -44,7 +42,7 @@ func (t *Turn) deliver(a *attempt, v *Verdict) Step {
 	}
 	t.out = t.encoder.Close(t.out, closing)
 
-	if len(v.Calls) > 0 && !t.readsBack(t.out[start:], calls) {
+	if len(v.Calls) > 0 && !t.readsBack(a, t.out[start:], calls) {
 		t.out, t.open = t.out[:start], wasOpen
 		return t.Abort(event.Fault{Kind: event.Internal, Detail: "the outgoing bytes do not give the calls that were judged"})
 	}
@@ -102,22 +100,6 @@ func (t *Turn) sayNote(message string) {
 		message = "\n\n" + message
 	}
 	t.out = t.encoder.Say(t.out, event.Text, []byte(message))
-}
-
-// readsBack decodes outgoing bytes as a client would, and reports whether they give exactly these calls.
-func (t *Turn) readsBack(out []byte, calls []event.Call) bool {
-	unbounded := Policy{Leaks: leaksOff, Limits: Limits{Event: math.MaxInt, Held: math.MaxInt, Calls: math.MaxInt, Whitespace: math.MaxInt}}
-	r := NewReader(Setup{Dialect: t.Dialect, Request: t.Request, Policy: &unbounded}, t.encoder.ContentType())
-	r.Feed(out)
-	r.finish()
-	read := r.calls.drafts
-	slices.SortStableFunc(read, func(a, b *draft) int { return a.choice - b.choice })
-	calls = slices.SortedStableFunc(slices.Values(calls), func(a, b event.Call) int { return a.Choice - b.Choice })
-	return slices.EqualFunc(read, calls, func(d *draft, c event.Call) bool {
-		text, agreed := reconcile(d, args.Options{})
-		return agreed && !d.unfinished && d.choice == c.Choice && (d.id == c.ID || d.noID && d.id == "") && d.name.joined == c.Name &&
-			(bytes.Equal(text, c.Args) || !c.FreeForm && args.Equal(text, c.Args))
-	})
 }
 
 func (t *Turn) outcome(v *Verdict, withheld bool) string {

@@ -1,12 +1,14 @@
 package turn
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/schema"
 )
 
 // checkTools holds whole calls against the declared tools and the policy for them.
@@ -41,7 +43,7 @@ func (r *Reader) checkTool(v *Verdict, c *Judged) []event.Fault {
 
 	var faults []event.Fault
 	s := r.Schemas.Get(tool.Schema)
-	violation, err := s.Check(c.Args)
+	violation, err := c.draft.check(s, c.Args)
 	if violation != nil {
 		if unwrapped, paths := s.Unwrap(c.Args); len(paths) > 0 {
 			c.Args = unwrapped
@@ -56,6 +58,31 @@ func (r *Reader) checkTool(v *Verdict, c *Judged) []event.Fault {
 		faults = append(faults, event.Fault{Kind: event.SchemaViolation, Path: violation.Path, Detail: violation.Message})
 	}
 	return faults
+}
+
+// A schemaCheck is a check that was made before the turn ended, and its result.
+type schemaCheck struct {
+	schema    *schema.Schema
+	args      []byte
+	violation *schema.Violation
+	err       error
+}
+
+// checkAhead checks a call that looks whole against its schema.
+func (r *Reader) checkAhead(d *draft) {
+	tool, rule := r.calls.tools.find(d.name.first), r.Policy.rule(d.name.first)
+	if tool != nil && tool.Schema != nil && !rule.Deny && rule.Schema != schemaOff {
+		d.checked = schemaCheck{schema: r.Schemas.Get(tool.Schema), args: d.text}
+		d.checked.violation, d.checked.err = d.checked.schema.Check(d.text)
+	}
+}
+
+// check is s.Check, unless checkAhead has done just that. A call promoted from text has a nil draft.
+func (d *draft) check(s *schema.Schema, object []byte) (*schema.Violation, error) {
+	if d != nil && d.checked.schema == s && bytes.Equal(d.checked.args, object) {
+		return d.checked.violation, d.checked.err
+	}
+	return s.Check(object)
 }
 
 func list(names []string) string {

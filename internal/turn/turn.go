@@ -103,6 +103,8 @@ type attempt struct {
 	queue   []item
 	waiting int // how many items at its front wait for something to show
 
+	rehearsal rehearsal
+
 	spliced   bool // an earlier attempt has shown something
 	corrected bool // it answers feedback that the client never sees
 }
@@ -148,7 +150,12 @@ func (t *Turn) attach(streams bool) bool {
 }
 
 // Feed takes the next bytes of the response, and reports whether no more are needed.
-func (t *Turn) Feed(data []byte) (done bool) { return t.current.Feed(data) }
+func (t *Turn) Feed(data []byte) (done bool) {
+	if done = t.current.Feed(data); !done && t.Policy.Hold != HoldNone {
+		t.rehearse(t.current)
+	}
+	return done
+}
 
 // Abort ends the turn for a reason of the guard's own, such as a limit.
 func (t *Turn) Abort(f event.Fault) Step {

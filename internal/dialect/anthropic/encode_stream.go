@@ -24,6 +24,8 @@ type streamEncoder struct {
 func (*streamEncoder) Streams() bool         { return true }
 func (s *streamEncoder) ContentType() string { return s.framing.contentType() }
 
+func (s *streamEncoder) Copy() event.Encoder { return new(*s) }
+
 func (s *streamEncoder) Resume(streamed bool) bool {
 	s.linked = false
 	return streamed

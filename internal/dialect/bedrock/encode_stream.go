@@ -26,6 +26,8 @@ type streamEncoder struct {
 func (*streamEncoder) Streams() bool       { return true }
 func (*streamEncoder) ContentType() string { return awsframe.ContentType }
 
+func (s *streamEncoder) Copy() event.Encoder { return new(*s) }
+
 func (s *streamEncoder) Resume(streamed bool) bool {
 	s.linked = false
 	return streamed

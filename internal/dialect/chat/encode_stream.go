@@ -30,6 +30,12 @@ type sentChoice struct {
 func (*streamEncoder) Streams() bool       { return true }
 func (*streamEncoder) ContentType() string { return sse.ContentType }
 
+func (s *streamEncoder) Copy() event.Encoder {
+	other := *s
+	other.choices = slices.Clone(s.choices)
+	return &other
+}
+
 func (s *streamEncoder) Resume(bool) bool {
 	s.resumed++
 	return true

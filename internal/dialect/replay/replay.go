@@ -52,7 +52,9 @@ func Play(s turn.Setup, keepAlive bool, replies ...[]byte) (sent []byte, record 
 	for n, step := 0, (turn.Step{Action: turn.Retry}); step.Action == turn.Retry; n++ {
 		t.Begin("")
 		idle()
-		t.Feed(replies[min(n, len(replies)-1)])
+		for read := range slices.Chunk(replies[min(n, len(replies)-1)], 128) {
+			t.Feed(read)
+		}
 		idle()
 		step = t.End(io.EOF, false)
 		sent = append(sent, t.Take()...)
