@@ -22,13 +22,18 @@ type Value []byte
 // and repeated keys.
 var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 
-// Parse returns text without its surrounding space, and whether it is one valid value.
-func Parse(text []byte) (Value, bool) {
+// TrimSpace removes what JSON counts as white space, which is less than Unicode does.
+func TrimSpace(text []byte) []byte {
 	text = text[skipSpace(text, 0):]
 	for len(text) > 0 && isSpace(text[len(text)-1]) {
 		text = text[:len(text)-1]
 	}
-	if !jsontext.Value(text).IsValid(lenient...) {
+	return text
+}
+
+// Parse returns text without its surrounding space, and whether it is one valid value.
+func Parse(text []byte) (Value, bool) {
+	if text = TrimSpace(text); !jsontext.Value(text).IsValid(lenient...) {
 		return nil, false
 	}
 	return text, true

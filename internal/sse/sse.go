@@ -19,7 +19,7 @@ const Comment = ": keep-alive\n\n"
 // IsStream reports whether a reply is an event stream and not one JSON document.
 // Its first bytes decide, since servers mislabel both.
 func IsStream(contentType string, head []byte) bool {
-	if head = bytes.TrimSpace(head); len(head) > 0 {
+	if head = rawjson.TrimSpace(head); len(head) > 0 {
 		return head[0] != '{' && head[0] != '['
 	}
 	return !strings.Contains(contentType, "json")

@@ -113,7 +113,7 @@ func (r *Reader) start(data []byte, atEnd bool) []byte {
 	if r.blank == 0 {
 		data = bytes.TrimPrefix(data, byteOrderMark)
 	}
-	blank := len(bytes.TrimLeft(data[r.blank:], " \t\r\n")) == 0
+	blank := len(rawjson.TrimSpace(data[r.blank:])) == 0
 	if !atEnd && (blank || partOfMark) {
 		if len(r.buffer) == 0 {
 			data = slices.Clone(data)
@@ -193,7 +193,9 @@ func (r *Reader) take(e *event.Event) {
 }
 
 func (r *Reader) takeText(e *event.Event) {
-	r.keep(e)
+	if r.keep(e); e.Choice != 0 {
+		return
+	}
 	r.textLength += len(e.Text)
 	if r.leaks != nil {
 		r.leaks.Write(e.Text)

@@ -78,7 +78,7 @@ func (t *Turn) sendQueue(a *attempt, v *Verdict, withheld bool) {
 		case it.call != nil:
 			sendCall()
 		case emptied && (it.Kind == event.Lead || it.Kind == event.Trim):
-		case it.Kind != event.Text || it.at+len(it.Text) <= textEnd:
+		case !it.passes(textEnd):
 			t.send(a, &it.Event)
 		case it.at < textEnd:
 			t.sendPart(a, it, textEnd)

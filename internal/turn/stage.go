@@ -15,6 +15,11 @@ type item struct {
 	held int // the bytes that it is charged with
 }
 
+// passes reports whether it is text of the first choice that reaches past an offset in that text.
+func (it *item) passes(offset int) bool {
+	return it.Kind == event.Text && it.Choice == 0 && it.at+len(it.Text) > offset
+}
+
 // stage queues an event and sends whatever may now go.
 func (t *Turn) stage(a *attempt, e *event.Event, call *draft) {
 	switch {
@@ -61,7 +66,7 @@ func (t *Turn) flush(a *attempt) {
 		switch {
 		case it.call != nil:
 			return
-		case it.Kind == event.Text && it.at+len(it.Text) > safe:
+		case it.passes(safe):
 			// The event is split only if that shows words sooner, and loses nothing but its frame.
 			if safe > it.at && !it.Signed && !it.Annotated && !isBlank(it.Text[:safe-it.at]) {
 				t.sendFront(a, a.waiting)

@@ -32,7 +32,7 @@ func formAsked(r *event.Request) form {
 
 // formOf goes by a reply's first byte. Which line endings events have shows only later.
 func formOf(r *event.Request, contentType string, head []byte) form {
-	head = bytes.TrimSpace(head)
+	head = rawjson.TrimSpace(head)
 	switch {
 	case len(head) == 0 && r.Stream:
 		return formAsked(r)

@@ -18,6 +18,7 @@ type callState struct {
 	started    bool // a Part has been emitted
 	ended      bool // some view has said that the input is all there
 	incomplete bool // some view has said that it is not
+	begun      bool // a built-in call was announced with the start of its input
 
 	opening  []byte // the input in output_item.added, until the next view shows what it was
 	streamed int    // bytes in fragments
@@ -93,9 +94,12 @@ func (d *decoder) input(v rawjson.Value) []byte {
 	return v
 }
 
+// builtInKeys are where built-in items hold their input.
+var builtInKeys = []string{"action", "actions", "operation", "arguments"}
+
 // builtInInput returns, as an object, what a built-in item asks the client to do.
-func builtInInput(item rawjson.Value) []byte {
-	for _, key := range []string{"action", "actions", "operation", "arguments"} {
+func builtInInput(item rawjson.Value) rawjson.Value {
+	for _, key := range builtInKeys {
 		if v := item.Get(key); v.IsObject() {
 			return v
 		} else if v.Present() {
@@ -113,6 +117,8 @@ func (d *decoder) callAdded(s *slot, f *frame) {
 	}
 	if form := s.call.form; form != nil {
 		s.call.opening = slices.Clone(d.input(f.item.Get(form.key)))
+	} else {
+		s.call.begun = !builtInInput(f.item).Blank()
 	}
 	d.sendPart(s, event.Event{Call: h, Data: f.data.With("output_index", s.number)})
 }
@@ -192,6 +198,7 @@ func (d *decoder) callDone(s *slot, f *frame) {
 	item := f.item
 	if c.form == nil {
 		input = builtInInput(item)
+		c.incomplete = c.incomplete || h.Keep && c.begun && rawjson.Value(input).Blank()
 	} else {
 		input, item = d.input(item.Get(c.form.key)), item.With(c.form.key, "")
 	}

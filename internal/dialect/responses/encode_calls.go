@@ -32,7 +32,11 @@ func sortSources(c *event.Call) (events callEvents) {
 // callBase returns a call's item with its type, name and unknown members, but not yet its input.
 func callBase(r *event.Request, c *event.Call) rawjson.Value {
 	events := sortSources(c)
-	item := mergeViews(events.added.Get("item"), events.done.Get("item"))
+	first, last := events.added.Get("item"), events.done.Get("item")
+	if c.BuiltIn && !last.Blank() {
+		first = first.Without(builtInKeys...) // only the finished input was judged
+	}
+	item := mergeViews(first, last)
 	if c.BuiltIn {
 		return item
 	}
