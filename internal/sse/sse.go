@@ -87,7 +87,7 @@ type Event struct {
 // field, and a JSON object with no field name at all.
 func Parse(frame []byte) (e Event) {
 	if len(frame) > 0 && frame[0] == '{' {
-		return Event{Data: bytes.TrimSpace(frame)}
+		return Event{Data: rawjson.TrimSpace(frame)}
 	}
 	copied := false
 	for len(frame) > 0 {
@@ -117,11 +117,45 @@ func Parse(frame []byte) (e Event) {
 	return e
 }
 
+// IsRemnant reports whether a frame whose data is no JSON object is what is left of one, and no
+// keep-alive. To skip it could lose a call, or leave one that parses with a piece missing.
+func IsRemnant(frame []byte) bool {
+	for line := range bytes.Lines(frame) {
+		if line[0] != ':' && bytes.IndexByte(line, '}') >= 0 || lacksOpening(rawjson.TrimSpace(line)) {
+			return true
+		}
+	}
+	return false
+}
+
+// lacksOpening reports whether a line ends in an object that it does not begin. That tells JSON
+// which was cut just before a colon from a comment, in which some servers put whole objects.
+func lacksOpening(line []byte) bool {
+	depth, inString := 0, false
+	for i, c := range slices.Backward(line) {
+		switch {
+		case c == '"':
+			if slashes := i - len(bytes.TrimRight(line[:i], `\`)); slashes%2 == 0 {
+				inString = !inString
+			}
+		case inString:
+		case c == '}':
+			depth++
+		case c == '{':
+			depth--
+		}
+		if depth <= 0 {
+			break
+		}
+	}
+	return depth > 0
+}
+
 // Last reads what follows a stream's last whole frame. Data that is whole JSON
 // lacks only its blank line, and comes back as a frame. torn reports an event
 // that was cut short.
 func Last(rest []byte) (frame []byte, torn bool) {
-	rest = bytes.TrimSpace(rest)
+	rest = rawjson.TrimSpace(rest)
 	e := Parse(rest)
 	if data, ok := rawjson.ParseObject(e.Data); ok {
 		return Append(nil, string(e.Name), data), false

@@ -75,3 +75,18 @@ func FuzzSlicingDoesNotMatter(f *testing.F) {
 		}
 	})
 }
+
+func TestIsRemnant(t *testing.T) {
+	for frame, want := range map[string]bool{
+		`: keep-alive`:                   false,
+		`: cost {"usd":1,"note":"\"}}"}`: false,
+		`data: ping`:                     false,
+		`:0,"delta":{"text":"{{"}}`:      true,
+		`: so {\"a\"{"}`:                 true,
+		`xt":"a"}}`:                      true,
+	} {
+		if IsRemnant([]byte(frame+"\r\n\r\n")) != want {
+			t.Errorf("%s: want %t", frame, want)
+		}
+	}
+}

@@ -40,7 +40,7 @@ func (*sseFraming) read(frame []byte) (rawjson.Value, bool, *event.Ending) {
 		return data.With("type", e.Name), false, nil
 	case ok:
 		return data, len(e.Name) > 0, nil
-	case buildsMessage(e.Name) || bytes.ContainsAny(e.Data, "{}"): // skipping it could leave a call that parses
+	case buildsMessage(e.Name) || bytes.ContainsAny(e.Data, "{}") || sse.IsRemnant(frame): // skipping it could leave a call that parses
 		return nil, false, &unreadable
 	}
 	return nil, true, nil

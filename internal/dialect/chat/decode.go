@@ -74,7 +74,7 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 		return false
 	}
 	e := sse.Parse(frame)
-	payload := bytes.TrimSpace(e.Data)
+	payload := rawjson.TrimSpace(e.Data)
 	switch {
 	case bytes.HasPrefix(payload, []byte("[DONE]")):
 		d.done = slices.Clone(frame)
@@ -85,7 +85,7 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 			data = rawjson.String(payload)
 		}
 		d.fail(apierr.Read(data))
-	case !bytes.HasPrefix(payload, []byte("{")) && isRemnant(frame):
+	case !bytes.HasPrefix(payload, []byte("{")) && sse.IsRemnant(frame):
 		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "an event has lost its start"})
 	case !bytes.HasPrefix(payload, []byte("{")):
 		d.send(emit, event.Event{Kind: event.Idle, Raw: frame})
@@ -98,16 +98,6 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 		d.chunk(frame, data, emit)
 	}
 	return d.failure != nil
-}
-
-// isRemnant tells what is left of a chunk from a keep-alive. To skip it could leave a call that parses with a piece missing.
-func isRemnant(frame []byte) bool {
-	for line := range bytes.Lines(frame) {
-		if line[0] != ':' && bytes.IndexByte(line, '}') >= 0 {
-			return true
-		}
-	}
-	return false
 }
 
 func (d *decoder) send(emit func(*event.Event), e event.Event) {

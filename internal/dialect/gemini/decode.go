@@ -114,7 +114,7 @@ func (d *decoder) element(frame []byte) {
 // serverEvent drops comments and anything else that is no chunk, since the Go SDK would fail on them.
 func (d *decoder) serverEvent(frame []byte) {
 	e := sse.Parse(frame)
-	payload := bytes.TrimSpace(e.Data)
+	payload := rawjson.TrimSpace(e.Data)
 	switch {
 	case string(e.Name) == "error":
 		data, _ := rawjson.Parse(payload)
@@ -127,7 +127,7 @@ func (d *decoder) serverEvent(frame []byte) {
 			frame = nil
 		}
 		d.payload(frame, payload)
-	case len(payload) > 0 && payload[0] == '[' && string(payload) != "[DONE]": // it could hold a call
+	case len(payload) > 0 && payload[0] == '[' && string(payload) != "[DONE]", sse.IsRemnant(frame): // it could hold a call
 		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "an event is no JSON object"})
 	}
 }

@@ -1,7 +1,6 @@
 package gemini
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -105,7 +104,7 @@ func (d *decoder) readRest(rest []byte) (torn bool) {
 	switch {
 	case d.closed || d.failure != nil:
 	case d.form == formArray:
-		return len(bytes.TrimSpace(rest)) > 0
+		return len(rawjson.TrimSpace(rest)) > 0
 	case d.form.isEvents():
 		frame, torn := sse.Last(rest)
 		if frame != nil {

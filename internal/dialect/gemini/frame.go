@@ -86,9 +86,9 @@ func (s *arraySplitter) endsFrame(c byte) bool {
 func unframe(frame []byte) (lead []byte, data rawjson.Value) {
 	start := bytes.IndexByte(frame, '{')
 	if start < 0 {
-		return bytes.TrimSpace(frame), nil
+		return rawjson.TrimSpace(frame), nil
 	}
-	return bytes.TrimSpace(frame[:start]), frame[start:max(start, bytes.LastIndexByte(frame, '}')+1)]
+	return rawjson.TrimSpace(frame[:start]), frame[start:max(start, bytes.LastIndexByte(frame, '}')+1)]
 }
 
 // isPlainEvent reports whether an event is one data line and no more. The Go SDK fails on any other.

@@ -46,7 +46,7 @@ func (d *decoder) Cut(data []byte) int {
 	}
 	n := d.searched + i + 1
 	if d.searched = 0; !d.started {
-		first := bytes.TrimSpace(data[:n])
+		first := rawjson.TrimSpace(data[:n])
 		if d.started, d.indented = len(first) > 0, string(first) == "{"; d.indented {
 			return 0
 		}
@@ -61,7 +61,7 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 	d.emit = emit
 	if data, ok := rawjson.ParseObject(frame); ok {
 		d.line(frame, data)
-	} else if len(bytes.TrimSpace(frame)) > 0 { // a blank line is dropped: the Go SDK would fail on it
+	} else if len(rawjson.TrimSpace(frame)) > 0 { // a blank line is dropped: the Go SDK would fail on it
 		d.end = &event.Ending{Fault: event.UnreadableEvent, Reason: "a line is no JSON object"}
 	}
 	return d.end != nil
@@ -90,7 +90,7 @@ func (d *decoder) readRest(rest []byte) {
 	for frame := range bytes.Lines(rest) {
 		if data, ok := rawjson.ParseObject(frame); ok {
 			d.line(nil, data)
-		} else if len(bytes.TrimSpace(frame)) > 0 {
+		} else if len(rawjson.TrimSpace(frame)) > 0 {
 			d.end = &event.Ending{Reason: "the reply ends inside a JSON object"}
 		}
 		if d.end != nil {

@@ -38,7 +38,7 @@ func (d *documentEncoder) Close(dst []byte, c event.Closing) []byte {
 	var thinking, content []byte
 	var images, calls []rawjson.Value
 	for text := range bytes.Lines(d.stream.Close(d.lines, c)) {
-		last = readLine(nil, bytes.TrimSpace(text))
+		last = readLine(nil, rawjson.TrimSpace(text))
 		thinking, content = last.thinking.AppendText(thinking), last.content.AppendText(content)
 		images, calls = append(images, last.images.List()...), append(calls, last.calls.List()...)
 	}

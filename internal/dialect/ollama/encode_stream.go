@@ -103,7 +103,7 @@ func (s *streamEncoder) flush(dst []byte) []byte {
 	}
 	raw, entries := s.source, s.entries
 	s.source, s.entries = nil, nil
-	data := rawjson.Value(bytes.TrimSpace(raw))
+	data := rawjson.Value(rawjson.TrimSpace(raw))
 	if raw == nil {
 		data = s.own("content", "")
 	}

@@ -114,7 +114,7 @@ func (d *decoder) Decode(raw []byte, emit func(*event.Event)) bool {
 		return d.ending != nil
 	}
 	e := sse.Parse(raw)
-	payload := bytes.TrimSpace(e.Data)
+	payload := rawjson.TrimSpace(e.Data)
 	data, valid := rawjson.ParseObject(payload)
 	switch {
 	case valid:
@@ -125,10 +125,10 @@ func (d *decoder) Decode(raw []byte, emit func(*event.Event)) bool {
 		d.dispatch(&f)
 	case string(e.Name) == "error":
 		d.end(apierr.Read(rawjson.String(payload)))
+	case sse.IsRemnant(raw) || bytes.HasPrefix(payload, []byte("{")):
+		d.end(event.Ending{Fault: event.UnreadableEvent, Reason: "an event is not valid JSON"})
 	case len(payload) == 0:
 		d.send(event.Event{Kind: event.Idle, Index: event.NoIndex, Raw: raw})
-	case payload[0] == '{':
-		d.end(event.Ending{Fault: event.UnreadableEvent, Reason: "an event is not valid JSON"})
 	default: // such as Chat's [DONE], which proves nothing here
 	}
 	return d.ending != nil
