@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/wholecall/wholecall/internal/braces"
 )
 
 // readRestart drops an unfinished object that was begun again from a fragment
@@ -13,7 +15,7 @@ func readRestart(text []byte, o Options) (Result, bool) {
 	if len(o.Boundaries) == 0 {
 		return Result{}, false
 	}
-	start := lastObjectStart(text)
+	start := braces.LastObjectStart(text)
 	after, _ := slices.BinarySearch(o.Boundaries, start+1)
 	if after == 0 {
 		return Result{}, false
@@ -30,29 +32,6 @@ func readRestart(text []byte, o Options) (Result, bool) {
 		return Result{}, false
 	}
 	return from(text, ruleRestart, boundary), true
-}
-
-// lastObjectStart finds the only offset from which the rest of text could be
-// one object, or -1. Reading backwards takes one pass however many fragments
-// start with a brace, and is not misled by a string left open earlier on.
-func lastObjectStart(text []byte) int {
-	depth, inString := 0, false
-	for i, c := range slices.Backward(text) {
-		switch {
-		case c == '"':
-			if backslashes := i - len(bytes.TrimRight(text[:i], `\`)); backslashes%2 == 0 {
-				inString = !inString
-			}
-		case inString:
-		case c == '}':
-			depth++
-		case c == '{':
-			if depth--; depth <= 0 {
-				return i
-			}
-		}
-	}
-	return -1
 }
 
 // agrees reports whether object could be, in some key order, the object that

@@ -2,6 +2,7 @@ package rawjson
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -69,4 +70,12 @@ func separate(open Value) Value {
 		return append(open, ',')
 	}
 	return open
+}
+
+// Grow makes room for n more bytes. It doubles, where append would take many small steps and leave five times the garbage.
+func Grow(b []byte, n int) []byte {
+	if cap(b)-len(b) >= n {
+		return b
+	}
+	return slices.Grow(b, max(n, len(b), 1<<10))
 }

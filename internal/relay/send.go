@@ -69,15 +69,14 @@ func (r *Relay) request(ctx context.Context, target *Target, body []byte) *http.
 		target.Address(out, path, r.Dialect)
 	}
 
+	if body == nil && r.Encoded != nil {
+		body = r.Encoded
+	} else {
+		out.Header.Del("Content-Encoding")
+	}
 	text := r.Request.Body.Text // asked for each time, since out lives as long as its response
-	switch {
-	case body != nil:
-		out.Header.Del("Content-Encoding")
+	if body != nil {
 		text = func() []byte { return body }
-	case r.Encoded != nil:
-		text = func() []byte { return r.Encoded }
-	default:
-		out.Header.Del("Content-Encoding")
 	}
 	if accept := out.Header.Get("Accept-Encoding"); accept != "" && !r.Request.Frozen {
 		out.Header.Set("Accept-Encoding", coding.Accept(accept))

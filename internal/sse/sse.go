@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/braces"
 	"github.com/wholecall/wholecall/internal/rawjson"
 )
 
@@ -131,24 +132,7 @@ func IsRemnant(frame []byte) bool {
 // lacksOpening reports whether a line ends in an object that it does not begin. That tells JSON
 // which was cut just before a colon from a comment, in which some servers put whole objects.
 func lacksOpening(line []byte) bool {
-	depth, inString := 0, false
-	for i, c := range slices.Backward(line) {
-		switch {
-		case c == '"':
-			if slashes := i - len(bytes.TrimRight(line[:i], `\`)); slashes%2 == 0 {
-				inString = !inString
-			}
-		case inString:
-		case c == '}':
-			depth++
-		case c == '{':
-			depth--
-		}
-		if depth <= 0 {
-			break
-		}
-	}
-	return depth > 0
+	return bytes.HasSuffix(line, []byte("}")) && braces.LastObjectStart(line) < 0
 }
 
 // Last reads what follows a stream's last whole frame. Data that is whole JSON
@@ -168,9 +152,7 @@ func Last(rest []byte) (frame []byte, torn bool) {
 
 // Append appends a frame that holds JSON. An empty name is left out.
 func Append(dst []byte, name string, data rawjson.Value) []byte {
-	if need := len(name) + len(data) + len("event: \ndata: \n\n"); cap(dst)-len(dst) < need {
-		dst = slices.Grow(dst, max(need, len(dst))) // in few steps, since a large call is many frames
-	}
+	dst = rawjson.Grow(dst, len(name)+len(data)+len("event: \ndata: \n\n"))
 	if name != "" {
 		dst = append(append(append(dst, "event: "...), name...), '\n')
 	}

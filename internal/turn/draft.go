@@ -74,7 +74,7 @@ func (d *draft) add(e *event.Event) (held int) {
 
 func (d *draft) addFragment(text []byte) {
 	at := len(d.text)
-	if d.text = rawjson.Join(grow(d.text, len(text)), text); at > 0 && len(d.text) == at+len(text) {
+	if d.text = rawjson.Join(rawjson.Grow(d.text, len(text)), text); at > 0 && len(d.text) == at+len(text) {
 		d.boundaries = append(d.boundaries, at)
 	}
 	if !d.freeForm {

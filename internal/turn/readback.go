@@ -7,6 +7,7 @@ import (
 
 	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
 )
 
 // Calls leave only if the outgoing bytes, decoded again, give the calls that were judged.
@@ -57,7 +58,7 @@ func (h *rehearsal) write(queue []item, d *draft) {
 	h.items++
 	call := d.call()
 	call.Name, call.Args = d.name.first, d.text
-	h.out = h.encoder.Call(grow(h.out, len(d.text)*5/4), &call)
+	h.out = h.encoder.Call(rawjson.Grow(h.out, len(d.text)*5/4), &call)
 	h.reader.Feed(h.out[start:])
 }
 

@@ -66,7 +66,7 @@ func (r *Reader) Feed(data []byte) (done bool) {
 	}
 	for len(r.buffer) > 0 && len(data) > 0 && !r.done {
 		step := min(len(data), max(len(r.buffer), 256))
-		r.buffer = append(grow(r.buffer, step), data[:step]...)
+		r.buffer = append(rawjson.Grow(r.buffer, step), data[:step]...)
 		switch rest := r.decode(r.buffer); {
 		case len(rest) <= step: // it is all still in data
 			data, r.buffer = data[step-len(rest):], r.buffer[:0]
@@ -208,15 +208,7 @@ func (r *Reader) keep(e *event.Event) {
 		return
 	}
 	t := &r.tellings[e.Kind-event.Text]
-	t.text = append(grow(t.text, len(e.Text)), e.Text...)
-}
-
-// grow makes room for n more bytes. It doubles, where append would take many small steps and leave five times the garbage.
-func grow(b []byte, n int) []byte {
-	if cap(b)-len(b) >= n {
-		return b
-	}
-	return slices.Grow(b, max(n, len(b), 1<<10))
+	t.text = append(rawjson.Grow(t.text, len(e.Text)), e.Text...)
 }
 
 func (r *Reader) kept() int { return len(r.tellings[0].text) + len(r.tellings[1].text) }

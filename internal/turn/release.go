@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/rawjson"
 )
 
 // deliver ends the turn with one attempt: all that it holds, and its calls unless its ending forbids them.
@@ -64,7 +65,7 @@ func (t *Turn) sendQueue(a *attempt, v *Verdict, withheld bool) {
 	calls := v.Calls
 	sendCall := func() {
 		if !withheld && !calls[0].Repeated {
-			t.out = t.encoder.Call(grow(t.out, len(calls[0].Args)*5/4), &calls[0].Call)
+			t.out = t.encoder.Call(rawjson.Grow(t.out, len(calls[0].Args)*5/4), &calls[0].Call)
 		}
 		calls = calls[1:]
 	}

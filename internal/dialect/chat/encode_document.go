@@ -71,7 +71,7 @@ func (d *documentEncoder) Close(dst []byte, c event.Closing) []byte {
 func (d *documentEncoder) withCalls(message rawjson.Value, calls []rawjson.Value) (_ rawjson.Value, finish string) {
 	switch {
 	case len(calls) == 0:
-		return message.Without("tool_calls", "function_call"), ""
+		return message.Without(callKeys...), ""
 	case d.legacy:
 		return message.With("function_call", calls[0]), "function_call"
 	}
