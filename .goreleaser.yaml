@@ -12,7 +12,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/wholecall/wholecall/internal/version.release={{ .Version }}"]
+    ldflags: ["-s -w -X github.com/wholecall/wholecall/internal/app/version.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

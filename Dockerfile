@@ -5,7 +5,7 @@ RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-      -ldflags "-s -w -X github.com/wholecall/wholecall/internal/version.release=$VERSION" \
+      -ldflags "-s -w -X github.com/wholecall/wholecall/internal/app/version.release=$VERSION" \
       -o /out/wholecall ./cmd/wholecall \
  && mkdir /out/data
 

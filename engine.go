@@ -10,11 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/history"
-	"github.com/wholecall/wholecall/internal/relay"
-	"github.com/wholecall/wholecall/internal/schema"
-	"github.com/wholecall/wholecall/internal/turn"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/engine/relay"
+	"github.com/wholecall/wholecall/internal/engine/schema"
+	"github.com/wholecall/wholecall/internal/engine/turn"
 )
 
 // An engine is what Proxy and Transport share: everything but where a request
@@ -50,11 +50,11 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 		job.Capture, job.CaptureClean = maxCapture, p.capture.All
 	}
 	var changes []history.Change
-	if !p.KeepHistory && p.Hold != HoldNone && !t.request.Frozen {
+	if !p.KeepHistory && p.Hold != HoldNone && !t.request.BodySigned {
 		var body []byte
 		if body, changes = history.Heal(t.dialect.History, t.request.Body.JSON(), history.Options{DropErrors: p.DropErrors}); len(changes) > 0 {
 			healed := *t.request
-			healed.Body = event.NewBody(body)
+			healed.Body = core.NewBody(body)
 			job.Request, job.Encoded, job.Healed = &healed, nil, true
 		}
 	}
@@ -72,7 +72,7 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 
 // turnAway answers a request that no upstream will see.
 func turnAway(w http.ResponseWriter, t *intake, p plan) {
-	f := event.Failure{
+	f := core.Failure{
 		Status:  t.refusal.status,
 		Retry:   t.refusal.status == http.StatusServiceUnavailable || t.refusal.status == http.StatusRequestTimeout,
 		Message: fmt.Sprintf("wholecall: %s. Turn %s.", t.refusal.detail, t.id),
@@ -92,7 +92,7 @@ func (e *engine) held() (calls []HeldCall) {
 	const previewBytes = 400
 	for key := range e.open.Range {
 		r := key.(*relay.Relay)
-		r.Holding(func(attempt int, call turn.Glimpse) {
+		r.Holding(func(attempt int, call turn.HeldCall) {
 			calls = append(calls, HeldCall{
 				Turn: r.ID, Start: r.Start, Dialect: r.Dialect.Name(), Model: clip(r.Request.Model), Attempt: attempt, Tool: clip(call.Tool),
 				Bytes: len(call.Args), Preview: strings.ToValidUTF8(string(call.Args[max(0, len(call.Args)-previewBytes):]), ""),

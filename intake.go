@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/coding"
-	"github.com/wholecall/wholecall/internal/credential"
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/relay"
+	"github.com/wholecall/wholecall/internal/engine/relay"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/coding"
+	"github.com/wholecall/wholecall/internal/wire/credential"
 )
 
 // An intake is a request to a guarded path, read whole.
@@ -27,20 +27,20 @@ type intake struct {
 	dialect *dialect.Entry
 	lease   *relay.Lease
 
-	raw     []byte         // the body as it came; nil if request has it so
-	request *event.Request // nil if it cannot be parsed, and so is forwarded as it is
-	refusal *refusal       // set if it cannot be taken at all
+	raw     []byte        // the body as it came; nil if request has it so
+	request *core.Request // nil if it cannot be parsed, and so is forwarded as it is
+	refusal *refusal      // set if it cannot be taken at all
 }
 
 // A refusal turns a request away before any upstream is asked.
 type refusal struct {
 	status int
-	kind   event.FaultKind
+	kind   core.FaultKind
 	detail string
 }
 
 func overLimit(status int, setting, detail string) *refusal {
-	return &refusal{status, event.OverLimit, detail + ". Setting: raise " + setting}
+	return &refusal{status, core.OverLimit, detail + ". Setting: raise " + setting}
 }
 
 func noMemory() *refusal {
@@ -79,7 +79,7 @@ func (e *engine) admit(in *http.Request, d *dialect.Entry, limits Limits) *intak
 		}
 		var failed *refusal
 		if body, failed = t.read(coding.Reader(encoding, bytes.NewReader(t.raw)), -1, limits); failed != nil {
-			if failed.kind == event.OverLimit {
+			if failed.kind == core.OverLimit {
 				t.refusal = failed
 			}
 			return t
@@ -89,9 +89,13 @@ func (e *engine) admit(in *http.Request, d *dialect.Entry, limits Limits) *intak
 		t.refusal = noMemory()
 		return t
 	}
-	r := &event.Request{Body: event.NewBody(body), Path: in.URL.EscapedPath(), Query: in.URL.RawQuery, Frozen: credential.SigV4(in), Insistent: insistent(in)}
+	r := &core.Request{Body: core.NewBody(body), Path: in.URL.EscapedPath(), Query: in.URL.RawQuery, BodySigned: credential.SigV4(in), Retries502: insistent(in)}
 	if _, ok := rawjson.ParseObject(r.Body.JSON()); ok && d.Parse(r) {
-		if t.request = r; encoding == "" {
+		for i := range r.Tools {
+			r.Tools[i].Schema = slices.Clone(r.Tools[i].Schema) // so that a packed body is freed
+		}
+		t.request = r
+		if encoding == "" {
 			t.raw = nil
 		}
 	}
@@ -130,7 +134,7 @@ func (t *intake) read(body io.Reader, length int64, limits Limits) ([]byte, *ref
 			case errors.Is(err, os.ErrDeadlineExceeded):
 				return nil, overLimit(http.StatusRequestTimeout, "max_request_time", fmt.Sprintf("the request took longer than %v to arrive", limits.RequestTime))
 			case err != nil:
-				return nil, &refusal{http.StatusBadRequest, event.BadRequest, "the request could not be read: " + err.Error()}
+				return nil, &refusal{http.StatusBadRequest, core.BadRequest, "the request could not be read: " + err.Error()}
 			}
 		}
 	}

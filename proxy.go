@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/credential"
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/glob"
+	"github.com/wholecall/wholecall/internal/text/glob"
+	"github.com/wholecall/wholecall/internal/wire/credential"
 )
 
 // A Proxy is a reverse proxy that guards the turns passing through it, and forwards
@@ -106,14 +106,14 @@ func (p *Proxy) serveTurn(w http.ResponseWriter, r *http.Request, d *dialect.Ent
 func chooseRoute(t *intake, routes []*route, general *route) *route {
 	i := slices.IndexFunc(routes, func(rt *route) bool { return rt.model == "" || glob.Match(rt.model, t.request.Model) })
 	if i < 0 {
-		t.refusal = &refusal{http.StatusNotFound, event.BadRequest, "no route matches this model. Setting: add one to routes"}
+		t.refusal = &refusal{http.StatusNotFound, core.BadRequest, "no route matches this model. Setting: add one to routes"}
 		return general
 	}
 	rt := routes[i]
 	if credential.SigV4(t.in) && rt.targets[0].Key == "" {
-		t.refusal = &refusal{http.StatusBadRequest, event.BadRequest, "a SigV4 signature covers the host, so it cannot pass through a proxy. " +
+		t.refusal = &refusal{http.StatusBadRequest, core.BadRequest, "a SigV4 signature covers the host, so it cannot pass through a proxy. " +
 			"Use a Bedrock API key (AWS_BEARER_TOKEN_BEDROCK), or wholecall.Transport inside a Go program"}
 	}
-	t.request.Path, t.request.Frozen = rt.strip(t.request.Path), false
+	t.request.Path, t.request.BodySigned = rt.strip(t.request.Path), false
 	return rt
 }

@@ -1,6 +1,6 @@
 package wholecall
 
-import "github.com/wholecall/wholecall/internal/credential"
+import "github.com/wholecall/wholecall/internal/wire/credential"
 
 func secretsOf(t *intake, p plan) (secrets credential.Secrets) {
 	secrets.AddRequest(t.in.Header, t.in.URL)
@@ -39,7 +39,7 @@ func (r *Report) hide(secrets credential.Secrets, t *intake) {
 func (t *intake) frames(b Body) (frames [][]byte) {
 	rest := b.Bytes
 	for decoder := t.dialect.NewDecoder(t.request, b.ContentType, rest); len(rest) > 0; {
-		n := decoder.Cut(rest)
+		n := decoder.Split(rest)
 		if n == 0 {
 			break
 		}

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/history"
-	"github.com/wholecall/wholecall/internal/relay"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/engine/relay"
 )
 
 // A Report outlives its turn, so it copies what it needs and never points into a request.
@@ -23,7 +23,7 @@ func baseReport(t *intake) *Report {
 	return r
 }
 
-func refusalReport(t *intake, f event.Failure) *Report {
+func refusalReport(t *intake, f core.Failure) *Report {
 	r := baseReport(t)
 	r.Outcome, r.Status, r.Message = Refused, f.Status, f.Message
 	r.Faults = []Fault{{Kind: string(t.refusal.kind), Origin: Origin(t.refusal.kind.Origin()), Detail: t.refusal.detail}}
@@ -63,7 +63,7 @@ func (r *Report) addAttempt(t *intake, trip *relay.Trip, result *relay.Result, i
 		Change: record.Change, Cap: record.Cap, Ending: record.Ending, Reason: record.Reason, HeldBytes: record.Held,
 		InputTokens: record.Usage.Input, OutputTokens: record.Usage.Output, Discarded: record.Discarded,
 	}
-	if record.Usage == (event.Usage{}) && record.Output > 0 {
+	if record.Usage == (core.Usage{}) && record.Output > 0 {
 		a.InputTokens, a.OutputTokens, a.Estimated = t.request.Body.Len()/4, (record.Output+3)/4, true
 	}
 	r.Attempts, r.Upstream = append(r.Attempts, a), a.Upstream

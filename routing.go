@@ -10,8 +10,8 @@ import (
 	"net/http/httputil"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/relay"
+	"github.com/wholecall/wholecall/internal/engine/relay"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A route is a Route that has been checked and made ready.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/turn"
+	"github.com/wholecall/wholecall/internal/core"
 )
 
 const (
@@ -64,7 +64,7 @@ func notNegative[T int | time.Duration](name string, value T) error {
 // settings is a valid Policy with its defaults filled in, and the part of it that a turn decides by.
 type settings struct {
 	Policy
-	turn turn.Policy
+	turn core.Policy
 }
 
 func newSettings(p Policy) (*settings, error) {
@@ -84,13 +84,13 @@ func newSettings(p Policy) (*settings, error) {
 	p.Tools, p.DropErrors = slices.Clone(p.Tools), slices.Clone(p.DropErrors)
 
 	l = p.Limits
-	s := &settings{Policy: p, turn: turn.Policy{
+	s := &settings{Policy: p, turn: core.Policy{
 		Attempts: p.Attempts, Ceiling: p.MaxTokensCeiling,
 		Hold: string(p.Hold), Schema: string(p.Schema), OnSpent: string(p.OnSpent), Leaks: string(p.Leaks),
-		Limits: turn.Limits{Event: l.Event, Held: l.Held, Calls: l.Calls, Nesting: l.Nesting, Whitespace: l.Whitespace},
+		Limits: core.Limits{Event: l.Event, Held: l.Held, Calls: l.Calls, Nesting: l.Nesting, Whitespace: l.Whitespace},
 	}}
 	for _, r := range p.Tools {
-		s.turn.Rules = append(s.turn.Rules, turn.Rule{Match: r.Match, Repair: string(r.Repair), Schema: string(r.Schema), Deny: r.Deny})
+		s.turn.Rules = append(s.turn.Rules, core.Rule{Match: r.Match, Repair: string(r.Repair), Schema: string(r.Schema), Deny: r.Deny})
 	}
 	return s, nil
 }

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/wholecall/wholecall/internal/relay"
+	"github.com/wholecall/wholecall/internal/engine/relay"
 )
 
 // A Transport is an [http.RoundTripper] that guards turns, and passes every other request

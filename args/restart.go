@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/braces"
+	"github.com/wholecall/wholecall/internal/text/braces"
 )
 
 // readRestart drops an unfinished object that was begun again from a fragment

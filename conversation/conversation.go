@@ -18,9 +18,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/wholecall/wholecall/internal/history"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/schema"
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/engine/schema"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A Tool is a tool that the model is permitted to call.

@@ -7,14 +7,14 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/dialect/anthropic"
 	"github.com/wholecall/wholecall/internal/dialect/bedrock"
 	"github.com/wholecall/wholecall/internal/dialect/chat"
 	"github.com/wholecall/wholecall/internal/dialect/gemini"
 	"github.com/wholecall/wholecall/internal/dialect/ollama"
 	"github.com/wholecall/wholecall/internal/dialect/responses"
-	"github.com/wholecall/wholecall/internal/history"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A Dialect names the provider API whose messages a conversation holds.

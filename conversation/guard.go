@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/wholecall/wholecall/internal/textfile"
+	"github.com/wholecall/wholecall/internal/text/textfile"
 )
 
 // ErrOutcomeUnknown is returned for a call that was started and never recorded

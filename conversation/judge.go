@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall/args"
-	"github.com/wholecall/wholecall/internal/history"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // judge checks a turn that would start at the given message.

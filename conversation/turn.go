@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A Turn is one attempt at the model's next turn, kept outside the history

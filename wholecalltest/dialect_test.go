@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/mock/client"
+	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 

@@ -3,7 +3,7 @@ package wholecalltest
 import (
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/mock/fault"
+	"github.com/wholecall/wholecall/internal/testkit/fault"
 )
 
 // A Fault names one way for a reply to go wrong. It damages the turn's last call.

@@ -6,7 +6,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/mock/client"
+	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 

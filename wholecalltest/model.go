@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/mock/sample"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
+	"github.com/wholecall/wholecall/internal/testkit/sample"
 )
 
 // FromSchemas is a model that needs no script. It calls one tool, with arguments
 // made up to fit its schema, and answers the result in text so that an agent ends.
 // It obeys tool_choice, and otherwise calls the tool that the prompt names, or the first.
 func FromSchemas(r *Request) Turn {
-	var choice wire.Request
+	var choice provider.Request
 	if r.parsed != nil {
 		choice = *r.parsed
 	}
@@ -49,7 +49,7 @@ func (r *Request) Answered() bool {
 		switch {
 		case it.ByModel():
 			return false
-		case it.Kind == wire.Result:
+		case it.Kind == provider.Result:
 			return !isFeedback(it.Text)
 		}
 	}

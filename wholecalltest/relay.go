@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing/iotest"
 
-	"github.com/wholecall/wholecall/internal/mock/client"
-	"github.com/wholecall/wholecall/internal/mock/fault"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/internal/testkit/fault"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 var (
@@ -32,7 +32,7 @@ func (u *Upstream) relay() *httputil.ReverseProxy {
 }
 
 // relayTurn asks the real provider, and damages its reply if a fault is due.
-func (u *Upstream) relayTurn(w http.ResponseWriter, r *http.Request, parsed *wire.Request) {
+func (u *Upstream) relayTurn(w http.ResponseWriter, r *http.Request, parsed *provider.Request) {
 	err := read(w, r, parsed)
 	x := Exchange{Request: newRequest(int(u.requests.Add(1)), parsed)}
 	if parsed.Body == nil { // one that was read but not understood is the provider's to judge
@@ -42,7 +42,7 @@ func (u *Upstream) relayTurn(w http.ResponseWriter, r *http.Request, parsed *wir
 	r = r.Clone(r.Context())
 	r.Body = io.NopCloser(bytes.NewReader(parsed.Body))
 
-	var reply *wire.Reply
+	var reply *provider.Reply
 	var injected *fault.Fault
 	proxy := u.relay()
 	proxy.ModifyResponse = func(response *http.Response) (err error) {
@@ -70,7 +70,7 @@ func (u *Upstream) relayTurn(w http.ResponseWriter, r *http.Request, parsed *wir
 }
 
 // readAgain reads a response, and leaves it to be read once more with the same ending.
-func readAgain(parsed *wire.Request, response *http.Response) *client.Reply {
+func readAgain(parsed *provider.Request, response *http.Response) *client.Reply {
 	defer response.Body.Close()
 	got := client.ReadResponse(parsed.Dialect, parsed.Stream, response)
 	var body io.Reader = bytes.NewReader(got.Raw)
@@ -83,9 +83,9 @@ func readAgain(parsed *wire.Request, response *http.Response) *client.Reply {
 
 // rebuild turns a real reply into one that faults can edit, keeping its ids and
 // signature. It gives no reply for one that failed or that would lose a block on the way.
-func (u *Upstream) rebuild(got *client.Reply) (Turn, *wire.Reply) {
+func (u *Upstream) rebuild(got *client.Reply) (Turn, *provider.Reply) {
 	turn := Turn{Reasoning: got.Reasoning, Text: got.Text}
-	reply := &wire.Reply{
+	reply := &provider.Reply{
 		ID: got.ID, Reasoning: got.Reasoning, Text: got.Text, Fragment: u.Fragment,
 		InputTokens: got.InputTokens, OutputTokens: got.OutputTokens,
 	}
@@ -101,11 +101,11 @@ func (u *Upstream) rebuild(got *client.Reply) (Turn, *wire.Reply) {
 			reply.MessageID = b.ItemID
 		case client.CallBlock:
 			turn.Calls = append(turn.Calls, Call{c.ID, c.Name, c.Args})
-			reply.Calls = append(reply.Calls, wire.Call{
+			reply.Calls = append(reply.Calls, provider.Call{
 				ID: c.ID, ItemID: b.ItemID, Name: c.Name, Namespace: c.Namespace, FreeForm: c.FreeForm,
 				Args: c.Args, Fragments: reply.Split(c.Args),
 			})
-			faithful, reply.Finish = faithful && c.Valid(), wire.ToolCalls
+			faithful, reply.Finish = faithful && c.Valid(), provider.ToolCalls
 		case client.OtherBlock:
 			faithful = false
 		}

@@ -10,23 +10,23 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/mock/fault"
-	"github.com/wholecall/wholecall/internal/mock/strict"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/fault"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
+	"github.com/wholecall/wholecall/internal/testkit/strict"
 )
 
 var (
-	replyPrefixes = map[string]string{wire.Chat: "chatcmpl-", wire.Responses: "resp_", wire.Anthropic: "msg_"}
-	callPrefixes  = map[string]string{wire.Anthropic: "toolu_", wire.Bedrock: "tooluse_"}
+	replyPrefixes = map[string]string{provider.Chat: "chatcmpl-", provider.Responses: "resp_", provider.Anthropic: "msg_"}
+	callPrefixes  = map[string]string{provider.Anthropic: "toolu_", provider.Bedrock: "tooluse_"}
 )
 
-func signs(req *wire.Request, turn Turn) bool { return turn.Reasoning != "" && req.Signs() }
+func signs(req *provider.Request, turn Turn) bool { return turn.Reasoning != "" && req.Signs() }
 
 // compose makes the healthy reply to an exchange, and fills in the ids of its calls.
-func (u *Upstream) compose(x *Exchange) *wire.Reply {
+func (u *Upstream) compose(x *Exchange) *provider.Reply {
 	req, turn := x.Request.parsed, &x.Turn
 	id := fmt.Sprintf("mock%s_%d", u.tag, x.Request.Number)
-	reply := &wire.Reply{
+	reply := &provider.Reply{
 		ID: replyPrefixes[req.Dialect] + id, MessageID: "msg_" + id,
 		Reasoning: turn.Reasoning, Text: turn.Text, Fragment: u.Fragment,
 	}
@@ -45,11 +45,11 @@ func (u *Upstream) compose(x *Exchange) *wire.Reply {
 		if c.Args == "" && !tool.FreeForm {
 			c.Args = "{}"
 		}
-		reply.Calls = append(reply.Calls, wire.Call{
+		reply.Calls = append(reply.Calls, provider.Call{
 			ID: c.ID, ItemID: "fc_" + callID, Name: c.Name, Namespace: tool.Namespace, FreeForm: tool.FreeForm,
 			Args: c.Args, Fragments: reply.Split(c.Args),
 		})
-		reply.Finish, size = wire.ToolCalls, size+len(c.Args)
+		reply.Finish, size = provider.ToolCalls, size+len(c.Args)
 	}
 	// A token is four bytes here. The cap is not enforced, so a healthy turn must not seem to reach it.
 	reply.InputTokens, reply.OutputTokens = len(req.Body)/4+1, size/4+1
@@ -60,17 +60,17 @@ func (u *Upstream) compose(x *Exchange) *wire.Reply {
 }
 
 // deliver sends a reply, as far as its fault lets it get.
-func (u *Upstream) deliver(ctx context.Context, w http.ResponseWriter, x Exchange, reply *wire.Reply, d fault.Delivery) {
+func (u *Upstream) deliver(ctx context.Context, w http.ResponseWriter, x Exchange, reply *provider.Reply, d fault.Delivery) {
 	req := x.Request.parsed
 	switch d.Mishap {
 	case fault.Hangup:
 		panic(http.ErrAbortHandler)
 	case fault.Refuse:
-		wire.Refuse(w, req, d.Failure)
+		provider.Refuse(w, req, d.Failure)
 		return
 	}
-	body := wire.Encode(req, reply)
-	pauseAt := body.At(wire.InCall)
+	body := provider.Encode(req, reply)
+	pauseAt := body.At(provider.InCall)
 	if !req.Stream {
 		pauseAt = 0
 	}
@@ -98,7 +98,7 @@ func (u *Upstream) deliver(ctx context.Context, w http.ResponseWriter, x Exchang
 }
 
 // disturb leaves in a body the frames that reach the client.
-func disturb(body *wire.Body, req *wire.Request, reply *wire.Reply, d fault.Delivery) {
+func disturb(body *provider.Body, req *provider.Request, reply *provider.Reply, d fault.Delivery) {
 	at := body.At(d.At)
 	last := body.Frames[at-1]
 	switch d.Mishap {
@@ -110,17 +110,17 @@ func disturb(body *wire.Body, req *wire.Request, reply *wire.Reply, d fault.Deli
 		body.Frames[at-1] = event[:len(event)-min(len(event)/2, 24)] + last[len(event):]
 	case fault.Drop, fault.End, fault.Stall:
 		body.Frames = body.Frames[:at]
-		if body.Atomic && d.At == wire.InCall {
+		if body.Atomic && d.At == provider.InCall {
 			body.Frames[at-1] = last[:tearAt(last, reply)]
 		}
 	}
 }
 
 // tearAt returns where to tear a frame that holds a whole call: in its arguments, if they can be found.
-func tearAt(frame string, reply *wire.Reply) int {
+func tearAt(frame string, reply *provider.Reply) int {
 	if len(reply.Calls) > 0 {
 		c := reply.Last()
-		if name := strings.LastIndex(frame, `"name":`+wire.Quote(c.Name)); name >= 0 {
+		if name := strings.LastIndex(frame, `"name":`+provider.Quote(c.Name)); name >= 0 {
 			return min(name+len(`"name":"","args":`)+len(c.Name)+len(c.Args)/2, len(frame)-len("}]\r\n\r\n"))
 		}
 	}

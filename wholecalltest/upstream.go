@@ -14,9 +14,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/mock/fault"
-	"github.com/wholecall/wholecall/internal/mock/strict"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/fault"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
+	"github.com/wholecall/wholecall/internal/testkit/strict"
 )
 
 const (
@@ -98,7 +98,7 @@ func (u *Upstream) Exchanges() []Exchange {
 // ServeHTTP answers one request.
 func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	u.setUp.Do(func() { u.tag, u.store = cmp.Or(u.Tag, strings.ToLower(rand.Text()[:8])), strict.NewStore() })
-	parsed := wire.Route(r.URL)
+	parsed := provider.Route(r.URL)
 	switch isTurn := parsed != nil && r.Method == http.MethodPost; {
 	case isTurn && u.Relay != nil:
 		u.relayTurn(w, r, parsed)
@@ -111,7 +111,7 @@ func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (u *Upstream) serveTurn(w http.ResponseWriter, r *http.Request, parsed *wire.Request) {
+func (u *Upstream) serveTurn(w http.ResponseWriter, r *http.Request, parsed *provider.Request) {
 	err := read(w, r, parsed)
 	if err == nil {
 		err = u.check(parsed)
@@ -142,7 +142,7 @@ func (u *Upstream) serveTurn(w http.ResponseWriter, r *http.Request, parsed *wir
 	u.deliver(r.Context(), w, x, reply, injected.Delivery)
 }
 
-func read(w http.ResponseWriter, r *http.Request, parsed *wire.Request) error {
+func read(w http.ResponseWriter, r *http.Request, parsed *provider.Request) error {
 	parsed.Header = r.Header.Clone()
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if err != nil {
@@ -151,7 +151,7 @@ func read(w http.ResponseWriter, r *http.Request, parsed *wire.Request) error {
 	return parsed.Parse(body)
 }
 
-func (u *Upstream) check(parsed *wire.Request) error {
+func (u *Upstream) check(parsed *provider.Request) error {
 	if err := u.store.Resolve(parsed); err != nil && !u.Lenient {
 		return err
 	}
@@ -162,7 +162,7 @@ func (u *Upstream) check(parsed *wire.Request) error {
 }
 
 // inject applies the fault that is due, and returns it or a fault that does nothing.
-func (u *Upstream) inject(x *Exchange, reply *wire.Reply) (*fault.Fault, error) {
+func (u *Upstream) inject(x *Exchange, reply *provider.Reply) (*fault.Fault, error) {
 	var due Fault
 	if u.Faults != nil {
 		due = u.Faults(x.Request, x.Turn)
@@ -183,7 +183,7 @@ func (u *Upstream) inject(x *Exchange, reply *wire.Reply) (*fault.Fault, error) 
 func (u *Upstream) refuse(w http.ResponseWriter, x Exchange, status int, err error) {
 	x.Refusal = err.Error()
 	u.record(x)
-	wire.Refuse(w, x.Request.parsed, wire.Failure{Status: status, Message: x.Refusal})
+	provider.Refuse(w, x.Request.parsed, provider.Failure{Status: status, Message: x.Refusal})
 }
 
 func (u *Upstream) record(x Exchange) {
@@ -206,5 +206,5 @@ func serveOther(w http.ResponseWriter, r *http.Request) {
 	}
 	w.WriteHeader(http.StatusNotFound)
 	message := fmt.Sprintf("%s %s is no turn in a known dialect; try POST /v1/chat/completions", r.Method, r.URL.Path)
-	fmt.Fprintf(w, `{"error":{"type":"not_found_error","message":%s}}`+"\n", wire.Quote(message))
+	fmt.Fprintf(w, `{"error":{"type":"not_found_error","message":%s}}`+"\n", provider.Quote(message))
 }

@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/mock/client"
+	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 

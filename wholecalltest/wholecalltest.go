@@ -12,7 +12,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 // A Request is a request for one turn. It must not be changed.
@@ -31,7 +31,7 @@ type Request struct {
 	Header http.Header
 	Body   []byte
 
-	parsed *wire.Request
+	parsed *provider.Request
 }
 
 // A Tool is a tool that a request declares.
@@ -85,7 +85,7 @@ type Exchange struct {
 	Refusal string
 }
 
-func newRequest(number int, parsed *wire.Request) *Request {
+func newRequest(number int, parsed *provider.Request) *Request {
 	r := &Request{
 		Number: number, Dialect: parsed.Dialect, Model: parsed.Model, Stream: parsed.Stream, Cap: parsed.Cap,
 		Path: parsed.Path, Header: parsed.Header, Body: parsed.Body, parsed: parsed,
@@ -95,9 +95,9 @@ func newRequest(number int, parsed *wire.Request) *Request {
 	}
 	for _, it := range parsed.History {
 		switch {
-		case it.Kind == wire.User && it.Text != "":
+		case it.Kind == provider.User && it.Text != "":
 			r.Prompt = it.Text
-		case it.Kind == wire.Result:
+		case it.Kind == provider.Result:
 			r.Results = append(r.Results, Result{it.ID, it.Text, it.IsError, isFeedback(it.Text)})
 		}
 	}

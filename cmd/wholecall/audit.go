@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/audit"
-	"github.com/wholecall/wholecall/internal/explain"
-	"github.com/wholecall/wholecall/internal/journal"
+	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/offline/audit"
+	"github.com/wholecall/wholecall/internal/offline/explain"
 )
 
 type auditCommand struct {

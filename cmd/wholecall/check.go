@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/check"
-	"github.com/wholecall/wholecall/internal/termtext"
-	"github.com/wholecall/wholecall/internal/textfile"
+	"github.com/wholecall/wholecall/internal/offline/check"
+	"github.com/wholecall/wholecall/internal/text/termtext"
+	"github.com/wholecall/wholecall/internal/text/textfile"
 )
 
 // checkFileLimit leaves room for a stream's framing, which outweighs its content.

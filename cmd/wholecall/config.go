@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wholecall/wholecall/internal/config"
+	"github.com/wholecall/wholecall/internal/app/config"
 )
 
 func newConfigCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/wholecall/wholecall/internal/demo"
+	"github.com/wholecall/wholecall/internal/app/demo"
 )
 
 func newDemoCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wholecall/wholecall/internal/heal"
-	"github.com/wholecall/wholecall/internal/termtext"
-	"github.com/wholecall/wholecall/internal/textfile"
+	"github.com/wholecall/wholecall/internal/offline/heal"
+	"github.com/wholecall/wholecall/internal/text/termtext"
+	"github.com/wholecall/wholecall/internal/text/textfile"
 )
 
 const healFileLimit = 256 << 20

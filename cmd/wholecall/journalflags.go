@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/wholecall/wholecall/internal/config"
-	"github.com/wholecall/wholecall/internal/explain"
-	"github.com/wholecall/wholecall/internal/journal"
-	"github.com/wholecall/wholecall/internal/termtext"
+	"github.com/wholecall/wholecall/internal/app/config"
+	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/offline/explain"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 // journalFlags are those of every command that reads the journal.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wholecall/wholecall/internal/mock"
+	"github.com/wholecall/wholecall/internal/app/mock"
 )
 
 func newMockCommand() *cobra.Command {

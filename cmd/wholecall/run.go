@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wholecall/wholecall/internal/config"
-	"github.com/wholecall/wholecall/internal/launch"
-	"github.com/wholecall/wholecall/internal/server"
+	"github.com/wholecall/wholecall/internal/app/config"
+	"github.com/wholecall/wholecall/internal/app/launch"
+	"github.com/wholecall/wholecall/internal/app/server"
 )
 
 func newRunCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wholecall/wholecall/internal/config"
-	"github.com/wholecall/wholecall/internal/server"
+	"github.com/wholecall/wholecall/internal/app/config"
+	"github.com/wholecall/wholecall/internal/app/server"
 )
 
 func newServeCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/explain"
-	"github.com/wholecall/wholecall/internal/journal"
-	"github.com/wholecall/wholecall/internal/termtext"
+	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/offline/explain"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 type showCommand struct {

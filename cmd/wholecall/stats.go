@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wholecall/wholecall/internal/explain"
-	"github.com/wholecall/wholecall/internal/journal"
+	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/offline/explain"
 )
 
 type statsCommand struct {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/explain"
-	"github.com/wholecall/wholecall/internal/journal"
+	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/offline/explain"
 )
 
 type turnsCommand struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wholecall/wholecall/internal/version"
+	"github.com/wholecall/wholecall/internal/app/version"
 )
 
 func newVersionCommand() *cobra.Command {

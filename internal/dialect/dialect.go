@@ -3,19 +3,19 @@
 package dialect
 
 import (
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/dialect/anthropic"
 	"github.com/wholecall/wholecall/internal/dialect/bedrock"
 	"github.com/wholecall/wholecall/internal/dialect/chat"
 	"github.com/wholecall/wholecall/internal/dialect/gemini"
 	"github.com/wholecall/wholecall/internal/dialect/ollama"
 	"github.com/wholecall/wholecall/internal/dialect/responses"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/history"
 )
 
 // An Entry is a dialect and the shape of its conversations.
 type Entry struct {
-	event.Dialect
+	core.Dialect
 	History history.Shape
 }
 

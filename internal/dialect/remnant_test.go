@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/wholecall/wholecall/internal/dialect"
-	"github.com/wholecall/wholecall/internal/dialect/replay"
-	"github.com/wholecall/wholecall/internal/mock/client"
+	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 

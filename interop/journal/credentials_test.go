@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/journal"
+	"github.com/wholecall/wholecall/internal/observe/journal"
 )
 
 const canary = "CANARY"

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/journal/pgtest"
+	"github.com/wholecall/wholecall/internal/testkit/pgtest"
 )
 
 func testKilled(t *testing.T, c command) {

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/mock/client"
+	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/interop/rig"
 	"github.com/wholecall/wholecall/wholecalltest"
 )

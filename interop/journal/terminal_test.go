@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/journal"
+	"github.com/wholecall/wholecall/internal/observe/journal"
 	"github.com/wholecall/wholecall/interop/rig"
 )
 

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/mock/client"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 	"github.com/wholecall/wholecall/interop/rig"
 )
 

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/journal"
-	"github.com/wholecall/wholecall/internal/web"
+	"github.com/wholecall/wholecall/internal/app/web"
+	"github.com/wholecall/wholecall/internal/observe/journal"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 // replayed returns a play whose frames left a second apart, each to arrive after delay.
@@ -26,7 +26,7 @@ func replayed(t *testing.T, dialect string, delay time.Duration) *play {
 }
 
 func TestEveryDialectIsCheckedAndTimed(t *testing.T) {
-	for _, dialect := range wire.Dialects {
+	for _, dialect := range provider.Dialects {
 		p := replayed(t, dialect, 250*time.Millisecond)
 		if err := p.check(); err != nil {
 			t.Errorf("%s: %v", dialect, err)

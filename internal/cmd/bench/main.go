@@ -20,7 +20,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/cmd/child"
 	"github.com/wholecall/wholecall/internal/cmd/entry"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 type options struct {
@@ -33,7 +33,7 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.binary, "binary", "", "wholecall binary to measure; by default one is built")
-	flag.StringVar(&o.dialect, "dialect", wire.Chat, "all, or one of "+strings.Join(wire.Dialects, ", "))
+	flag.StringVar(&o.dialect, "dialect", provider.Chat, "all, or one of "+strings.Join(provider.Dialects, ", "))
 	flag.StringVar(&o.profile, "profile", "", "in place of the table, write a CPU profile of wholecall over all dialects to this file")
 	flag.IntVar(&o.rounds, "rounds", 5, "rounds to take the median of")
 	flag.IntVar(&o.paced, "paced", 32, "paced turns in a round")
@@ -46,7 +46,7 @@ func main() {
 
 func (o *options) validate() error {
 	switch {
-	case o.dialect != "all" && !slices.Contains(wire.Dialects, o.dialect):
+	case o.dialect != "all" && !slices.Contains(provider.Dialects, o.dialect):
 		return fmt.Errorf("there is no dialect named %q", o.dialect)
 	case min(o.rounds, o.paced, o.burst, o.streams, o.clients) < 1:
 		return errors.New("every count must be at least 1")
@@ -76,7 +76,7 @@ func (o *options) run(ctx context.Context) error {
 	case o.dialect != "all":
 		return b.compare(ctx, o.dialect)
 	}
-	for _, dialect := range wire.Dialects {
+	for _, dialect := range provider.Dialects {
 		if err := b.compare(ctx, dialect); err != nil {
 			return err
 		}

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall/internal/cmd/meant"
-	"github.com/wholecall/wholecall/internal/mock/client"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 // playHeader tells the upstream which play a request belongs to.
@@ -76,7 +76,7 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", p.reply.ContentType)
 	flush := http.NewResponseController(w).Flush
 	for i, frame := range p.reply.Frames {
-		if p.hold != nil && i == p.reply.At(wire.InCall) {
+		if p.hold != nil && i == p.reply.At(provider.InCall) {
 			p.hold(r.Context())
 		}
 		time.Sleep(p.pace)

@@ -15,10 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wholecall/wholecall/internal/app/config"
+	"github.com/wholecall/wholecall/internal/app/server"
 	"github.com/wholecall/wholecall/internal/cmd/child"
-	"github.com/wholecall/wholecall/internal/config"
-	"github.com/wholecall/wholecall/internal/mock/wire"
-	"github.com/wholecall/wholecall/internal/server"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 // This program is also two of the servers that it measures. A variable tells a child which to be.
@@ -96,7 +96,7 @@ func (b *bench) writeProfile(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, process.Stop()) }()
-	for _, dialect := range wire.Dialects {
+	for _, dialect := range provider.Dialects {
 		fmt.Fprintln(os.Stderr, "profiling", dialect)
 		s, err := newScript(dialect)
 		if err != nil {

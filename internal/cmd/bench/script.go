@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/mock/client"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -24,7 +24,7 @@ type script struct {
 	path    string
 	request []byte
 	turn    wholecalltest.Turn
-	reply   *wire.Body
+	reply   *provider.Body
 }
 
 func word(n int) string { return fmt.Sprintf("word%03d ", n) }
@@ -43,17 +43,17 @@ func newScript(dialect string) (*script, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed := wire.Route(target)
+	parsed := provider.Route(target)
 	if err := parsed.Parse(s.request); err != nil {
 		return nil, err
 	}
 	call := s.turn.Calls[0]
-	reply := &wire.Reply{
-		ID: "bench", MessageID: "msg_bench", Text: s.turn.Text, Finish: wire.ToolCalls,
+	reply := &provider.Reply{
+		ID: "bench", MessageID: "msg_bench", Text: s.turn.Text, Finish: provider.ToolCalls,
 		Fragment: pieceBytes, InputTokens: historyBytes / 4, OutputTokens: 900,
 	}
-	reply.Calls = []wire.Call{{ID: "call_bench", ItemID: "fc_bench", Name: call.Name, Args: call.Args, Fragments: reply.Split(call.Args)}}
-	s.reply = wire.Encode(parsed, reply)
+	reply.Calls = []provider.Call{{ID: "call_bench", ItemID: "fc_bench", Name: call.Name, Args: call.Args, Fragments: reply.Split(call.Args)}}
+	s.reply = provider.Encode(parsed, reply)
 	return s, nil
 }
 
@@ -62,7 +62,7 @@ func agentTurn() wholecalltest.Turn {
 	for n := range words {
 		text.WriteString(word(n))
 	}
-	args := `{"path":"store/index.go","content":` + strings.TrimSuffix(wire.Quote(sourceCode(36)), `"`)
+	args := `{"path":"store/index.go","content":` + strings.TrimSuffix(provider.Quote(sourceCode(36)), `"`)
 	args += strings.Repeat("/", argsBytes-len(args)-len(`"}`)) + `"}`
 	return wholecalltest.Turn{Text: text.String(), Calls: []wholecalltest.Call{{Name: "write_file", Args: args}}}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -92,12 +92,12 @@ func dialectInputs() (inputs []input) {
 		t.Calls[0].Args = `{"path":"p","note":"n","lines":` + strings.Repeat("[", limits.Nesting) + strings.Repeat("]", limits.Nesting) + "}"
 	}
 	many := func(t *wholecalltest.Turn) { t.Calls = newJob(0, "", true, limits.Calls+1).turn.Calls }
-	for _, d := range wire.Dialects {
+	for _, d := range provider.Dialects {
 		line := flowing(eventStream, `data: {"id":"`, "a")
 		switch d {
-		case wire.Ollama:
+		case provider.Ollama:
 			line = flowing("application/x-ndjson", `{"model":"`, "a")
-		case wire.Bedrock:
+		case provider.Bedrock:
 			line = flowing("application/vnd.amazon.eventstream", framePrelude(endless), "a")
 		}
 		inputs = append(inputs,

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/wholecall/wholecall/internal/cmd/meant"
-	"github.com/wholecall/wholecall/internal/mock/client"
+	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 

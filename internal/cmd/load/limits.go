@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall/internal/cmd/meant"
-	"github.com/wholecall/wholecall/internal/mock/client"
+	"github.com/wholecall/wholecall/internal/testkit/client"
 )
 
 // attempts is the server's default.

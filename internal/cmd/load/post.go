@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/wholecall/wholecall/internal/mock/client"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 // A payload is a request body that no ordinary client would send.
@@ -33,7 +33,7 @@ func fixed(data []byte, encoding string) *payload {
 // post sends an input on a bare connection. An http.Client would at times report
 // only that its write had failed, and lose the refusal that came meanwhile.
 func (r *rig) post(ctx context.Context, in input) *client.Reply {
-	j := newJob(r.nextNumber(), cmp.Or(in.dialect, wire.Chat), !in.document, 1)
+	j := newJob(r.nextNumber(), cmp.Or(in.dialect, provider.Chat), !in.document, 1)
 	if in.change != nil {
 		in.change(&j.turn)
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -29,7 +29,7 @@ func chatEvent(delta, finish string) string {
 }
 
 func argsEvent(piece string) string {
-	return chatEvent(`{"tool_calls":[{"index":0,"function":{"arguments":`+wire.Quote(piece)+`}}]}`, "null")
+	return chatEvent(`{"tool_calls":[{"index":0,"function":{"arguments":`+provider.Quote(piece)+`}}]}`, "null")
 }
 
 // framePrelude announces an AWS event stream frame of the given length.

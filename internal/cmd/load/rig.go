@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/wholecall/wholecall/internal/cmd/child"
-	"github.com/wholecall/wholecall/internal/mock/client"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 const mebibyte = 1 << 20
@@ -33,7 +33,7 @@ func (r *rig) nextNumber() int { return int(r.numbers.Add(1)) }
 // healthyJob returns a streamed job, in each dialect by turns.
 func (r *rig) healthyJob() *job {
 	n := r.nextNumber()
-	return newJob(n, wire.Dialects[n%len(wire.Dialects)], true, 1)
+	return newJob(n, provider.Dialects[n%len(provider.Dialects)], true, 1)
 }
 
 // send makes a job's request. The upstream knows the job until forget is called.

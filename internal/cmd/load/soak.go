@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/mock/fault"
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/fault"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -110,7 +110,7 @@ func (r *rig) printCost(ctx context.Context) error {
 func (s *soak) play(ctx context.Context, number int) {
 	random := rand.New(rand.NewPCG(s.seed, uint64(number)))
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
-	f := form{wire.Dialects[random.IntN(len(wire.Dialects))], oneIn(2)}
+	f := form{provider.Dialects[random.IntN(len(provider.Dialects))], oneIn(2)}
 	j := newJob(number, f.dialect, f.stream, 1+random.IntN(2))
 
 	switch {

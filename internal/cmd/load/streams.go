@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/mock/wire"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 const (
@@ -35,7 +35,7 @@ func (r *rig) runStreams(ctx context.Context) error {
 		slots <- struct{}{}
 		j := r.healthyJob()
 		j.turn.Resume, j.asked = resume, sync.OnceFunc(func() { <-slots })
-		if j.dialect != wire.Gemini && j.dialect != wire.Ollama { // theirs come in one frame, perhaps the last
+		if j.dialect != provider.Gemini && j.dialect != provider.Ollama { // theirs come in one frame, perhaps the last
 			calls++
 		}
 		clients.Go(func() {

@@ -4,7 +4,7 @@ package meant
 import (
 	"fmt"
 
-	"github.com/wholecall/wholecall/internal/mock/client"
+	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 

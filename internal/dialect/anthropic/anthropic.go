@@ -9,17 +9,17 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/awsframe"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
-// Dialect implements [event.Dialect].
+// Dialect implements [core.Dialect].
 type Dialect struct{}
 
-// Name implements [event.Dialect].
+// Name implements [core.Dialect].
 func (Dialect) Name() string { return "anthropic" }
 
 const vertexModels = "/publishers/anthropic/models/"
@@ -36,7 +36,7 @@ func onBedrock(path string) bool {
 	return action == "invoke" || action == "invoke-with-response-stream"
 }
 
-// Match implements [event.Dialect].
+// Match implements [core.Dialect].
 func (Dialect) Match(path string) bool {
 	if model, method := vertexCall(path); method != "" {
 		return model != "count-tokens" && (method == "rawPredict" || method == "streamRawPredict")
@@ -47,7 +47,7 @@ func (Dialect) Match(path string) bool {
 // startEvent matches the name as an event's name or type, and not as something that a model said.
 var startEvent = regexp.MustCompile(`(?:(?:^|[\r\n])event: ?|[{,]\s*"type"\s*:\s*")(?:message|content_block)_start\b`)
 
-// Recognize implements [event.Dialect].
+// Recognize implements [core.Dialect].
 func (Dialect) Recognize(head []byte) bool {
 	switch {
 	case awsframe.IsStream(head):
@@ -61,7 +61,7 @@ func (Dialect) Recognize(head []byte) bool {
 	return bytes.Contains(head, []byte(`"msg_`)) && bytes.Contains(head, []byte(`"message"`)) && bytes.Contains(head, []byte(`"assistant"`))
 }
 
-// Retarget implements [event.Dialect].
+// Retarget implements [core.Dialect].
 func (Dialect) Retarget(path string, body []byte, model string) (string, []byte) {
 	if _, method := vertexCall(path); method != "" {
 		before, _, _ := strings.Cut(path, vertexModels)
@@ -73,7 +73,7 @@ func (Dialect) Retarget(path string, body []byte, model string) (string, []byte)
 	return path, rawjson.Value(body).With("model", model)
 }
 
-// Authorize implements [event.Dialect].
+// Authorize implements [core.Dialect].
 func (Dialect) Authorize(h http.Header, path, key string) {
 	if strings.HasSuffix(path, "/messages") {
 		h.Set("X-Api-Key", key)
@@ -82,8 +82,8 @@ func (Dialect) Authorize(h http.Header, path, key string) {
 	h.Set("Authorization", "Bearer "+key)
 }
 
-// NewDecoder implements [event.Dialect].
-func (Dialect) NewDecoder(r *event.Request, contentType string, head []byte) event.Decoder {
+// NewDecoder implements [core.Dialect].
+func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core.Decoder {
 	d := &decoder{request: r}
 	switch {
 	case awsframe.IsStream(head) || len(head) == 0 && contentType == awsframe.ContentType:
@@ -94,8 +94,8 @@ func (Dialect) NewDecoder(r *event.Request, contentType string, head []byte) eve
 	return d
 }
 
-// NewEncoder implements [event.Dialect].
-func (Dialect) NewEncoder(r *event.Request, streamed bool) event.Encoder {
+// NewEncoder implements [core.Dialect].
+func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
 	switch {
 	case !streamed:
 		return &documentEncoder{request: r}
@@ -105,15 +105,15 @@ func (Dialect) NewEncoder(r *event.Request, streamed bool) event.Encoder {
 	return &streamEncoder{request: r, framing: new(sseFraming)}
 }
 
-// ReadError implements [event.Dialect].
-func (Dialect) ReadError(status int, body []byte) event.Ending { return apierr.ReadHTTP(status, body) }
+// ReadError implements [core.Dialect].
+func (Dialect) ReadError(status int, body []byte) core.Ending { return apierr.ReadHTTP(status, body) }
 
-// ErrorBody implements [event.Dialect]. It repeats the message at the top, where AWS's SDKs look for it.
-func (Dialect) ErrorBody(_ http.Header, f event.Failure) []byte {
+// ErrorBody implements [core.Dialect]. It repeats the message at the top, where AWS's SDKs look for it.
+func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte {
 	return errorObject(f, "api_error").With("message", f.Message)
 }
 
-func errorObject(f event.Failure, retryType string) rawjson.Value {
+func errorObject(f core.Failure, retryType string) rawjson.Value {
 	inner := rawjson.Value(f.Provider).Get("error")
 	switch {
 	case inner.IsObject():

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/wholecall/wholecall/internal/dialect/awsframe"
-	"github.com/wholecall/wholecall/internal/dialect/replay"
-	"github.com/wholecall/wholecall/internal/sse"
-	"github.com/wholecall/wholecall/internal/turn"
+	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 func setup(t testing.TB, stream string) turn.Setup {
@@ -37,7 +37,7 @@ func FuzzStream(f *testing.F) {
 			return true
 		}
 		for len(sent) > 0 {
-			n := new(sse.Splitter).Cut(sent)
+			n := new(sse.Splitter).Split(sent)
 			if n == 0 {
 				return len(bytes.TrimSpace(sent)) == 0
 			}

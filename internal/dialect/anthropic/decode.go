@@ -3,10 +3,10 @@ package anthropic
 import (
 	"slices"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // The names of events, which are also their Labels.
@@ -25,40 +25,40 @@ const (
 const maxOpenBlocks = 1024
 
 type decoder struct {
-	request *event.Request
+	request *core.Request
 	framing framing // nil for a document
 	stencil stencil.Stencil
 
 	started bool
-	blocks  map[int]event.Kind // the open ones: Text, Reasoning, Part or Content
-	seen    int                // blocks in all
+	blocks  map[int]core.Kind // the open ones: Text, Reasoning, Part or Content
+	seen    int               // blocks in all
 	calls   bool
 
-	end      event.Ending
-	finish   event.Event // the message_delta with the gravest reason
-	finished bool        // no block has followed it
+	end      core.Ending
+	finish   core.Event // the message_delta with the gravest reason
+	finished bool       // no block has followed it
 	stopped  bool
-	failure  *event.Ending
+	failure  *core.Ending
 
-	event event.Event // reused for each event
+	event core.Event // reused for each event
 	text  []byte
 }
 
 func (d *decoder) Streams() bool { return d.framing != nil }
 
-func (d *decoder) Cut(data []byte) int {
+func (d *decoder) Split(data []byte) int {
 	if d.framing == nil {
 		return 0
 	}
-	return d.framing.Cut(data)
+	return d.framing.Split(data)
 }
 
-func (d *decoder) send(emit func(*event.Event), e event.Event) {
+func (d *decoder) send(emit func(*core.Event), e core.Event) {
 	d.event = e
 	emit(&d.event)
 }
 
-func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
+func (d *decoder) Decode(frame []byte, emit func(*core.Event)) bool {
 	if d.stencil.Replay(frame, emit) {
 		return false
 	}
@@ -67,11 +67,11 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 		return true
 	}
 	if data == nil {
-		d.send(emit, event.Event{Kind: event.Idle, Raw: frame})
+		d.send(emit, core.Event{Kind: core.Idle, Raw: frame})
 		return false
 	}
 
-	e := event.Event{Index: event.NoIndex, Data: data}
+	e := core.Event{Index: core.NoIndex, Data: data}
 	if sound {
 		e.Raw = frame
 	}
@@ -81,7 +81,7 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 		case "type":
 			kind = v
 		case "index":
-			e.Index = v.IntOr(event.NoIndex)
+			e.Index = v.IntOr(core.NoIndex)
 		case "delta", "content_block", "message":
 			body = v
 		case "error":
@@ -95,7 +95,7 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 	return d.stopped || d.failure != nil
 }
 
-func (d *decoder) dispatch(e event.Event, kind []byte, body rawjson.Value, emit func(*event.Event)) {
+func (d *decoder) dispatch(e core.Event, kind []byte, body rawjson.Value, emit func(*core.Event)) {
 	switch string(kind) {
 	case blockDelta:
 		d.delta(e, body, emit)
@@ -108,26 +108,26 @@ func (d *decoder) dispatch(e event.Event, kind []byte, body rawjson.Value, emit 
 	case messageDelta:
 		d.messageDelta(e, body, emit)
 	case messageStop:
-		e.Kind, e.Label, d.stopped = event.Tail, messageStop, true
+		e.Kind, e.Label, d.stopped = core.Tail, messageStop, true
 		d.send(emit, e)
 	case "ping":
-		e.Kind, e.Label = event.Idle, "ping"
+		e.Kind, e.Label = core.Idle, "ping"
 		d.send(emit, e)
 	default:
-		e.Kind, e.Label = event.Aside, string(kind)
+		e.Kind, e.Label = core.Other, string(kind)
 		d.send(emit, e)
 	}
 }
 
 // open reads message_start. A server that resumes code it was running puts whole blocks in it.
-func (d *decoder) open(e event.Event, message rawjson.Value, emit func(*event.Event)) {
+func (d *decoder) open(e core.Event, message rawjson.Value, emit func(*core.Event)) {
 	if d.started && d.seen > 0 {
-		d.failure = &event.Ending{Reason: "the stream started over"}
+		d.failure = &core.Ending{Reason: "the stream started over"}
 		return
 	}
 	d.started = true
 	d.readUsage(message.Get("usage"))
-	e.Kind, e.Label = event.Opening, messageStart
+	e.Kind, e.Label = core.Opening, messageStart
 	e.Signed = d.request.Stored // the next request names this id
 	content := message.Get("content")
 	if content.Blank() {
@@ -137,67 +137,67 @@ func (d *decoder) open(e event.Event, message rawjson.Value, emit func(*event.Ev
 	e.Raw, e.Data = nil, rawjson.Value(e.Data).With("message", message.With("content", rawjson.Array()).With("stop_reason", nil))
 	d.send(emit, e)
 	for i, block := range content.Elements() {
-		d.start(event.Event{Index: i, Data: rawjson.Object("type", blockStart, "index", i, "content_block", block)}, block, emit)
-		d.stop(event.Event{Index: i, Data: rawjson.Object("type", blockStop, "index", i)}, emit)
+		d.start(core.Event{Index: i, Data: rawjson.Object("type", blockStart, "index", i, "content_block", block)}, block, emit)
+		d.stop(core.Event{Index: i, Data: rawjson.Object("type", blockStop, "index", i)}, emit)
 	}
 	d.end.Reason, d.finished = message.Get("stop_reason").Text(), true
 }
 
-func (d *decoder) start(e event.Event, block rawjson.Value, emit func(*event.Event)) {
+func (d *decoder) start(e core.Event, block rawjson.Value, emit func(*core.Event)) {
 	if len(d.blocks) == maxOpenBlocks {
-		d.failure = &event.Ending{Fault: event.UnreadableEvent, Reason: "blocks are opened and never closed"}
+		d.failure = &core.Ending{Fault: core.UnreadableEvent, Reason: "blocks are opened and never closed"}
 		return
 	}
 	if d.started && e.Index != d.seen {
-		d.end.Mended.Add(event.IndexOffset)
+		d.end.Mended.Add(core.IndexOffset)
 	}
 	kind := d.classify(block)
 	if d.blocks == nil {
-		d.blocks = map[int]event.Kind{}
+		d.blocks = map[int]core.Kind{}
 	}
 	d.blocks[e.Index], d.seen, d.finished = kind, d.seen+1, false
 
 	// What is not text is tied to its attempt: thinking by its signature, a server's tool by its result.
-	e.Kind, e.Label, e.Signed = event.Lead, blockStart, kind == event.Reasoning || kind == event.Content
+	e.Kind, e.Label, e.Signed = core.BlockStart, blockStart, kind == core.Reasoning || kind == core.Content
 	text := block.Get("text")
 	switch {
-	case kind == event.Part:
+	case kind == core.CallPart:
 		d.call(&e, block)
-	case kind == event.Content || kind == event.Reasoning && !block.Get("thinking").Or(block.Get("signature")).Blank():
-		e.Kind = event.Content
-	case kind == event.Text && !text.Blank():
+	case kind == core.Content || kind == core.Reasoning && !block.Get("thinking").Or(block.Get("signature")).Blank():
+		e.Kind = core.Content
+	case kind == core.Text && !text.Blank():
 		e.Raw, e.Data = nil, rawjson.Replace(e.Data, text, []byte(`""`))
 		d.send(emit, e)
-		e = event.Event{Kind: event.Text, Text: text.Bytes()}
+		e = core.Event{Kind: core.Text, Text: text.Bytes()}
 	}
 	d.send(emit, e)
 }
 
-func (d *decoder) classify(block rawjson.Value) event.Kind {
+func (d *decoder) classify(block rawjson.Value) core.Kind {
 	switch block.Get("type").Text() {
 	case "text":
-		return event.Text
+		return core.Text
 	case "thinking":
-		return event.Reasoning
+		return core.Reasoning
 	case "tool_use":
 		d.calls = true
-		return event.Part
+		return core.CallPart
 	case "server_tool_use", "mcp_tool_use":
 		d.end.ServerCalls = true
 	}
-	return event.Content
+	return core.Content
 }
 
 // call makes e the start of a tool_use block.
-func (d *decoder) call(e *event.Event, block rawjson.Value) {
+func (d *decoder) call(e *core.Event, block rawjson.Value) {
 	name, input := block.Get("name").Text(), block.Get("input")
-	e.Kind, e.Call = event.Part, event.Header{ID: block.Get("id").Text(), Name: name, Starts: true, Restates: true, Keep: true}
+	e.Kind, e.Call = core.CallPart, core.Header{ID: block.Get("id").Text(), Name: name, Starts: true, Restates: true, Keep: true}
 	e.Data = block.With("input", rawjson.Object())
 	switch {
 	case d.framing == nil:
 		e.Text = input // anything but an object is then mended or refused
 	case !input.Blank():
-		if d.end.Mended.Add(event.ArgsInStart); input.IsString() {
+		if d.end.Mended.Add(core.ArgsInStart); input.IsString() {
 			input = input.Bytes()
 		}
 		e.Text = input
@@ -210,42 +210,42 @@ func (d *decoder) call(e *event.Event, block rawjson.Value) {
 	}
 }
 
-func (d *decoder) tool(name string) *event.Tool {
-	if i := slices.IndexFunc(d.request.Tools, func(t event.Tool) bool { return t.Name == name }); i >= 0 {
+func (d *decoder) tool(name string) *core.Tool {
+	if i := slices.IndexFunc(d.request.Tools, func(t core.Tool) bool { return t.Name == name }); i >= 0 {
 		return &d.request.Tools[i]
 	}
 	return nil
 }
 
-func (d *decoder) delta(e event.Event, delta rawjson.Value, emit func(*event.Event)) {
+func (d *decoder) delta(e core.Event, delta rawjson.Value, emit func(*core.Event)) {
 	e.Label = blockDelta
-	var said event.Kind
+	var said core.Kind
 	var piece rawjson.Value
 	for key, v := range delta.Members() {
 		switch string(key) {
 		case "text":
-			said, piece = event.Text, v
+			said, piece = core.Text, v
 		case "thinking":
-			said, piece = event.Reasoning, v
+			said, piece = core.Reasoning, v
 		case "partial_json":
-			said, piece = event.Part, v
+			said, piece = core.CallPart, v
 		}
 	}
-	if d.text = piece.AppendText(d.text[:0]); said == event.Part && piece.IsObject() {
+	if d.text = piece.AppendText(d.text[:0]); said == core.CallPart && piece.IsObject() {
 		d.text = append(d.text, piece...)
-		d.end.Mended.Add(event.ArgsObject)
+		d.end.Mended.Add(core.ArgsObject)
 	}
 	switch block := d.blocks[e.Index]; {
-	case block == event.Content || block == event.Reasoning && said != event.Reasoning:
-		e.Kind = event.Content
-	case said == event.Part && (len(d.text) > 0 || block != event.Part):
-		e.Kind, e.Text, d.calls, d.finished = event.Part, d.text, true, false
+	case block == core.Content || block == core.Reasoning && said != core.Reasoning:
+		e.Kind = core.Content
+	case said == core.CallPart && (len(d.text) > 0 || block != core.CallPart):
+		e.Kind, e.Text, d.calls, d.finished = core.CallPart, d.text, true, false
 	case said != 0 && len(d.text) > 0:
-		e.Kind, e.Text, e.Signed = said, d.text, said == event.Reasoning
-	case block == event.Part:
+		e.Kind, e.Text, e.Signed = said, d.text, said == core.Reasoning
+	case block == core.CallPart:
 		return
 	default:
-		e.Kind = event.Trim
+		e.Kind = core.BlockNote
 	}
 	if len(e.Text) > 0 {
 		d.stencil.Learn(e.Raw, e.Data, &e, piece)
@@ -253,10 +253,10 @@ func (d *decoder) delta(e event.Event, delta rawjson.Value, emit func(*event.Eve
 	d.send(emit, e)
 }
 
-func (d *decoder) stop(e event.Event, emit func(*event.Event)) {
+func (d *decoder) stop(e core.Event, emit func(*core.Event)) {
 	block := d.blocks[e.Index]
 	delete(d.blocks, e.Index)
-	if e.Kind, e.Label = event.Trim, blockStop; block == event.Content || block == event.Part {
+	if e.Kind, e.Label = core.BlockNote, blockStop; block == core.Content || block == core.CallPart {
 		e.Kind = block
 	}
 	d.send(emit, e)

@@ -3,33 +3,33 @@ package anthropic
 import (
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A documentEncoder gathers the blocks that are released, and puts them in the upstream's message.
 type documentEncoder struct {
-	event.Document
-	request *event.Request
+	core.Document
+	request *core.Request
 	blocks  []rawjson.Value
 }
 
-func (d *documentEncoder) Pass(dst []byte, e *event.Event) []byte {
+func (d *documentEncoder) Pass(dst []byte, e *core.Event) []byte {
 	d.blocks = append(d.blocks, slices.Clone(e.Data))
 	return dst
 }
 
-func (d *documentEncoder) Say(dst []byte, _ event.Kind, text []byte) []byte {
+func (d *documentEncoder) Say(dst []byte, _ core.Kind, text []byte) []byte {
 	d.blocks = append(d.blocks, textBlock(text))
 	return dst
 }
 
-func (d *documentEncoder) Call(dst []byte, c *event.Call) []byte {
+func (d *documentEncoder) Call(dst []byte, c *core.Call) []byte {
 	d.blocks = append(d.blocks, callBlock(c, c.Args))
 	return dst
 }
 
-func (d *documentEncoder) Close(dst []byte, c event.Closing) []byte {
+func (d *documentEncoder) Close(dst []byte, c core.Closing) []byte {
 	if c.Untouched {
 		return append(dst, c.Tail[0].Raw...)
 	}

@@ -3,35 +3,33 @@ package anthropic
 import (
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A streamEncoder numbers blocks itself and keeps at most one open, as the SDKs demand.
 type streamEncoder struct {
-	request *event.Request
+	request *core.Request
 	framing framing
 
 	opened bool
 	usage  rawjson.Value // from a later attempt's message_start, which the client never sees
 
-	blocks int        // how many have been started
-	open   event.Kind // of the last one, or 0 once it is closed
-	source int        // its index upstream
-	linked bool       // it is that block of the current attempt
+	blocks int       // how many have been started
+	open   core.Kind // of the last one, or 0 once it is closed
+	source int       // its index upstream
+	linked bool      // it is that block of the current attempt
 }
 
 func (*streamEncoder) Streams() bool         { return true }
 func (s *streamEncoder) ContentType() string { return s.framing.contentType() }
-
-func (s *streamEncoder) Copy() event.Encoder { return new(*s) }
 
 func (s *streamEncoder) Resume(streamed bool) bool {
 	s.linked = false
 	return streamed
 }
 
-func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
+func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 	switch e.Label {
 	case messageStart:
 		if s.opened {
@@ -40,11 +38,11 @@ func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
 		}
 		s.opened = true
 	case blockStart:
-		kind := event.Content
+		kind := core.Content
 		if block := rawjson.Value(e.Data).Get("content_block", "type"); block.Is("text") {
-			kind = event.Text
+			kind = core.Text
 		} else if block.Is("thinking") {
-			kind = event.Reasoning
+			kind = core.Reasoning
 		}
 		dst = s.begin(dst, kind)
 		s.source, s.linked = e.Index, true
@@ -71,7 +69,7 @@ func (s *streamEncoder) forward(dst []byte, name string, raw []byte, data rawjso
 	return s.framing.write(dst, name, data)
 }
 
-func (s *streamEncoder) forwardInBlock(dst []byte, e *event.Event) []byte {
+func (s *streamEncoder) forwardInBlock(dst []byte, e *core.Event) []byte {
 	if e.Index == s.blocks-1 {
 		return s.forward(dst, e.Label, e.Raw, e.Data)
 	}
@@ -91,13 +89,13 @@ func (s *streamEncoder) settle(dst []byte) []byte {
 	return dst
 }
 
-func (s *streamEncoder) begin(dst []byte, kind event.Kind) []byte {
+func (s *streamEncoder) begin(dst []byte, kind core.Kind) []byte {
 	dst = s.settle(dst)
 	s.blocks, s.open, s.linked = s.blocks+1, kind, false
 	return dst
 }
 
-func (s *streamEncoder) startBlock(dst []byte, kind event.Kind, block rawjson.Value) []byte {
+func (s *streamEncoder) startBlock(dst []byte, kind core.Kind, block rawjson.Value) []byte {
 	dst = s.begin(dst, kind)
 	return s.framing.write(dst, blockStart, rawjson.Object("type", blockStart, "index", s.blocks-1, "content_block", block))
 }
@@ -106,9 +104,9 @@ func (s *streamEncoder) delta(dst []byte, kind, key string, text []byte) []byte 
 	return s.framing.write(dst, blockDelta, rawjson.Object("type", blockDelta, "index", s.blocks-1, "delta", rawjson.Object("type", kind, key, text)))
 }
 
-func (s *streamEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+func (s *streamEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 	key := "text"
-	if kind == event.Reasoning {
+	if kind == core.Reasoning {
 		key = "thinking"
 	}
 	if s.open != kind {
@@ -117,9 +115,9 @@ func (s *streamEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
 	return s.delta(dst, key+"_delta", key, text)
 }
 
-func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
-	dst = s.startBlock(dst, event.Part, callBlock(c, rawjson.Object()))
-	for piece := range rawjson.Pieces(c.Args, event.MaxPiece) {
+func (s *streamEncoder) Call(dst []byte, c *core.Call) []byte {
+	dst = s.startBlock(dst, core.CallPart, callBlock(c, rawjson.Object()))
+	for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
 		dst = s.delta(dst, "input_json_delta", "partial_json", piece)
 	}
 	return s.settle(dst)
@@ -129,7 +127,7 @@ func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
 func (s *streamEncoder) KeepAlive(dst []byte) []byte {
 	dst = s.framing.write(dst, "ping", rawjson.Object("type", "ping"))
 	switch {
-	case s.open == event.Text || s.open == event.Reasoning:
+	case s.open == core.Text || s.open == core.Reasoning:
 		return s.Say(dst, s.open, nil)
 	case s.open == 0 && s.opened:
 		return s.framing.write(dst, messageDelta, blankFinish)
@@ -139,9 +137,9 @@ func (s *streamEncoder) KeepAlive(dst []byte) []byte {
 
 var blankFinish = rawjson.Value(`{"type":"message_delta","delta":{"stop_reason":null,"stop_sequence":null},"usage":{"output_tokens":0}}`)
 
-func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
+func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
 	dst = s.settle(dst)
-	finish, stop := event.Event{Data: blankFinish}, event.Event{Data: rawjson.Object("type", messageStop)}
+	finish, stop := core.Event{Data: blankFinish}, core.Event{Data: rawjson.Object("type", messageStop)}
 	for _, e := range c.Tail {
 		if e.Label == messageDelta {
 			finish = e
@@ -162,4 +160,4 @@ func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
 	return s.forward(dst, messageStop, stop.Raw, stop.Data)
 }
 
-func (s *streamEncoder) Fail(dst []byte, f event.Failure) []byte { return s.framing.fail(dst, f) }
+func (s *streamEncoder) Fail(dst []byte, f core.Failure) []byte { return s.framing.fail(dst, f) }

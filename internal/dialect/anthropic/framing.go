@@ -4,33 +4,33 @@ import (
 	"bytes"
 	"encoding/base64"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/awsframe"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 // A framing carries the dialect's events: as server-sent events, or inside Bedrock's frames.
 type framing interface {
-	Cut(data []byte) int
+	Split(data []byte) int
 
 	// read returns a frame's event, or nil if it holds none. A frame that the SDKs would skip is not sound.
-	read(frame []byte) (data rawjson.Value, sound bool, failure *event.Ending)
+	read(frame []byte) (data rawjson.Value, sound bool, failure *core.Ending)
 
 	// last is sse.Last.
 	last(rest []byte) (frame []byte, torn bool)
 
 	contentType() string
 	write(dst []byte, name string, data rawjson.Value) []byte
-	fail(dst []byte, f event.Failure) []byte
+	fail(dst []byte, f core.Failure) []byte
 }
 
-var unreadable = event.Ending{Fault: event.UnreadableEvent, Reason: "an event is not valid JSON"}
+var unreadable = core.Ending{Fault: core.UnreadableEvent, Reason: "an event is not valid JSON"}
 
 type sseFraming struct{ sse.Splitter }
 
-func (*sseFraming) read(frame []byte) (rawjson.Value, bool, *event.Ending) {
+func (*sseFraming) read(frame []byte) (rawjson.Value, bool, *core.Ending) {
 	e := sse.Parse(frame)
 	data, ok := rawjson.ParseObject(e.Data)
 	switch {
@@ -62,7 +62,7 @@ func (*sseFraming) write(dst []byte, name string, data rawjson.Value) []byte {
 }
 
 // fail calls a transient error an overload, the one kind that clients retry once a stream has begun.
-func (*sseFraming) fail(dst []byte, f event.Failure) []byte {
+func (*sseFraming) fail(dst []byte, f core.Failure) []byte {
 	return sse.Append(dst, "error", errorObject(f, "overloaded_error"))
 }
 
@@ -71,9 +71,9 @@ type bedrockFraming struct {
 	decoded []byte
 }
 
-func (*bedrockFraming) Cut(data []byte) int { return awsframe.Cut(data) }
+func (*bedrockFraming) Split(data []byte) int { return awsframe.Cut(data) }
 
-func (b *bedrockFraming) read(frame []byte) (rawjson.Value, bool, *event.Ending) {
+func (b *bedrockFraming) read(frame []byte) (rawjson.Value, bool, *core.Ending) {
 	name, payload, failure := b.frames.Read(frame)
 	if failure != nil || name != "chunk" {
 		return nil, true, failure
@@ -94,6 +94,6 @@ func (*bedrockFraming) write(dst []byte, _ string, data rawjson.Value) []byte {
 	return awsframe.Append(dst, "chunk", rawjson.Object("bytes", base64.StdEncoding.AppendEncode(nil, data)))
 }
 
-func (*bedrockFraming) fail(dst []byte, f event.Failure) []byte {
+func (*bedrockFraming) fail(dst []byte, f core.Failure) []byte {
 	return awsframe.AppendFailure(dst, f)
 }

@@ -1,8 +1,8 @@
 package anthropic
 
 import (
-	"github.com/wholecall/wholecall/internal/history"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // History is how the Messages API writes a conversation.

@@ -3,13 +3,13 @@ package anthropic
 import (
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/awsframe"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Parse implements [event.Dialect].
-func (Dialect) Parse(r *event.Request) bool {
+// Parse implements [core.Dialect].
+func (Dialect) Parse(r *core.Request) bool {
 	var hasMessages, versioned bool
 	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
 		switch string(key) {
@@ -31,7 +31,7 @@ func (Dialect) Parse(r *event.Request) bool {
 		case "output_format", "output_config":
 			r.JSONOutput = r.JSONOutput || v.Get("format").Or(v).Get("type").Is("json_schema")
 		case "mcp_servers", "container":
-			r.Acts = r.Acts || !v.Blank()
+			r.ServerMayAct = r.ServerMayAct || !v.Blank()
 		case "tools":
 			for _, tool := range v.Elements() {
 				addTool(r, tool)
@@ -51,8 +51,8 @@ func (Dialect) Parse(r *event.Request) bool {
 	return hasMessages
 }
 
-func addTool(r *event.Request, tool rawjson.Value) {
-	var declared event.Tool
+func addTool(r *core.Request, tool rawjson.Value) {
+	var declared core.Tool
 	for key, v := range tool.Members() {
 		switch string(key) {
 		case "name":
@@ -60,7 +60,7 @@ func addTool(r *event.Request, tool rawjson.Value) {
 		case "input_schema":
 			declared.Schema = v
 		case "type":
-			r.Acts = r.Acts || strings.HasPrefix(v.Text(), "code_execution") || strings.HasPrefix(v.Text(), "mcp")
+			r.ServerMayAct = r.ServerMayAct || strings.HasPrefix(v.Text(), "code_execution") || strings.HasPrefix(v.Text(), "mcp")
 		}
 	}
 	if declared.Name == "" { // a set of tools whose names the request does not give
@@ -70,7 +70,7 @@ func addTool(r *event.Request, tool rawjson.Value) {
 	r.Tools = append(r.Tools, declared)
 }
 
-func readToolChoice(r *event.Request, choice rawjson.Value) {
+func readToolChoice(r *core.Request, choice rawjson.Value) {
 	switch choice.Get("type").Text() {
 	case "none":
 		r.NoCalls = true
@@ -81,8 +81,8 @@ func readToolChoice(r *event.Request, choice rawjson.Value) {
 	}
 }
 
-// Rewrite implements [event.Dialect].
-func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
+// Rewrite implements [core.Dialect].
+func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 	body := rawjson.Value(r.Body.JSON())
 	if c.Careful { // eager streaming skips the server's own check of the JSON
 		var edits []rawjson.Edit
@@ -102,7 +102,7 @@ func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
 	return body
 }
 
-func feedbackMessages(f *event.Feedback) []rawjson.Value {
+func feedbackMessages(f *core.Feedback) []rawjson.Value {
 	var said, answered []rawjson.Value
 	if f.Text != "" {
 		said = append(said, textBlock(f.Text))

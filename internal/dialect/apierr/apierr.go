@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // permanent holds the codes and types, in lower case, of errors that a retry cannot cure.
@@ -26,25 +26,25 @@ const maxReason = 500
 
 // Read classifies an error that came inside a 2xx reply. doc is the error itself
 // or an object with an "error" key. An error that is not known to be permanent is transient.
-func Read(doc rawjson.Value) event.Ending { return read(doc, 0) }
+func Read(doc rawjson.Value) core.Ending { return read(doc, 0) }
 
 // ReadHTTP reads the body of an HTTP error, which need not be JSON.
-func ReadHTTP(status int, body []byte) event.Ending {
+func ReadHTTP(status int, body []byte) core.Ending {
 	doc, ok := rawjson.Parse(body)
 	if !ok {
-		return event.Ending{Reason: clip(string(body)), Status: status}
+		return core.Ending{Reason: clip(string(body)), Status: status}
 	}
 	return read(doc.First().Or(doc), status) // Gemini may wrap it in an array
 }
 
-func read(doc rawjson.Value, status int) event.Ending {
+func read(doc rawjson.Value, status int) core.Ending {
 	inner := doc.Get("error").Or(doc)
 	message := inner.Get("message").Or(inner.Get("Message")).Or(inner.Get("error_message")).Or(inner.Get("detail")).Or(inner)
 	reason := string(message)
 	if message.IsString() {
 		reason = message.Text()
 	}
-	end := event.Ending{Fault: event.InBandError, Reason: clip(reason), Error: slices.Clone(doc), Status: status}
+	end := core.Ending{Fault: core.InBandError, Reason: clip(reason), Error: slices.Clone(doc), Status: status}
 
 	var names []string
 	for _, key := range []string{"code", "type", "status", "status_code"} {
@@ -55,12 +55,12 @@ func read(doc rawjson.Value, status int) event.Ending {
 	}
 	switch {
 	case slices.Contains(names, "tool_use_failed") || badModelOutput(reason, end.Status):
-		end.Fault = event.ServerParseError
+		end.Fault = core.ServerParseError
 	case slices.Contains(names, "insufficient_quota"): // comes with status 429
-		end.Class = event.Rejected
-	case end.Status != 0 && event.Transient(end.Status):
+		end.Class = core.Rejected
+	case end.Status != 0 && core.Transient(end.Status):
 	case end.Status != 0 || slices.ContainsFunc(names, func(name string) bool { return permanent[name] }):
-		end.Class = event.Rejected
+		end.Class = core.Rejected
 	}
 	return end
 }

@@ -5,16 +5,16 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // sort names what a turn does about an error.
-func sort(end event.Ending) string {
+func sort(end core.Ending) string {
 	switch {
-	case end.Class == event.Rejected:
+	case end.Class == core.Rejected:
 		return "permanent"
-	case end.Fault == event.ServerParseError:
+	case end.Fault == core.ServerParseError:
 		return "parse"
 	}
 	return "transient"
@@ -79,7 +79,7 @@ func TestLongReasonIsClippedBetweenCharacters(t *testing.T) {
 
 func TestTransient(t *testing.T) {
 	for status, want := range map[int]bool{400: false, 401: false, 404: false, 408: true, 409: true, 422: false, 429: true, 500: true, 529: true} {
-		if event.Transient(status) != want {
+		if core.Transient(status) != want {
 			t.Errorf("%d: want %v", status, want)
 		}
 	}

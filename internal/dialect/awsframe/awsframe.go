@@ -15,9 +15,9 @@ import (
 
 	"github.com/aws/smithy-go/eventstream"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // ContentType is the media type of an event stream.
@@ -41,7 +41,7 @@ func HasEvent(stream []byte, name string) bool {
 	return bytes.Contains(stream, append(header, name...))
 }
 
-// Cut returns the length of the first whole frame in data, or 0. A damaged
+// Split returns the length of the first whole frame in data, or 0. A damaged
 // prelude is a frame of its own, which Reader.Read refuses.
 func Cut(data []byte) int {
 	if len(data) < preludeSize {
@@ -65,7 +65,7 @@ type Reader struct {
 
 // Read returns a frame's event type and its payload, which is nil if it is no
 // JSON object. For an exception or a damaged frame, it returns the Ending instead.
-func (r *Reader) Read(frame []byte) (name string, payload rawjson.Value, failure *event.Ending) {
+func (r *Reader) Read(frame []byte) (name string, payload rawjson.Value, failure *core.Ending) {
 	name, text, failure := r.Open(frame)
 	return name, Object(text), failure
 }
@@ -80,7 +80,7 @@ func Object(payload []byte) rawjson.Value {
 
 // Open is Read, but does not parse the payload. Nearly every frame has the same headers
 // as the one before, and then it is enough to verify its lengths and checksums.
-func (r *Reader) Open(frame []byte) (name string, payload []byte, failure *event.Ending) {
+func (r *Reader) Open(frame []byte) (name string, payload []byte, failure *core.Ending) {
 	if len(frame) < minFrame || Cut(frame) != len(frame) {
 		return "", nil, unreadable("a frame's length is damaged")
 	}
@@ -99,7 +99,7 @@ func (r *Reader) Open(frame []byte) (name string, payload []byte, failure *event
 }
 
 // eventType puts a whole frame through AWS's decoder.
-func eventType(frame []byte) (string, *event.Ending) {
+func eventType(frame []byte) (string, *core.Ending) {
 	message, err := eventstream.NewDecoder().Decode(bytes.NewReader(frame), nil)
 	if err != nil {
 		return "", unreadable("a frame is damaged: " + err.Error())
@@ -121,16 +121,16 @@ func eventType(frame []byte) (string, *event.Ending) {
 	return "", unreadable("a frame does not say what it is") // the SDKs would fail on it
 }
 
-func unreadable(why string) *event.Ending {
-	return &event.Ending{Fault: event.UnreadableEvent, Reason: why}
+func unreadable(why string) *core.Ending {
+	return &core.Ending{Fault: core.UnreadableEvent, Reason: why}
 }
 
-func readException(name string, payload rawjson.Value) *event.Ending {
+func readException(name string, payload rawjson.Value) *core.Ending {
 	end := apierr.Read(payload.With("__type", name))
 	switch strings.ToLower(name) {
 	case "validationexception", "accessdeniedexception", "resourcenotfoundexception":
-		if end.Fault == event.InBandError {
-			end.Class = event.Rejected
+		if end.Fault == core.InBandError {
+			end.Class = core.Rejected
 		}
 	}
 	return &end
@@ -142,13 +142,13 @@ func Append(dst []byte, name string, payload []byte) []byte {
 }
 
 // AppendFailure appends an exception. The SDKs report nothing for a connection that is merely broken.
-func AppendFailure(dst []byte, f event.Failure) []byte {
+func AppendFailure(dst []byte, f core.Failure) []byte {
 	name := exceptionName(f)
 	return appendFrame(dst, "exception", strings.ToLower(name[:1])+name[1:], rawjson.Object("message", f.Message))
 }
 
 // ErrorBody returns f as the body of an HTTP error, and names its type in h.
-func ErrorBody(h http.Header, f event.Failure) []byte {
+func ErrorBody(h http.Header, f core.Failure) []byte {
 	h.Set("X-Amzn-Errortype", exceptionName(f))
 	return rawjson.Object("message", f.Message)
 }
@@ -157,7 +157,7 @@ func ErrorBody(h http.Header, f event.Failure) []byte {
 var typeName = regexp.MustCompile(`^(?:[\w.]*#)?([A-Za-z]\w{0,99})(?::|$)`)
 
 // exceptionName returns a name as HTTP errors spell it. In a stream it starts in lower case.
-func exceptionName(f event.Failure) string {
+func exceptionName(f core.Failure) string {
 	switch found := typeName.FindStringSubmatch(rawjson.Value(f.Provider).Get("__type").Text()); {
 	case found != nil:
 		return strings.ToUpper(found[1][:1]) + found[1][1:]

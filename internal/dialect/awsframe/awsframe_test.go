@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // seal puts right lengths and checksums around any headers and payload.
@@ -36,7 +36,7 @@ func TestNoFlippedBitGoesUnnoticed(t *testing.T) {
 		frame[bit/8] ^= 1 << (bit % 8)
 		var r Reader
 		r.Read(sound) // so that the headers are known
-		if _, _, failure := r.Read(frame[:Cut(frame)]); Cut(frame) == 0 || failure == nil || failure.Fault != event.UnreadableEvent {
+		if _, _, failure := r.Read(frame[:Cut(frame)]); Cut(frame) == 0 || failure == nil || failure.Fault != core.UnreadableEvent {
 			t.Errorf("bit %d: cut at %d, with failure %+v", bit, Cut(frame), failure)
 		}
 	}
@@ -67,14 +67,14 @@ func BenchmarkRead(b *testing.B) {
 func TestFramesThatAreNoEvents(t *testing.T) {
 	for name, c := range map[string]struct {
 		headers []byte
-		fault   event.FaultKind
-		class   event.Class
+		fault   core.FaultKind
+		class   core.Class
 	}{
-		"no message type": {headers(":event-type", "chunk"), event.UnreadableEvent, event.Cut},
-		"no event type":   {headers(":message-type", "event"), event.UnreadableEvent, event.Cut},
-		"throttling":      {headers(":message-type", "exception", ":exception-type", "throttlingException"), event.InBandError, event.Cut},
-		"validation":      {headers(":message-type", "exception", ":exception-type", "validationException"), event.InBandError, event.Rejected},
-		"unmodelled":      {headers(":message-type", "error", ":error-code", "AccessDeniedException"), event.InBandError, event.Rejected},
+		"no message type": {headers(":event-type", "chunk"), core.UnreadableEvent, core.Cut},
+		"no event type":   {headers(":message-type", "event"), core.UnreadableEvent, core.Cut},
+		"throttling":      {headers(":message-type", "exception", ":exception-type", "throttlingException"), core.InBandError, core.Cut},
+		"validation":      {headers(":message-type", "exception", ":exception-type", "validationException"), core.InBandError, core.Rejected},
+		"unmodelled":      {headers(":message-type", "error", ":error-code", "AccessDeniedException"), core.InBandError, core.Rejected},
 	} {
 		_, _, failure := new(Reader).Read(seal(c.headers, []byte(`{"message":"no"}`)))
 		if failure == nil || failure.Fault != c.fault || failure.Class != c.class {
@@ -90,7 +90,7 @@ func TestAProvidersExceptionIsSpelledAsEachPlaceNeeds(t *testing.T) {
 		"AccessDeniedException:http://example.test/": "AccessDeniedException",
 		"no\r\nname": "ValidationException",
 	} {
-		f, h := event.Failure{Message: "no", Provider: rawjson.Object("__type", given)}, http.Header{}
+		f, h := core.Failure{Message: "no", Provider: rawjson.Object("__type", given)}, http.Header{}
 		if ErrorBody(h, f); h.Get("X-Amzn-Errortype") != want {
 			t.Errorf("%q: the header is %q, want %q", given, h.Get("X-Amzn-Errortype"), want)
 		}
@@ -133,7 +133,7 @@ func FuzzFrame(f *testing.F) {
 			t.Fatalf("read event %q with payload %q", name, got)
 		}
 		if failure != nil {
-			if _, _, again := r.Read(AppendFailure(nil, event.Failure{Message: "no", Provider: failure.Error})); again == nil || again.Reason != "no" {
+			if _, _, again := r.Read(AppendFailure(nil, core.Failure{Message: "no", Provider: failure.Error})); again == nil || again.Reason != "no" {
 				t.Fatalf("passed on, the failure reads as %+v", again)
 			}
 		}

@@ -5,25 +5,25 @@ import (
 	"bytes"
 	"net/http"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/awsframe"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Dialect implements [event.Dialect].
+// Dialect implements [core.Dialect].
 type Dialect struct{}
 
-// Name implements [event.Dialect].
+// Name implements [core.Dialect].
 func (Dialect) Name() string { return "bedrock" }
 
-// Match implements [event.Dialect].
+// Match implements [core.Dialect].
 func (Dialect) Match(path string) bool {
 	_, action := awsframe.SplitPath(path)
 	return action == "converse" || action == "converse-stream"
 }
 
-// Recognize implements [event.Dialect].
+// Recognize implements [core.Dialect].
 func (Dialect) Recognize(head []byte) bool {
 	if awsframe.IsStream(head) {
 		return bytes.Contains(head, []byte(":message-type"))
@@ -32,29 +32,29 @@ func (Dialect) Recognize(head []byte) bool {
 	return doc.Get("stopReason").IsString() && doc.Get("output", "message").IsObject()
 }
 
-// Retarget implements [event.Dialect].
+// Retarget implements [core.Dialect].
 func (Dialect) Retarget(path string, body []byte, model string) (string, []byte) {
 	return awsframe.WithModel(path, model), body
 }
 
-// Authorize implements [event.Dialect].
+// Authorize implements [core.Dialect].
 func (Dialect) Authorize(h http.Header, _, key string) { h.Set("Authorization", "Bearer "+key) }
 
-// NewDecoder implements [event.Dialect].
-func (Dialect) NewDecoder(r *event.Request, _ string, head []byte) event.Decoder {
+// NewDecoder implements [core.Dialect].
+func (Dialect) NewDecoder(r *core.Request, _ string, head []byte) core.Decoder {
 	return &decoder{request: r, streams: awsframe.IsStream(head) || len(head) == 0 && r.Stream}
 }
 
-// NewEncoder implements [event.Dialect].
-func (Dialect) NewEncoder(_ *event.Request, streamed bool) event.Encoder {
+// NewEncoder implements [core.Dialect].
+func (Dialect) NewEncoder(_ *core.Request, streamed bool) core.Encoder {
 	if streamed {
 		return new(streamEncoder)
 	}
 	return new(documentEncoder)
 }
 
-// ReadError implements [event.Dialect].
-func (Dialect) ReadError(status int, body []byte) event.Ending { return apierr.ReadHTTP(status, body) }
+// ReadError implements [core.Dialect].
+func (Dialect) ReadError(status int, body []byte) core.Ending { return apierr.ReadHTTP(status, body) }
 
-// ErrorBody implements [event.Dialect].
-func (Dialect) ErrorBody(h http.Header, f event.Failure) []byte { return awsframe.ErrorBody(h, f) }
+// ErrorBody implements [core.Dialect].
+func (Dialect) ErrorBody(h http.Header, f core.Failure) []byte { return awsframe.ErrorBody(h, f) }

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/wholecall/wholecall/internal/dialect/awsframe"
-	"github.com/wholecall/wholecall/internal/dialect/replay"
-	"github.com/wholecall/wholecall/internal/turn"
+	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/engine/turn"
 )
 
 func setup(t testing.TB) turn.Setup {

@@ -3,13 +3,13 @@ package bedrock
 import (
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A documentEncoder gathers the blocks that are released, and puts them in the upstream's reply.
 type documentEncoder struct {
-	event.Document
+	core.Document
 	blocks []rawjson.Value
 }
 
@@ -18,19 +18,19 @@ func (d *documentEncoder) add(dst []byte, block rawjson.Value) []byte {
 	return dst
 }
 
-func (d *documentEncoder) Pass(dst []byte, e *event.Event) []byte {
+func (d *documentEncoder) Pass(dst []byte, e *core.Event) []byte {
 	return d.add(dst, slices.Clone(e.Data))
 }
 
-func (d *documentEncoder) Say(dst []byte, _ event.Kind, text []byte) []byte {
+func (d *documentEncoder) Say(dst []byte, _ core.Kind, text []byte) []byte {
 	return d.add(dst, rawjson.Object("text", text))
 }
 
-func (d *documentEncoder) Call(dst []byte, c *event.Call) []byte {
+func (d *documentEncoder) Call(dst []byte, c *core.Call) []byte {
 	return d.add(dst, rawjson.Object("toolUse", toolUse(c).With("input", rawjson.Value(c.Args))))
 }
 
-func (d *documentEncoder) Close(dst []byte, c event.Closing) []byte {
+func (d *documentEncoder) Close(dst []byte, c core.Closing) []byte {
 	if c.Untouched {
 		return append(dst, c.Tail[0].Raw...)
 	}

@@ -3,8 +3,8 @@ package bedrock
 import (
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/history"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // History is how Converse writes a conversation.

@@ -3,13 +3,13 @@ package bedrock
 import (
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/awsframe"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Parse implements [event.Dialect].
-func (Dialect) Parse(r *event.Request) bool {
+// Parse implements [core.Dialect].
+func (Dialect) Parse(r *core.Request) bool {
 	var action string
 	r.Model, action = awsframe.SplitPath(r.Path)
 	r.Stream = action == "converse-stream"
@@ -31,12 +31,12 @@ func (Dialect) Parse(r *event.Request) bool {
 	return true
 }
 
-func readTools(r *event.Request, config rawjson.Value) {
+func readTools(r *core.Request, config rawjson.Value) {
 	for _, tool := range config.Get("tools").Elements() {
 		if spec := tool.Get("toolSpec"); spec.IsObject() {
-			r.Tools = append(r.Tools, event.Tool{Name: spec.Get("name").Text(), Schema: spec.Get("inputSchema", "json")})
+			r.Tools = append(r.Tools, core.Tool{Name: spec.Get("name").Text(), Schema: spec.Get("inputSchema", "json")})
 		} else if system := tool.Get("systemTool"); system.IsObject() {
-			r.MoreTools, r.Acts = true, r.Acts || !strings.Contains(system.Get("name").Text(), "grounding")
+			r.MoreTools, r.ServerMayAct = true, r.ServerMayAct || !strings.Contains(system.Get("name").Text(), "grounding")
 		}
 	}
 	choice := config.Get("toolChoice")
@@ -46,8 +46,8 @@ func readTools(r *event.Request, config rawjson.Value) {
 	r.MustCall = r.Allowed != nil || choice.Get("any").IsObject()
 }
 
-// Rewrite implements [event.Dialect].
-func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
+// Rewrite implements [core.Dialect].
+func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 	body := rawjson.Value(r.Body.JSON())
 	if f := c.Feedback; f != nil {
 		body = body.With("messages", body.Get("messages").Append(feedbackMessages(f)...))
@@ -58,7 +58,7 @@ func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
 	return body
 }
 
-func feedbackMessages(f *event.Feedback) []rawjson.Value {
+func feedbackMessages(f *core.Feedback) []rawjson.Value {
 	var said, answered []rawjson.Value
 	if f.Text != "" {
 		said = append(said, rawjson.Object("text", f.Text))

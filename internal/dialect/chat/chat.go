@@ -7,23 +7,23 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/openai"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
-// Dialect implements [event.Dialect].
+// Dialect implements [core.Dialect].
 type Dialect struct{}
 
-// Name implements [event.Dialect].
+// Name implements [core.Dialect].
 func (Dialect) Name() string { return "chat" }
 
-// Match implements [event.Dialect].
+// Match implements [core.Dialect].
 func (Dialect) Match(path string) bool { return strings.HasSuffix(path, "/chat/completions") }
 
-// Recognize implements [event.Dialect].
+// Recognize implements [core.Dialect].
 func (Dialect) Recognize(head []byte) bool {
 	if !sse.IsStream("", head) {
 		return bytes.Contains(head, []byte(`"choices"`)) &&
@@ -33,12 +33,12 @@ func (Dialect) Recognize(head []byte) bool {
 		(bytes.Contains(head, []byte(`"choices"`)) || bytes.Contains(head, []byte(`"chat.completion`)))
 }
 
-// Retarget implements [event.Dialect].
+// Retarget implements [core.Dialect].
 func (Dialect) Retarget(path string, body []byte, model string) (string, []byte) {
 	return openai.Retarget(path, body, model)
 }
 
-// Authorize implements [event.Dialect].
+// Authorize implements [core.Dialect].
 func (Dialect) Authorize(h http.Header, path, key string) {
 	if strings.Contains(path, "/openai/deployments/") {
 		h.Set("Api-Key", key)
@@ -47,30 +47,30 @@ func (Dialect) Authorize(h http.Header, path, key string) {
 	h.Set("Authorization", "Bearer "+key)
 }
 
-// NewDecoder implements [event.Dialect].
-func (Dialect) NewDecoder(r *event.Request, contentType string, head []byte) event.Decoder {
+// NewDecoder implements [core.Dialect].
+func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core.Decoder {
 	return &decoder{request: r, streams: sse.IsStream(contentType, head)}
 }
 
-// NewEncoder implements [event.Dialect]. A client that asked for a stream gets
+// NewEncoder implements [core.Dialect]. A client that asked for a stream gets
 // one even if the upstream answers with a document.
-func (Dialect) NewEncoder(r *event.Request, streamed bool) event.Encoder {
+func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
 	if r.Stream || streamed {
 		return &streamEncoder{request: r}
 	}
 	return &documentEncoder{request: r}
 }
 
-// ReadError implements [event.Dialect].
-func (Dialect) ReadError(status int, body []byte) event.Ending { return apierr.ReadHTTP(status, body) }
+// ReadError implements [core.Dialect].
+func (Dialect) ReadError(status int, body []byte) core.Ending { return apierr.ReadHTTP(status, body) }
 
-// ErrorBody implements [event.Dialect].
-func (Dialect) ErrorBody(_ http.Header, f event.Failure) []byte {
+// ErrorBody implements [core.Dialect].
+func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte {
 	return errorObject(f, rawjson.String("server_error"))
 }
 
 // errorObject has "error" as its first key, which go-openai needs.
-func errorObject(f event.Failure, retryCode rawjson.Value) rawjson.Value {
+func errorObject(f core.Failure, retryCode rawjson.Value) rawjson.Value {
 	provider := rawjson.Value(f.Provider)
 	switch {
 	case provider != nil:

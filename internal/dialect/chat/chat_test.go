@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/dialect/replay"
-	"github.com/wholecall/wholecall/internal/sse"
-	"github.com/wholecall/wholecall/internal/turn"
+	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 const (
@@ -27,7 +27,7 @@ func setup(t testing.TB, body string) turn.Setup {
 func wellFramed(sent []byte) bool {
 	var frames sse.Splitter
 	for len(sent) > 0 {
-		n := frames.Cut(sent)
+		n := frames.Split(sent)
 		if n == 0 {
 			return false
 		}

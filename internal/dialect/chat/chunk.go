@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A chunk is one streamed event, read in a single pass. Its values are slices of data.

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 // Labels of the events that the encoders tell apart.
@@ -24,7 +24,7 @@ const (
 const maxChoices = 128
 
 type decoder struct {
-	request *event.Request
+	request *core.Request
 	streams bool
 	frames  sse.Splitter
 	stencil stencil.Stencil
@@ -33,14 +33,14 @@ type decoder struct {
 	sameID  int           // how many chunks have carried it
 	answers []answer      // by choice
 
-	usage      event.Usage
-	usageChunk event.Event // the last one, unless it rides on a finish
-	done       []byte      // the [DONE] frame
-	failure    *event.Ending
-	mended     event.FaultKinds
+	usage      core.Usage
+	usageChunk core.Event // the last one, unless it rides on a finish
+	done       []byte     // the [DONE] frame
+	failure    *core.Ending
+	mended     core.FaultKinds
 
-	event event.Event // reused for each event
-	sent  int         // how many the current choice has given
+	event core.Event // reused for each event
+	sent  int        // how many the current choice has given
 	text  []byte
 	piece rawjson.Value // the string that text came from
 }
@@ -50,7 +50,7 @@ type answer struct {
 	opened, calls, refused bool
 	inMessage              bool // its calls come in a message, for want of a delta
 
-	finish event.Event // the chunk with its worst reason
+	finish core.Event // the chunk with its worst reason
 	reason string
 	open   bool // something came after the last finish
 
@@ -62,14 +62,14 @@ type answer struct {
 
 func (d *decoder) Streams() bool { return d.streams }
 
-func (d *decoder) Cut(data []byte) int {
+func (d *decoder) Split(data []byte) int {
 	if !d.streams {
 		return 0
 	}
-	return d.frames.Cut(data)
+	return d.frames.Split(data)
 }
 
-func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
+func (d *decoder) Decode(frame []byte, emit func(*core.Event)) bool {
 	if d.stencil.Replay(frame, emit) {
 		return false
 	}
@@ -86,13 +86,13 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 		}
 		d.fail(apierr.Read(data))
 	case !bytes.HasPrefix(payload, []byte("{")) && sse.IsRemnant(frame):
-		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "an event has lost its start"})
+		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "an event has lost its start"})
 	case !bytes.HasPrefix(payload, []byte("{")):
-		d.send(emit, event.Event{Kind: event.Idle, Raw: frame})
+		d.send(emit, core.Event{Kind: core.Idle, Raw: frame})
 	default:
 		data, ok := rawjson.Parse(payload)
 		if !ok {
-			d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "an event is not valid JSON"})
+			d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "an event is not valid JSON"})
 			break
 		}
 		d.chunk(frame, data, emit)
@@ -100,7 +100,7 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 	return d.failure != nil
 }
 
-func (d *decoder) send(emit func(*event.Event), e event.Event) {
+func (d *decoder) send(emit func(*core.Event), e core.Event) {
 	d.event = e
 	d.sent++
 	emit(&d.event)
@@ -112,14 +112,14 @@ func (d *decoder) unescape(piece rawjson.Value) []byte {
 	return d.text
 }
 
-func (d *decoder) fail(end event.Ending) {
+func (d *decoder) fail(end core.Ending) {
 	if d.failure == nil {
 		d.failure = &end
 	}
 }
 
 // chunk reads one event. raw is its frame, or nil if that cannot be forwarded.
-func (d *decoder) chunk(raw []byte, data rawjson.Value, emit func(*event.Event)) {
+func (d *decoder) chunk(raw []byte, data rawjson.Value, emit func(*core.Event)) {
 	k := readChunk(data)
 	if k.failed {
 		d.fail(apierr.Read(data.Without("choices")))
@@ -133,7 +133,7 @@ func (d *decoder) chunk(raw []byte, data rawjson.Value, emit func(*event.Event))
 		if k.usage.IsObject() {
 			d.keepUsage(raw, k.data)
 		} else {
-			d.send(emit, event.Event{Kind: event.Aside, Raw: raw, Data: k.data})
+			d.send(emit, core.Event{Kind: core.Other, Raw: raw, Data: k.data})
 		}
 		return
 	}
@@ -156,12 +156,12 @@ func (d *decoder) chunk(raw []byte, data rawjson.Value, emit func(*event.Event))
 
 func (d *decoder) count(usage rawjson.Value) {
 	if usage.IsObject() {
-		d.usage = event.Usage{Input: usage.Get("prompt_tokens").IntOr(0), Output: usage.Get("completion_tokens").IntOr(0)}
+		d.usage = core.Usage{Input: usage.Get("prompt_tokens").IntOr(0), Output: usage.Get("completion_tokens").IntOr(0)}
 	}
 }
 
 // choices reads a chunk of several choices as a chunk for each.
-func (d *decoder) choices(k *chunk, emit func(*event.Event)) {
+func (d *decoder) choices(k *chunk, emit func(*core.Event)) {
 	envelope := k.data.With("choices", rawjson.Array())
 	for _, entry := range k.choices.Elements() {
 		d.chunk(nil, envelope.With("choices", rawjson.Array(entry)), emit)
@@ -181,10 +181,10 @@ func (d *decoder) checkID(k *chunk) bool {
 		if first := readChoice(k.choices.First()); d.sameID > 1 && first.role != nil && first.finish.Blank() && len(d.answers) > 0 && d.answers[0].roleless {
 			d.fail(startedOver)
 		}
-		d.mended.Add(event.IDUnstable)
+		d.mended.Add(core.IDUnstable)
 		return false
 	}
 	return true
 }
 
-var startedOver = event.Ending{Reason: "the stream started over"}
+var startedOver = core.Ending{Reason: "the stream started over"}

@@ -1,25 +1,25 @@
 package chat
 
 import (
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // parts emits the pieces of calls in a delta.
-func (d *decoder) parts(k *chunk, c *choice, a *answer, emit func(*event.Event)) {
+func (d *decoder) parts(k *chunk, c *choice, a *answer, emit func(*core.Event)) {
 	if c.legacyCall != nil && c.calls == nil { // beside tool_calls it is the same call again
-		e := event.Event{Kind: event.Part, Choice: c.index, Call: event.Header{NoID: true}}
+		e := core.Event{Kind: core.CallPart, Choice: c.index, Call: core.Header{NoID: true}}
 		if keep := d.function(&e, c.legacyCall); keep || e.Call.Name != "" {
 			e.Call.Keep, e.Data = true, k.narrow(c, rawjson.Object("function_call", c.legacyCall.Without("arguments")))
 		}
 		d.part(&e, a, emit)
 	}
 	if c.calls != nil && !c.calls.IsArray() {
-		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "tool_calls is no list"})
+		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "tool_calls is no list"})
 	}
 	var envelope rawjson.Value // made once, since the chunk may be long and its entries many
 	for i, entry := range c.calls.Elements() {
-		e := event.Event{Kind: event.Part, Choice: c.index, Index: event.NoIndex}
+		e := core.Event{Kind: core.CallPart, Choice: c.index, Index: core.NoIndex}
 		extra := d.entry(&e, entry)
 		if !d.streams {
 			e.Index, e.Call.Starts = i, true
@@ -35,7 +35,7 @@ func (d *decoder) parts(k *chunk, c *choice, a *answer, emit func(*event.Event))
 	}
 }
 
-func (d *decoder) part(e *event.Event, a *answer, emit func(*event.Event)) {
+func (d *decoder) part(e *core.Event, a *answer, emit func(*core.Event)) {
 	if len(e.Text) == 0 && !e.Call.Keep {
 		d.piece = nil
 		return // a blank entry neither starts a call nor adds to one
@@ -50,11 +50,11 @@ func (d *decoder) part(e *event.Event, a *answer, emit func(*event.Event)) {
 }
 
 // entry reads one member of tool_calls into e, and reports whether it has fields to carry over.
-func (d *decoder) entry(e *event.Event, entry rawjson.Value) (extra bool) {
+func (d *decoder) entry(e *core.Event, entry rawjson.Value) (extra bool) {
 	for key, v := range entry.Members() {
 		switch string(key) {
 		case "index":
-			e.Index = v.IntOr(event.NoIndex)
+			e.Index = v.IntOr(core.NoIndex)
 		case "id":
 			e.Call.ID = v.Text()
 		case "type":
@@ -72,7 +72,7 @@ func (d *decoder) entry(e *event.Event, entry rawjson.Value) (extra bool) {
 	return extra
 }
 
-func (d *decoder) function(e *event.Event, function rawjson.Value) (extra bool) {
+func (d *decoder) function(e *core.Event, function rawjson.Value) (extra bool) {
 	for key, v := range function.Members() {
 		switch string(key) {
 		case "name":
@@ -82,7 +82,7 @@ func (d *decoder) function(e *event.Event, function rawjson.Value) (extra bool) 
 				e.Text = d.unescape(v)
 			} else if v.Present() {
 				e.Text, d.piece = v, nil
-				d.mended.Add(event.ArgsObject)
+				d.mended.Add(core.ArgsObject)
 			}
 		default:
 			extra = extra || v.Present()

@@ -1,13 +1,13 @@
 package chat
 
 import (
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // choice reads the only choice of a chunk.
-func (d *decoder) choice(raw []byte, k *chunk, c *choice, emit func(*event.Event)) {
+func (d *decoder) choice(raw []byte, k *chunk, c *choice, emit func(*core.Event)) {
 	a := d.answerTo(c)
 	if a == nil {
 		return
@@ -65,7 +65,7 @@ func (d *decoder) answerTo(c *choice) *answer {
 	case !c.failure.Blank():
 		d.fail(apierr.Read(c.failure))
 	case c.index < 0 || c.index >= maxChoices || !c.data.IsObject():
-		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "a choice is out of range"})
+		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "a choice is out of range"})
 	}
 	if d.failure != nil {
 		return nil
@@ -90,7 +90,7 @@ func (a *answer) withoutMessageCalls(c *choice) rawjson.Value {
 }
 
 // withCalls emits a delta that has calls. Unknown fields may spell those out, and so wait behind them.
-func (d *decoder) withCalls(k *chunk, c *choice, a *answer, emit func(*event.Event)) {
+func (d *decoder) withCalls(k *chunk, c *choice, a *answer, emit func(*core.Event)) {
 	if c.says() || !a.opened {
 		known := *c
 		known.delta = pick(c.delta, liveKeys...)
@@ -98,13 +98,13 @@ func (d *decoder) withCalls(k *chunk, c *choice, a *answer, emit func(*event.Eve
 	}
 	if d.parts(k, c, a, emit); c.unknown {
 		rest := c.delta.Without(callKeys...).Without(liveKeys...)
-		d.send(emit, event.Event{Kind: event.Aside, Label: labelBeside, Choice: c.index, Signed: c.signed, Data: k.narrow(c, rest)})
+		d.send(emit, core.Event{Kind: core.Other, Label: labelBeside, Choice: c.index, Signed: c.signed, Data: k.narrow(c, rest)})
 	}
 }
 
 // live emits the part of a delta that is no call. Without raw, it makes a chunk of that part alone.
-func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer, emit func(*event.Event)) {
-	e := event.Event{Choice: c.index, Signed: c.signed, Annotated: c.scored || c.output || c.unknown, Raw: raw, Data: k.data}
+func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer, emit func(*core.Event)) {
+	e := core.Event{Choice: c.index, Signed: c.signed, Annotated: c.scored || c.output || c.unknown, Raw: raw, Data: k.data}
 	both := c.content != nil && c.reasoning != nil
 	delta := c.delta
 	if raw == nil || both && !c.listed {
@@ -115,32 +115,32 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer, emit func(*ev
 		e.Label = labelRole
 	}
 	if both && c.listed { // the list goes out whole, with its text
-		d.send(emit, event.Event{Kind: event.Reasoning, Choice: c.index, Signed: c.signed, Raw: []byte{}, Text: d.unescape(c.reasoning)})
+		d.send(emit, core.Event{Kind: core.Reasoning, Choice: c.index, Signed: c.signed, Raw: []byte{}, Text: d.unescape(c.reasoning)})
 	} else if both {
 		first := e
-		first.Kind, first.Text, first.Data = event.Reasoning, d.unescape(c.reasoning), k.narrow(c, delta.Without("content"))
+		first.Kind, first.Text, first.Data = core.Reasoning, d.unescape(c.reasoning), k.narrow(c, delta.Without("content"))
 		d.send(emit, first)
 		e.Label, e.Data = "", k.narrow(c, rawjson.Object("content", c.content))
 	}
 	switch {
 	case c.content != nil:
-		e.Kind, e.Text = event.Text, d.unescape(c.content)
+		e.Kind, e.Text = core.Text, d.unescape(c.content)
 	case c.reasoning != nil:
-		e.Kind, e.Text = event.Reasoning, d.unescape(c.reasoning)
+		e.Kind, e.Text = core.Reasoning, d.unescape(c.reasoning)
 	case c.output:
-		e.Kind = event.Content
+		e.Kind = core.Content
 	case !a.opened:
-		e.Kind = event.Opening
+		e.Kind = core.Opening
 	case a.calls && c.unknown:
-		e.Kind, e.Label, e.Raw, e.Data = event.Aside, labelBeside, nil, k.narrow(c, delta.Without("role"))
+		e.Kind, e.Label, e.Raw, e.Data = core.Other, labelBeside, nil, k.narrow(c, delta.Without("role"))
 	case a.calls && c.scored:
 		return // tokens of a call that the server has yet to parse
 	case (a.reason != "" || a.calls) && k.usage.IsObject():
 		return // it is kept as the usage chunk
 	case c.unknown || !c.data.Without("index", "delta", "finish_reason", "logprobs").Blank():
-		e.Kind = event.Aside
+		e.Kind = core.Other
 	default:
-		e.Kind = event.Idle
+		e.Kind = core.Idle
 	}
 	d.send(emit, e)
 }

@@ -5,45 +5,45 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 // readReason classifies a finish reason, and reports whether it promises calls.
-func readReason(reason string) (class event.Class, calls bool) {
+func readReason(reason string) (class core.Class, calls bool) {
 	switch strings.ReplaceAll(strings.ToLower(reason), "-", "_") {
 	case "tool_calls", "tool_call", "toolcalls", "tool_use", "function_call":
-		return event.Clean, true
+		return core.Clean, true
 	case "stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed":
-		return event.Clean, false
+		return core.Clean, false
 	case "length", "max_tokens", "max_output_tokens", "model_length":
-		return event.Capped, false
+		return core.Capped, false
 	case "content_filter", "refusal", "safety", "recitation", "prohibited_content", "sensitive",
 		"guardrail_intervened", "model_context_window_exceeded":
-		return event.Filtered, false
+		return core.Filtered, false
 	case "error", "abort", "aborted", "network_error", "timeout", "insufficient_system_resource":
-		return event.Cut, false
+		return core.Cut, false
 	}
 	if malformedCall(reason) {
-		return event.Cut, false
+		return core.Cut, false
 	}
-	return event.Unknown, false
+	return core.Unknown, false
 }
 
 // malformedCall recognises Gemini's signal, which its Chat endpoint and gateways spell in several ways.
 func malformedCall(reason string) bool { return strings.Contains(strings.ToLower(reason), "malformed") }
 
-func cutFault(reason string) event.FaultKind {
+func cutFault(reason string) core.FaultKind {
 	if malformedCall(reason) {
-		return event.MalformedSignal
+		return core.MalformedSignal
 	}
-	return event.AbnormalFinish
+	return core.AbnormalFinish
 }
 
 // gravity orders the classes: of several reasons, the gravest counts.
-var gravity = map[event.Class]int{
-	event.Clean: 0, event.Bare: 1, event.Unknown: 2, event.Silent: 3, event.Cut: 4, event.Capped: 5, event.Filtered: 6,
+var gravity = map[core.Class]int{
+	core.Clean: 0, core.Bare: 1, core.Unknown: 2, core.Silent: 3, core.Cut: 4, core.Capped: 5, core.Filtered: 6,
 }
 
 // finish holds a choice's finish back until the stream has ended, since more may follow.
@@ -51,9 +51,9 @@ func (d *decoder) finish(raw []byte, k *chunk, c *choice, a *answer) {
 	reason := c.finish.Text()
 	a.open = false
 	if a.reason != "" {
-		d.mended.Add(event.FinishMultiple)
+		d.mended.Add(core.FinishMultiple)
 		class, calls := readReason(reason)
-		if old, _ := readReason(a.reason); gravity[class] <= gravity[old] && (old != event.Clean || !calls || reason == a.reason) {
+		if old, _ := readReason(a.reason); gravity[class] <= gravity[old] && (old != core.Clean || !calls || reason == a.reason) {
 			if k.usage.IsObject() {
 				d.keepUsage(nil, k.data.With("choices", rawjson.Array()))
 			}
@@ -74,13 +74,13 @@ func (d *decoder) finish(raw []byte, k *chunk, c *choice, a *answer) {
 		d.keepUsage(nil, old.With("choices", rawjson.Array()))
 	}
 	a.reason = reason
-	a.finish = event.Event{Kind: event.Tail, Label: labelFinish, Choice: c.index, Signed: c.signed, Raw: slices.Clone(raw), Data: slices.Clone(data)}
+	a.finish = core.Event{Kind: core.Tail, Label: labelFinish, Choice: c.index, Signed: c.signed, Raw: slices.Clone(raw), Data: slices.Clone(data)}
 }
 
 // keepUsage makes data the one chunk that reports usage, since openai-go adds them up.
 // With nil, it clears the way for a finish that reports it.
 func (d *decoder) keepUsage(raw []byte, data rawjson.Value) {
-	d.usageChunk = event.Event{Kind: event.Tail, Label: labelUsage, Raw: slices.Clone(raw), Data: slices.Clone(data)}
+	d.usageChunk = core.Event{Kind: core.Tail, Label: labelUsage, Raw: slices.Clone(raw), Data: slices.Clone(data)}
 	for i := range d.answers {
 		if finish := &d.answers[i].finish; rawjson.Value(finish.Data).Get("usage").IsObject() {
 			finish.Raw, finish.Data = nil, rawjson.Value(finish.Data).Without("usage")
@@ -88,7 +88,7 @@ func (d *decoder) keepUsage(raw []byte, data rawjson.Value) {
 	}
 }
 
-func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
+func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 	torn := false
 	if d.streams {
 		var frame []byte
@@ -107,17 +107,17 @@ func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
 		emit(&d.usageChunk)
 	}
 	if d.done != nil {
-		d.send(emit, event.Event{Kind: event.Tail, Label: labelDone, Raw: d.done})
+		d.send(emit, core.Event{Kind: core.Tail, Label: labelDone, Raw: d.done})
 	}
 
 	end := d.ending()
 	switch {
 	case d.failure != nil:
 		end = *d.failure
-	case torn && (end.Class == event.Silent || end.Class == event.Clean && d.hasCalls() && !closesStream(rest)):
-		end = event.Ending{Reason: "the stream ends inside an event"}
-	case end.Class == event.Clean && d.streams && d.done == nil:
-		d.mended.Add(event.TerminatorMissing)
+	case torn && (end.Class == core.Silent || end.Class == core.Clean && d.hasCalls() && !closesStream(rest)):
+		end = core.Ending{Reason: "the stream ends inside an event"}
+	case end.Class == core.Clean && d.streams && d.done == nil:
+		d.mended.Add(core.TerminatorMissing)
 	}
 	end.Mended, end.Usage = d.mended, d.usage
 	return end
@@ -141,32 +141,32 @@ func (a *answer) deniesCalls() bool {
 }
 
 // ending returns the gravest of the choices' endings.
-func (d *decoder) ending() event.Ending {
-	unfinished := event.Silent
+func (d *decoder) ending() core.Ending {
+	unfinished := core.Silent
 	if d.done != nil || !d.streams {
-		unfinished = event.Bare
+		unfinished = core.Bare
 	}
 	if len(d.answers) == 0 {
-		return event.Ending{Class: unfinished}
+		return core.Ending{Class: unfinished}
 	}
-	end, anyCalls := event.Ending{Class: event.Clean}, d.hasCalls()
+	end, anyCalls := core.Ending{Class: core.Clean}, d.hasCalls()
 	for _, a := range d.answers {
 		class, promised := readReason(a.reason)
-		var fault event.FaultKind
+		var fault core.FaultKind
 		switch {
-		case a.reason == "" || a.open && class == event.Clean:
+		case a.reason == "" || a.open && class == core.Clean:
 			class = unfinished
-		case class == event.Cut:
+		case class == core.Cut:
 			fault = cutFault(a.reason)
-		case a.refused && (a.calls || !anyCalls && class == event.Clean):
-			class = event.Filtered
+		case a.refused && (a.calls || !anyCalls && class == core.Clean):
+			class = core.Filtered
 		case anyCalls && !a.calls && promised:
-			class, fault = event.Cut, event.FinishWithoutCalls
+			class, fault = core.Cut, core.FinishWithoutCalls
 		case anyCalls && !a.calls:
 			continue // however this choice ended, it spoils no call
 		}
 		end.ToolFinish = end.ToolFinish || promised
-		end.PlainFinish = end.PlainFinish || class == event.Clean && a.deniesCalls()
+		end.PlainFinish = end.PlainFinish || class == core.Clean && a.deniesCalls()
 		if end.Reason == "" && class == end.Class || gravity[class] > gravity[end.Class] {
 			end.Class, end.Fault, end.Reason = class, fault, a.reason
 		}
@@ -176,10 +176,10 @@ func (d *decoder) ending() event.Ending {
 
 // document reads a reply that is not streamed as if it were a stream of one
 // chunk, so that either encoder can deliver it.
-func (d *decoder) document(body []byte, emit func(*event.Event)) {
+func (d *decoder) document(body []byte, emit func(*core.Event)) {
 	doc, ok := rawjson.ParseObject(body)
 	if !ok {
-		d.fail(event.NotWhole())
+		d.fail(core.NotWhole())
 		return
 	}
 	k := readChunk(doc)
@@ -200,5 +200,5 @@ func (d *decoder) document(body []byte, emit func(*event.Event)) {
 	if d.request.Stream && !rawjson.Value(d.request.Body.JSON()).Get("stream_options", "include_usage").True() {
 		d.usageChunk.Data = nil // a client that did not ask for it may not expect a chunk without choices
 	}
-	d.send(emit, event.Event{Kind: event.Tail, Label: labelDocument, Raw: body, Data: doc})
+	d.send(emit, core.Event{Kind: core.Tail, Label: labelDocument, Raw: body, Data: doc})
 }

@@ -1,8 +1,8 @@
 package chat
 
 import (
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // What both encoders know about writing calls and finishes.
@@ -12,7 +12,7 @@ func sourceDelta(source rawjson.Value) rawjson.Value {
 }
 
 // isLegacy reports whether a call goes out as a function_call.
-func isLegacy(r *event.Request, c *event.Call) bool {
+func isLegacy(r *core.Request, c *core.Call) bool {
 	if len(c.Sources) == 0 {
 		return usesFunctions(r.Body.JSON())
 	}
@@ -20,7 +20,7 @@ func isLegacy(r *event.Request, c *event.Call) bool {
 }
 
 // argumentKeys returns where an entry of tool_calls holds its arguments.
-func argumentKeys(c *event.Call) (outer, inner string) {
+func argumentKeys(c *core.Call) (outer, inner string) {
 	if c.FreeForm {
 		return "custom", "input"
 	}
@@ -28,7 +28,7 @@ func argumentKeys(c *event.Call) (outer, inner string) {
 }
 
 // callEntry returns c as an entry of tool_calls, with every other field that its parts had.
-func callEntry(c *event.Call, args []byte) rawjson.Value {
+func callEntry(c *core.Call, args []byte) rawjson.Value {
 	outer, inner := argumentKeys(c)
 	var entries, functions []rawjson.Value
 	for _, source := range c.Sources {
@@ -66,17 +66,17 @@ func merge(objects ...rawjson.Value) rawjson.Value {
 
 // finishReason returns the reason for a choice, given the provider's, if any, and
 // the reason that its released calls need, if there are any.
-func finishReason(finish event.Finish, sent, forCalls string) string {
+func finishReason(finish core.Finish, sent, forCalls string) string {
 	class, promised := readReason(sent)
 	switch {
-	case forCalls != "" && finish != event.Normal:
+	case forCalls != "" && finish != core.Normal:
 		if sent == "tool_calls" || sent == "function_call" {
 			return sent
 		}
 		return forCalls
-	case finish == event.AtCap && class != event.Capped:
+	case finish == core.AtCap && class != core.Capped:
 		return "length"
-	case finish == event.Normal || sent == "" || promised:
+	case finish == core.Normal || sent == "" || promised:
 		return "stop"
 	}
 	return sent

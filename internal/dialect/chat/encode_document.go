@@ -4,34 +4,34 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A documentEncoder gathers what is released, and edits it into the upstream's document.
 type documentEncoder struct {
-	event.Document
-	request *event.Request
+	core.Document
+	request *core.Request
 	text    []byte // of the first choice, the only one whose text can change
 	calls   map[int][]rawjson.Value
 	legacy  bool
 }
 
-func (d *documentEncoder) Pass(dst []byte, e *event.Event) []byte {
+func (d *documentEncoder) Pass(dst []byte, e *core.Event) []byte {
 	if e.Choice != 0 {
 		return dst
 	}
 	return d.Say(dst, e.Kind, e.Text)
 }
 
-func (d *documentEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
-	if kind == event.Text {
+func (d *documentEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
+	if kind == core.Text {
 		d.text = append(d.text, text...)
 	}
 	return dst
 }
 
-func (d *documentEncoder) Call(dst []byte, c *event.Call) []byte {
+func (d *documentEncoder) Call(dst []byte, c *core.Call) []byte {
 	if d.calls == nil {
 		d.calls = map[int][]rawjson.Value{}
 	}
@@ -43,7 +43,7 @@ func (d *documentEncoder) Call(dst []byte, c *event.Call) []byte {
 	return dst
 }
 
-func (d *documentEncoder) Close(dst []byte, c event.Closing) []byte {
+func (d *documentEncoder) Close(dst []byte, c core.Closing) []byte {
 	doc := newEnvelope(d.request, "chat.completion")
 	for _, e := range c.Tail {
 		if e.Label == labelDocument {

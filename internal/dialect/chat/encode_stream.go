@@ -5,13 +5,13 @@ import (
 	"crypto/rand"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 type streamEncoder struct {
-	request *event.Request
+	request *core.Request
 
 	envelope     rawjson.Value // what chunks of our own are made from: the first one with an id, less its choices
 	resumed      int           // how often
@@ -30,12 +30,6 @@ type sentChoice struct {
 func (*streamEncoder) Streams() bool       { return true }
 func (*streamEncoder) ContentType() string { return sse.ContentType }
 
-func (s *streamEncoder) Copy() event.Encoder {
-	other := *s
-	other.choices = slices.Clone(s.choices)
-	return &other
-}
-
 func (s *streamEncoder) Resume(bool) bool {
 	s.resumed++
 	return true
@@ -48,7 +42,7 @@ func (s *streamEncoder) choice(index int) *sentChoice {
 	return &s.choices[index]
 }
 
-func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
+func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 	raw, data := e.Raw, rawjson.Value(e.Data)
 	if data == nil {
 		return append(dst, raw...)
@@ -56,22 +50,22 @@ func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
 	if e.Label == labelBeside && s.choice(e.Choice).calls == 0 {
 		return dst
 	}
-	if e.Kind == event.Reasoning && s.reasoningKey == "" && sourceDelta(data).Get("reasoning_content").Blank() {
+	if e.Kind == core.Reasoning && s.reasoningKey == "" && sourceDelta(data).Get("reasoning_content").Blank() {
 		s.reasoningKey = "reasoning"
-	} else if e.Kind == event.Reasoning && s.reasoningKey == "" {
+	} else if e.Kind == core.Reasoning && s.reasoningKey == "" {
 		s.reasoningKey = "reasoning_content"
 	}
 	if e.Label == labelRole {
 		c := s.choice(e.Choice)
 		if c.role && s.resumed > 0 { // openai-python would join the two
-			if e.Kind == event.Opening {
+			if e.Kind == core.Opening {
 				return dst
 			}
 			raw, data = nil, withChoice(data, "delta", sourceDelta(data).Without("role"))
 		}
 		c.role = true
 	}
-	if e.Kind == event.Content && !sourceDelta(data).Get("refusal").Blank() {
+	if e.Kind == core.Content && !sourceDelta(data).Get("refusal").Blank() {
 		dst = s.partRefusals(dst, e.Choice)
 	}
 	return s.forward(dst, raw, data)
@@ -112,7 +106,7 @@ func (s *streamEncoder) own(choice int, delta rawjson.Value, finish any) rawjson
 	return s.envelope.With("choices", rawjson.Array(rawjson.Object("index", choice, "delta", delta, "finish_reason", finish)))
 }
 
-func newEnvelope(r *event.Request, object string) rawjson.Value {
+func newEnvelope(r *core.Request, object string) rawjson.Value {
 	return rawjson.Object("id", "chatcmpl-"+rand.Text(), "object", object, "created", 0, "model", r.Model)
 }
 
@@ -125,9 +119,9 @@ func (s *streamEncoder) withRole(choice int, delta rawjson.Value) rawjson.Value 
 	return delta
 }
 
-func (s *streamEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+func (s *streamEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 	key := "content"
-	if kind == event.Reasoning {
+	if kind == core.Reasoning {
 		if key = s.reasoningKey; key == "" {
 			key = "reasoning_content"
 		}
@@ -136,7 +130,7 @@ func (s *streamEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
 }
 
 // Call writes the header alone and then the arguments, as OpenAI does.
-func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
+func (s *streamEncoder) Call(dst []byte, c *core.Call) []byte {
 	sent := s.choice(c.Choice)
 	index, legacy := sent.calls, isLegacy(s.request, c)
 	sent.calls, sent.forCalls = index+1, "tool_calls"
@@ -159,7 +153,7 @@ func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
 	}
 	frame := sse.Append(nil, "", s.own(c.Choice, delta, nil))
 	gap := bytes.LastIndex(frame, []byte(`""`)) // each piece is written once, straight into its place
-	for piece := range rawjson.Pieces(c.Args, event.MaxPiece) {
+	for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
 		dst = append(rawjson.AppendString(append(dst, frame[:gap]...), piece), frame[gap+2:]...)
 	}
 	return dst
@@ -173,9 +167,9 @@ func (s *streamEncoder) KeepAlive(dst []byte) []byte {
 	return sse.Append(dst, "", s.own(0, rawjson.Object(), nil))
 }
 
-func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
-	finishes, done := map[int]*event.Event{}, []byte("data: [DONE]\n\n")
-	var usage *event.Event
+func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
+	finishes, done := map[int]*core.Event{}, []byte("data: [DONE]\n\n")
+	var usage *core.Event
 	s.choice(0)
 	for i := range c.Tail {
 		switch e := &c.Tail[i]; e.Label {
@@ -208,6 +202,6 @@ func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
 }
 
 // Fail gives a numeric code, which is what makes the AI SDK and opencode retry.
-func (*streamEncoder) Fail(dst []byte, f event.Failure) []byte {
+func (*streamEncoder) Fail(dst []byte, f core.Failure) []byte {
 	return sse.Append(dst, "", errorObject(f, rawjson.Int(f.Status)))
 }

@@ -1,8 +1,8 @@
 package chat
 
 import (
-	"github.com/wholecall/wholecall/internal/history"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // History is how Chat Completions writes a conversation.

@@ -1,12 +1,12 @@
 package chat
 
 import (
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Parse implements [event.Dialect].
-func (Dialect) Parse(r *event.Request) bool {
+// Parse implements [core.Dialect].
+func (Dialect) Parse(r *core.Request) bool {
 	var messages, maxTokens, maxCompletion rawjson.Value
 	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
 		switch string(key) {
@@ -39,22 +39,22 @@ func (Dialect) Parse(r *event.Request) bool {
 // noParameters is the schema of a function that declares none.
 var noParameters = rawjson.Value(`{}`)
 
-func addTool(r *event.Request, tool rawjson.Value) {
+func addTool(r *core.Request, tool rawjson.Value) {
 	kind := tool.Get("type").Text()
 	switch kind {
 	case "function", "":
 		function := tool.Get("function").Or(tool)
-		r.Tools = append(r.Tools, event.Tool{Name: function.Get("name").Text(), Schema: function.Get("parameters").Or(noParameters)})
+		r.Tools = append(r.Tools, core.Tool{Name: function.Get("name").Text(), Schema: function.Get("parameters").Or(noParameters)})
 	case "custom":
-		r.Tools = append(r.Tools, event.Tool{Name: tool.Get("custom").Or(tool).Get("name").Text(), FreeForm: true})
+		r.Tools = append(r.Tools, core.Tool{Name: tool.Get("custom").Or(tool).Get("name").Text(), FreeForm: true})
 	case "mcp", "code_interpreter", "code_execution":
-		r.Acts, r.MoreTools = true, true
+		r.ServerMayAct, r.MoreTools = true, true
 	default:
 		r.MoreTools = true
 	}
 }
 
-func readToolChoice(r *event.Request, choice rawjson.Value) {
+func readToolChoice(r *core.Request, choice rawjson.Value) {
 	name := func(v rawjson.Value) rawjson.Value { return v.Get("function").Or(v.Get("custom")).Or(v).Get("name") }
 	switch allowed := choice.Get("allowed_tools"); {
 	case choice.Is("none"):
@@ -76,8 +76,8 @@ func usesFunctions(body rawjson.Value) bool {
 	return body.Get("functions").IsArray() && body.Get("tools").Blank()
 }
 
-// Rewrite implements [event.Dialect].
-func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
+// Rewrite implements [core.Dialect].
+func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 	body := rawjson.Value(r.Body.JSON())
 	if c.Feedback != nil {
 		body = body.With("messages", body.Get("messages").Append(feedbackMessages(c.Feedback, usesFunctions(body))...))
@@ -93,7 +93,7 @@ func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
 	return body
 }
 
-func feedbackMessages(f *event.Feedback, legacy bool) []rawjson.Value {
+func feedbackMessages(f *core.Feedback, legacy bool) []rawjson.Value {
 	said := rawjson.Object("role", "assistant", "content", f.Text)
 	if len(f.Calls) == 0 {
 		if f.Text == "" { // some chat templates insist that roles alternate

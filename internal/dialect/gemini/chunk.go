@@ -4,8 +4,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A chunk is one response object. raw is its frame, or nil if that cannot be forwarded.
@@ -34,7 +34,7 @@ func readChunk(raw []byte, data rawjson.Value) chunk {
 }
 
 // readUsage counts thoughts as output, since they count toward maxOutputTokens.
-func readUsage(usage rawjson.Value) (u event.Usage) {
+func readUsage(usage rawjson.Value) (u core.Usage) {
 	for key, v := range usage.Members() {
 		switch string(key) {
 		case "promptTokenCount", "prompt_token_count":
@@ -76,7 +76,7 @@ func readCandidate(data rawjson.Value, position int) candidate {
 // A part is one entry of a candidate's content. Its kind is 0 if it says nothing, as an empty text does.
 type part struct {
 	data, text, call rawjson.Value
-	kind             event.Kind
+	kind             core.Kind
 	signed           bool
 	serverCall       bool
 }
@@ -101,13 +101,13 @@ func readPart(data rawjson.Value) part {
 	}
 	switch says := p.text.IsString() && !p.text.Blank(); {
 	case p.call.Present():
-		p.kind = event.Part
+		p.kind = core.CallPart
 	case says && thought:
-		p.kind = event.Reasoning
+		p.kind = core.Reasoning
 	case says:
-		p.kind = event.Text
+		p.kind = core.Text
 	case other || p.serverCall:
-		p.kind = event.Content
+		p.kind = core.Content
 	}
 	return p
 }

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 // Labels of events. One without a label is a chunk to be forwarded, and an Opening's label is the reply's form.
@@ -28,33 +28,33 @@ const (
 )
 
 type decoder struct {
-	request  *event.Request
+	request  *core.Request
 	form     form
 	events   sse.Splitter
 	elements arraySplitter
 	stencil  stencil.Stencil
-	emit     func(*event.Event)
+	emit     func(*core.Event)
 
 	envelope   rawjson.Value
 	id, lastID rawjson.Value // the first and the latest responseId
 	idRepeats  bool          // two chunks in a row have had the same one
 	idChanged  bool          // it has changed after a call
 
-	answers  []answer      // by candidate
-	finishes []event.Event // at most one for each, in the order of arrival
-	last     chunk         // has a finish and output, and waits to see whether the stream ends with it
-	late     event.Event   // a signature on an empty part, which waits to see whether more output follows
+	answers  []answer     // by candidate
+	finishes []core.Event // at most one for each, in the order of arrival
+	last     chunk        // has a finish and output, and waits to see whether the stream ends with it
+	late     core.Event   // a signature on an empty part, which waits to see whether more output follows
 
 	assembled   int // bytes that streamed arguments have taken
-	usage       event.Usage
+	usage       core.Usage
 	metered     bool   // the chunk in the stencil has usage
 	blocked     string // why the prompt was refused
 	serverCalls bool
 	closed      bool // the array's bracket has come
-	failure     *event.Ending
-	mended      event.FaultKinds
+	failure     *core.Ending
+	mended      core.FaultKinds
 
-	event event.Event // these three are reused for each chunk
+	event core.Event // these three are reused for each chunk
 	parts []part
 	text  []byte
 }
@@ -70,17 +70,17 @@ type answer struct {
 
 func (d *decoder) Streams() bool { return d.form != formDocument }
 
-func (d *decoder) Cut(data []byte) int {
+func (d *decoder) Split(data []byte) int {
 	switch {
 	case d.form.isEvents():
-		return d.events.Cut(data)
+		return d.events.Split(data)
 	case d.form == formArray:
 		return d.elements.cut(data)
 	}
 	return 0
 }
 
-func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
+func (d *decoder) Decode(frame []byte, emit func(*core.Event)) bool {
 	if e := d.stencil.Match(frame); e != nil {
 		if d.metered {
 			d.usage = readUsage(readChunk(nil, e.Data).usage)
@@ -103,11 +103,11 @@ func (d *decoder) element(frame []byte) {
 		d.payload(frame, data)
 	case string(lead) == "]":
 		d.closed = true
-		d.send(event.Event{Kind: event.Tail, Label: labelBracket, Raw: frame})
+		d.send(core.Event{Kind: core.Tail, Label: labelBracket, Raw: frame})
 	case bytes.HasSuffix(lead, []byte("]")):
 		d.closed = true
 	default:
-		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "an element of the array is no JSON object"})
+		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "an element of the array is no JSON object"})
 	}
 }
 
@@ -128,14 +128,14 @@ func (d *decoder) serverEvent(frame []byte) {
 		}
 		d.payload(frame, payload)
 	case len(payload) > 0 && payload[0] == '[' && string(payload) != "[DONE]", sse.IsRemnant(frame): // it could hold a call
-		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "an event is no JSON object"})
+		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "an event is no JSON object"})
 	}
 }
 
 func (d *decoder) payload(raw, text []byte) {
 	data, ok := rawjson.ParseObject(text)
 	if !ok {
-		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "a chunk is not valid JSON"})
+		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "a chunk is not valid JSON"})
 		return
 	}
 	k := readChunk(raw, data)
@@ -163,7 +163,7 @@ func (d *decoder) payload(raw, text []byte) {
 func (d *decoder) identify(k *chunk) {
 	if d.envelope == nil || d.id == nil && !k.id.Blank() {
 		d.envelope = envelopeOf(k.data)
-		d.send(event.Event{Kind: event.Opening, Label: string(d.form), Data: d.envelope})
+		d.send(core.Event{Kind: core.Opening, Label: string(d.form), Data: d.envelope})
 	}
 	switch {
 	case k.id.Blank():
@@ -176,20 +176,20 @@ func (d *decoder) identify(k *chunk) {
 		d.idChanged = d.idChanged || d.hasCalls()
 	}
 	if d.lastID = append(d.lastID[:0], k.id...); d.idChanged && d.idRepeats {
-		d.fail(event.Ending{Reason: "the stream started over"})
+		d.fail(core.Ending{Reason: "the stream started over"})
 	} else if !bytes.Equal(k.id, d.id) {
-		d.mended.Add(event.IDUnstable)
+		d.mended.Add(core.IDUnstable)
 		*k = readChunk(nil, set(k.data, "responseId", d.id))
 	}
 }
 
 // aside reads a chunk without candidates.
 func (d *decoder) aside(k *chunk) {
-	e := event.Event{Kind: event.Aside, Raw: k.raw, Data: k.data}
+	e := core.Event{Kind: core.Other, Raw: k.raw, Data: k.data}
 	if reason := get(k.feedback, "blockReason"); !reason.Blank() && d.blocked == "" {
-		d.blocked, e.Kind, e.Label = string(bytes.Trim(reason, `"`)), event.Tail, labelFinish
+		d.blocked, e.Kind, e.Label = string(bytes.Trim(reason, `"`)), core.Tail, labelFinish
 	} else if d.last.data != nil || len(d.finishes) > 0 || d.blocked != "" {
-		e.Kind, e.Label = event.Tail, labelTrailer
+		e.Kind, e.Label = core.Tail, labelTrailer
 	}
 	d.send(e)
 }
@@ -235,7 +235,7 @@ func (d *decoder) learn(k *chunk, c *candidate) {
 		return
 	}
 	p := &d.parts[0]
-	if p.signed || p.kind != event.Text && p.kind != event.Reasoning {
+	if p.signed || p.kind != core.Text && p.kind != core.Reasoning {
 		return
 	}
 	counts := make([]rawjson.Value, 0, 8)
@@ -260,7 +260,7 @@ func (d *decoder) releaseLast(ended bool) {
 // readParts fills d.parts, and reports whether the candidate is to be read.
 func (d *decoder) readParts(c *candidate) bool {
 	if c.index < 0 || c.index >= maxCandidates || !c.data.IsObject() || c.parts.Present() && !c.parts.IsArray() {
-		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "a candidate is malformed or out of range"})
+		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "a candidate is malformed or out of range"})
 		return false
 	}
 	for len(d.answers) <= c.index {
@@ -269,7 +269,7 @@ func (d *decoder) readParts(c *candidate) bool {
 	d.answers[c.index].seen, d.parts = true, d.parts[:0]
 	for i, entry := range c.parts.Elements() {
 		if i == maxParts {
-			d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "a chunk has too many parts"})
+			d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "a chunk has too many parts"})
 			return false
 		}
 		d.parts = append(d.parts, readPart(entry))
@@ -286,12 +286,12 @@ func (d *decoder) hasCalls() bool {
 	return slices.ContainsFunc(d.answers, func(a answer) bool { return a.calls > 0 })
 }
 
-func (d *decoder) send(e event.Event) {
+func (d *decoder) send(e core.Event) {
 	d.event = e
 	d.emit(&d.event)
 }
 
-func (d *decoder) fail(end event.Ending) {
+func (d *decoder) fail(end core.Ending) {
 	if d.failure == nil {
 		d.failure = &end
 	}

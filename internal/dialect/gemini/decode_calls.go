@@ -1,8 +1,8 @@
 package gemini
 
 import (
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // maxAssembled bounds the memory that an attempt's streamed arguments take, whatever limit is set on held bytes.
@@ -57,18 +57,18 @@ func (d *decoder) call(s *split, p *part, source []byte) {
 	starts := a.startsCall(p.call)
 	if !starts && a.open == nil { // an empty piece, after the call has ended
 		if p.signed {
-			d.keepLate(event.Event{Label: labelPart, Choice: s.index, Signed: true, Data: set(p.data, "functionCall", rawjson.Value(nil)).With("text", "")})
+			d.keepLate(core.Event{Label: labelPart, Choice: s.index, Signed: true, Data: set(p.data, "functionCall", rawjson.Value(nil)).With("text", "")})
 		}
 		return
 	}
-	d.releaseLate(event.Content)
+	d.releaseLate(core.Content)
 	if a.goesOn = true; starts {
 		d.endStreamed(s.index, false)
 		a.calls++
 	}
-	e := event.Event{
-		Kind: event.Part, Choice: s.index, Index: a.calls - 1, Signed: p.signed || s.checkpoint, Data: source,
-		Call: event.Header{ID: f.id.Text(), Name: f.name.Text(), Starts: starts, NoID: true, Keep: true},
+	e := core.Event{
+		Kind: core.CallPart, Choice: s.index, Index: a.calls - 1, Signed: p.signed || s.checkpoint, Data: source,
+		Call: core.Header{ID: f.id.Text(), Name: f.name.Text(), Starts: starts, NoID: true, Keep: true},
 	}
 	if starts && !f.continues && f.pieces.Blank() {
 		e.Text = wholeArguments(f.args)
@@ -101,16 +101,16 @@ func wholeArguments(args rawjson.Value) []byte {
 
 func (d *decoder) assemble(t *tree, pieces rawjson.Value) {
 	if pieces.Present() && !pieces.IsArray() {
-		d.fail(event.Ending{Fault: event.UnreadableEvent, Reason: "partialArgs is no list"})
+		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "partialArgs is no list"})
 	}
 	for _, piece := range pieces.Elements() {
 		before := t.size
 		if err := t.add(piece); err != nil {
-			d.fail(event.Ending{Fault: event.Malformed, Reason: "the streamed arguments do not fit together: " + err.Error()})
+			d.fail(core.Ending{Fault: core.Malformed, Reason: "the streamed arguments do not fit together: " + err.Error()})
 			return
 		}
 		if d.assembled += t.size - before; d.assembled > maxAssembled {
-			d.fail(event.Ending{Fault: event.OverLimit, Reason: "the streamed arguments take more than 64 MiB"})
+			d.fail(core.Ending{Fault: core.OverLimit, Reason: "the streamed arguments take more than 64 MiB"})
 			return
 		}
 	}
@@ -123,7 +123,7 @@ func (d *decoder) endStreamed(index int, closed bool) {
 		return
 	}
 	args := &a.open.args
-	e := event.Event{Kind: event.Part, Choice: index, Index: a.calls - 1, Call: event.Header{Unfinished: !closed || args.openStrings > 0}}
+	e := core.Event{Kind: core.CallPart, Choice: index, Index: a.calls - 1, Call: core.Header{Unfinished: !closed || args.openStrings > 0}}
 	if e.Text = args.text(); e.Call.Unfinished {
 		e.Text = args.prefix(e.Text)
 	}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 
 // reasonName returns a finish reason's name. Google's generated clients ask for enums
 // as numbers, on which the Gemini API and Vertex agree only up to 5.
-func reasonName(finish rawjson.Value, r *event.Request) string {
+func reasonName(finish rawjson.Value, r *core.Request) string {
 	if finish.IsString() {
 		return finish.Text()
 	}
@@ -33,54 +33,54 @@ func reasonName(finish rawjson.Value, r *event.Request) string {
 	return string(finish)
 }
 
-func classOf(reason string) event.Class {
+func classOf(reason string) core.Class {
 	switch strings.ToUpper(reason) {
 	case reasonStop, reasonContinuation:
-		return event.Clean
+		return core.Clean
 	case reasonCap:
-		return event.Capped
+		return core.Capped
 	case reasonMalformed, "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS":
-		return event.Cut
+		return core.Cut
 	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "ESCALATION",
 		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION", "PUP_LIMITED_DISABLED",
 		"MISSING_THOUGHT_SIGNATURE": // a fault of the request, so just as final
-		return event.Filtered
+		return core.Filtered
 	}
-	return event.Unknown
+	return core.Unknown
 }
 
 // graver reports whether a outweighs b, where a candidate has several finishes or a response several candidates.
-func graver(a, b event.Class) bool {
-	order := []event.Class{event.Clean, event.Bare, event.Silent, event.Unknown, event.Capped, event.Filtered, event.Cut}
+func graver(a, b core.Class) bool {
+	order := []core.Class{core.Clean, core.Bare, core.Silent, core.Unknown, core.Capped, core.Filtered, core.Cut}
 	return slices.Index(order, a) > slices.Index(order, b)
 }
 
 // finish holds a candidate's finish back until the stream has ended, since more may follow.
-func (d *decoder) finish(reason string, e event.Event) {
+func (d *decoder) finish(reason string, e core.Event) {
 	a := &d.answers[e.Choice]
 	a.goesOn = false
-	if i := slices.IndexFunc(d.finishes, func(f event.Event) bool { return f.Choice == e.Choice }); i >= 0 {
-		d.mended.Add(event.FinishMultiple)
+	if i := slices.IndexFunc(d.finishes, func(f core.Event) bool { return f.Choice == e.Choice }); i >= 0 {
+		d.mended.Add(core.FinishMultiple)
 		dropped := d.finishes[i]
 		if d.finishes = slices.Delete(d.finishes, i, i+1); graver(classOf(a.reason), classOf(reason)) {
 			reason, e, dropped = a.reason, dropped, e
 		}
 		if dropped.Signed {
 			data := withCandidate(dropped.Data, set(firstCandidate(dropped.Data), "finishReason", rawjson.Value(nil)))
-			d.keepLate(event.Event{Choice: e.Choice, Signed: true, Data: data})
+			d.keepLate(core.Event{Choice: e.Choice, Signed: true, Data: data})
 		}
 	}
 	a.reason, d.finishes = reason, append(d.finishes, e)
 }
 
-func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
+func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 	d.emit = emit
 	torn := d.readRest(rest)
 	d.releaseLast(d.failure == nil && !torn)
 	for i := range d.answers {
 		d.endStreamed(i, false)
 	}
-	d.releaseLate(event.Tail)
+	d.releaseLate(core.Tail)
 	for _, e := range d.finishes {
 		d.send(e)
 	}
@@ -89,11 +89,11 @@ func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
 	switch {
 	case d.failure != nil:
 		end = *d.failure
-	case torn && (end.Class == event.Silent || end.Class == event.Clean && d.hasCalls()):
+	case torn && (end.Class == core.Silent || end.Class == core.Clean && d.hasCalls()):
 		// Some gateways finish after each call, so what is torn could have been another.
-		end = event.Ending{Reason: "the stream ends inside a chunk"}
-	case d.form == formArray && !d.closed && end.Class == event.Clean:
-		d.mended.Add(event.TerminatorMissing)
+		end = core.Ending{Reason: "the stream ends inside a chunk"}
+	case d.form == formArray && !d.closed && end.Class == core.Clean:
+		d.mended.Add(core.TerminatorMissing)
 	}
 	end.Mended, end.Usage, end.ServerCalls = d.mended, d.usage, d.serverCalls
 	return end
@@ -114,27 +114,27 @@ func (d *decoder) readRest(rest []byte) (torn bool) {
 	default:
 		doc, ok := rawjson.ParseObject(rest)
 		if !ok {
-			d.fail(event.NotWhole())
+			d.fail(core.NotWhole())
 			break
 		}
 		d.payload(nil, doc)
-		d.send(event.Event{Kind: event.Tail, Label: labelDocument, Raw: rest, Data: doc})
+		d.send(core.Event{Kind: core.Tail, Label: labelDocument, Raw: rest, Data: doc})
 	}
 	return false
 }
 
 // ending returns the gravest of the candidates' endings.
-func (d *decoder) ending() event.Ending {
+func (d *decoder) ending() core.Ending {
 	if d.blocked != "" {
-		return event.Ending{Class: event.Filtered, Reason: d.blocked}
+		return core.Ending{Class: core.Filtered, Reason: d.blocked}
 	}
-	end, first := event.Ending{Class: d.unfinished()}, true
+	end, first := core.Ending{Class: d.unfinished()}, true
 	for _, a := range d.answers {
 		if !a.seen {
 			continue
 		}
 		next := d.endingOf(&a)
-		spoilsNoCall := a.calls == 0 && d.hasCalls() && a.reason != "" && next.Class != event.Cut
+		spoilsNoCall := a.calls == 0 && d.hasCalls() && a.reason != "" && next.Class != core.Cut
 		if !spoilsNoCall && (first || graver(next.Class, end.Class)) {
 			end, first = next, false
 		}
@@ -142,35 +142,35 @@ func (d *decoder) ending() event.Ending {
 	return end
 }
 
-func (d *decoder) endingOf(a *answer) event.Ending {
-	end := event.Ending{Class: classOf(a.reason), Reason: a.reason}
+func (d *decoder) endingOf(a *answer) core.Ending {
+	end := core.Ending{Class: classOf(a.reason), Reason: a.reason}
 	switch {
 	case a.reason == "" && len(d.finishes) > 0:
-		end = event.Ending{Reason: "a candidate has no finish"}
-	case a.reason == "" || a.goesOn && end.Class == event.Clean:
+		end = core.Ending{Reason: "a candidate has no finish"}
+	case a.reason == "" || a.goesOn && end.Class == core.Clean:
 		end.Class = d.unfinished()
-	case end.Class == event.Cut:
-		end.Fault = event.MalformedSignal
+	case end.Class == core.Cut:
+		end.Fault = core.MalformedSignal
 	case a.reason == reasonContinuation && a.calls == 0:
-		end.Class = event.Unknown // the message goes on, so it neither lacks a call nor ends in a leaked one
+		end.Class = core.Unknown // the message goes on, so it neither lacks a call nor ends in a leaked one
 	}
 	return end
 }
 
 // unfinished returns the class of a reply without a finish. An array's bracket proves nothing: a relay closes it after a cut, too.
-func (d *decoder) unfinished() event.Class {
+func (d *decoder) unfinished() core.Class {
 	if d.form == formDocument {
-		return event.Bare
+		return core.Bare
 	}
-	return event.Silent
+	return core.Silent
 }
 
 // finishReason returns the reason that the client is to get for a candidate.
-func finishReason(f event.Finish, sent string, hasCalls bool) string {
+func finishReason(f core.Finish, sent string, hasCalls bool) string {
 	switch class := classOf(sent); {
-	case f == event.AtCap && (class == event.Clean || sent == ""):
+	case f == core.AtCap && (class == core.Clean || sent == ""):
 		return reasonCap
-	case f == event.Normal || f == event.WithCalls && hasCalls && class != event.Clean:
+	case f == core.Normal || f == core.WithCalls && hasCalls && class != core.Clean:
 		return reasonStop
 	}
 	return cmp.Or(sent, reasonStop)

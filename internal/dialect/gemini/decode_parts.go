@@ -3,8 +3,8 @@ package gemini
 import (
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A split is a chunk of one candidate, on its way to being events. Parts of one kind that stand
@@ -30,13 +30,13 @@ func (d *decoder) candidate(k *chunk, c *candidate, ended bool) {
 	}
 	reason := reasonName(c.finish, d.request)
 	class := classOf(reason)
-	if class == event.Cut { // showing the debris of a malformed call would only stand in the retry's way
-		s.parts = slices.DeleteFunc(s.parts, func(p part) bool { return p.kind != event.Part })
+	if class == core.Cut { // showing the debris of a malformed call would only stand in the retry's way
+		s.parts = slices.DeleteFunc(s.parts, func(p part) bool { return p.kind != core.CallPart })
 	} else if ended && d.answers[c.index].reason == "" {
-		s.finishWithCalls, s.finishWithText = class == event.Clean, !d.hasCalls() && !d.request.MustCall
+		s.finishWithCalls, s.finishWithText = class == core.Clean, !d.hasCalls() && !d.request.MustCall
 	}
 
-	finish := event.Event{Kind: event.Tail, Label: labelFinish, Choice: c.index, Signed: c.checkpoint}
+	finish := core.Event{Kind: core.Tail, Label: labelFinish, Choice: c.index, Signed: c.checkpoint}
 	if hasOutput(s.parts) {
 		d.output(&s)
 		if finish.Signed = finish.Signed || s.signatures != nil; s.signatures == nil {
@@ -57,7 +57,7 @@ func (d *decoder) output(s *split) {
 	for start := 0; start < len(s.parts); {
 		p := &s.parts[start]
 		switch {
-		case p.kind != event.Part:
+		case p.kind != core.CallPart:
 			end, kind := runFrom(s.parts, start)
 			d.run(s, start, end, kind)
 			start = end
@@ -72,10 +72,10 @@ func (d *decoder) output(s *split) {
 }
 
 // runFrom returns the end and the kind of the parts from start on that make one event. Empty parts go with any.
-func runFrom(parts []part, start int) (end int, kind event.Kind) {
+func runFrom(parts []part, start int) (end int, kind core.Kind) {
 	for end = start; end < len(parts); end++ {
 		switch next := parts[end].kind; {
-		case next == event.Part || kind != 0 && next != 0 && next != kind:
+		case next == core.CallPart || kind != 0 && next != 0 && next != kind:
 			return end, kind
 		case next != 0:
 			kind = next
@@ -85,10 +85,10 @@ func runFrom(parts []part, start int) (end int, kind event.Kind) {
 }
 
 // run emits parts that precede any call in their chunk.
-func (d *decoder) run(s *split, start, end int, kind event.Kind) {
+func (d *decoder) run(s *split, start, end int, kind core.Kind) {
 	parts := s.parts[start:end]
-	last := end == len(s.parts) && (s.finish == nil || kind == event.Text && s.finishWithText && !d.hasCalls())
-	e := event.Event{Kind: kind, Choice: s.index, Signed: isSigned(parts) || last && s.checkpoint}
+	last := end == len(s.parts) && (s.finish == nil || kind == core.Text && s.finishWithText && !d.hasCalls())
+	e := core.Event{Kind: kind, Choice: s.index, Signed: isSigned(parts) || last && s.checkpoint}
 	if kind == 0 && !e.Signed && !last {
 		return
 	}
@@ -116,42 +116,42 @@ func (d *decoder) narrow(s *split, start, end int, otherFields bool) (raw []byte
 }
 
 // show emits an event made of parts that are no calls.
-func (d *decoder) show(e event.Event, parts []part) {
+func (d *decoder) show(e core.Event, parts []part) {
 	switch {
 	case e.Kind == 0 && e.Signed:
 		d.keepLate(e)
 		return
 	case e.Kind == 0:
-		e.Kind = event.Aside
+		e.Kind = core.Other
 		d.send(e)
 		return
 	}
-	d.releaseLate(event.Content)
+	d.releaseLate(core.Content)
 	d.text = d.text[:0]
 	for i := range parts {
 		d.text = parts[i].text.AppendText(d.text)
 	}
 	e.Text = d.text
-	if d.send(e); e.Kind != event.Content && e.Signed && isSigned(parts) {
+	if d.send(e); e.Kind != core.Content && e.Signed && isSigned(parts) {
 		// Text that was held as a possible call goes out without its chunk.
 		signatures := newChunk(d.envelope, e.Choice, signaturesOf(parts)...)
-		d.send(event.Event{Kind: event.Content, Label: labelSignature, Choice: e.Choice, Signed: true, Data: signatures})
+		d.send(core.Event{Kind: core.Content, Label: labelSignature, Choice: e.Choice, Signed: true, Data: signatures})
 	}
 }
 
 // keepLate holds back a signature that stands alone. If it proves to end the turn, it
 // belongs to the tail, and does not stand in the way of a retry that repeats the text.
-func (d *decoder) keepLate(e event.Event) {
-	d.releaseLate(event.Content)
+func (d *decoder) keepLate(e core.Event) {
+	d.releaseLate(core.Content)
 	d.late = e
 	d.late.Raw, d.late.Data = slices.Clone(e.Raw), slices.Clone(e.Data)
 }
 
-func (d *decoder) releaseLate(kind event.Kind) {
+func (d *decoder) releaseLate(kind core.Kind) {
 	if d.late.Data != nil {
 		d.late.Kind = kind
 		d.send(d.late)
-		d.late = event.Event{}
+		d.late = core.Event{}
 	}
 }
 
@@ -178,10 +178,10 @@ func (d *decoder) calls(s *split, start int) {
 	}
 	d.call(s, &s.parts[start], frame)
 	for i := start + 1; i < len(s.parts); i++ {
-		if p := &s.parts[i]; p.kind == event.Part {
+		if p := &s.parts[i]; p.kind == core.CallPart {
 			d.call(s, p, p.data)
 		} else {
-			d.show(event.Event{Kind: p.kind, Label: labelPart, Choice: s.index, Signed: p.signed, Data: p.data}, s.parts[i:i+1])
+			d.show(core.Event{Kind: p.kind, Label: labelPart, Choice: s.index, Signed: p.signed, Data: p.data}, s.parts[i:i+1])
 		}
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A batch is a chunk of calls that is being put together again. Parallel calls that came in one
@@ -16,7 +16,7 @@ type batch struct {
 	parts  []rawjson.Value
 }
 
-func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
+func (s *streamEncoder) Call(dst []byte, c *core.Call) []byte {
 	var frame []byte
 	var part rawjson.Value
 	switch {
@@ -38,7 +38,7 @@ func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
 }
 
 // callPart returns the part that a call began in, changed only where the judged call differs.
-func (s *streamEncoder) callPart(part rawjson.Value, c *event.Call) rawjson.Value {
+func (s *streamEncoder) callPart(part rawjson.Value, c *core.Call) rawjson.Value {
 	call := get(part, "functionCall")
 	f := readCall(call)
 	if f.continues || !f.pieces.Blank() {

@@ -1,33 +1,33 @@
 package gemini
 
 import (
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A documentEncoder writes the response as an array of chunks, and then folds those into the upstream's document.
 type documentEncoder struct {
-	event.Document
+	core.Document
 	stream streamEncoder
 	chunks []byte
 }
 
-func (d *documentEncoder) Pass(dst []byte, e *event.Event) []byte {
+func (d *documentEncoder) Pass(dst []byte, e *core.Event) []byte {
 	d.chunks = d.stream.Pass(d.chunks, e)
 	return dst
 }
 
-func (d *documentEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+func (d *documentEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 	d.chunks = d.stream.Say(d.chunks, kind, text)
 	return dst
 }
 
-func (d *documentEncoder) Call(dst []byte, c *event.Call) []byte {
+func (d *documentEncoder) Call(dst []byte, c *core.Call) []byte {
 	d.chunks = d.stream.Call(d.chunks, c)
 	return dst
 }
 
-func (d *documentEncoder) Close(dst []byte, c event.Closing) []byte {
+func (d *documentEncoder) Close(dst []byte, c core.Closing) []byte {
 	doc := d.stream.own(0)
 	for _, e := range c.Tail {
 		switch {

@@ -5,13 +5,13 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 type streamEncoder struct {
-	request *event.Request
+	request *core.Request
 	out     writer
 
 	envelope rawjson.Value // what chunks of our own are made from
@@ -37,9 +37,9 @@ func (s *streamEncoder) Resume(bool) bool {
 	return true
 }
 
-func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
+func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 	switch {
-	case e.Kind == event.Opening:
+	case e.Kind == core.Opening:
 		s.adopt(form(e.Label), e.Data)
 		return dst
 	case e.Label == labelSignature && !s.said:
@@ -53,7 +53,7 @@ func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
 		return s.forward(dst, e.Raw, e.Data)
 	case s.batch != nil && s.batch.choice == e.Choice:
 		s.batch.parts = append(s.batch.parts, slices.Clone(e.Data))
-	case e.Kind != event.Aside:
+	case e.Kind != core.Other:
 		return s.forward(s.flush(dst), nil, s.own(e.Choice, e.Data))
 	}
 	return dst
@@ -84,9 +84,9 @@ func (s *streamEncoder) own(choice int, parts ...rawjson.Value) rawjson.Value {
 	return newChunk(s.envelope, choice, parts...)
 }
 
-func (s *streamEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+func (s *streamEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 	part := rawjson.Object("text", text)
-	if s.said = true; kind == event.Reasoning {
+	if s.said = true; kind == core.Reasoning {
 		part = part.With("thought", true)
 	}
 	if s.batch != nil && s.batch.choice == 0 {
@@ -99,8 +99,8 @@ func (s *streamEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
 // KeepAlive writes no chunk: the chat helpers store an empty text, and forget the turn over anything less.
 func (s *streamEncoder) KeepAlive(dst []byte) []byte { return s.out.blank(dst) }
 
-func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
-	if c.Finish == event.Normal {
+func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
+	if c.Finish == core.Normal {
 		s.dropCalls()
 	}
 	for i := range c.Tail {
@@ -124,7 +124,7 @@ func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
 }
 
 // finishAll writes one finish for each candidate.
-func (s *streamEncoder) finishAll(dst []byte, c event.Closing) []byte {
+func (s *streamEncoder) finishAll(dst []byte, c core.Closing) []byte {
 	owed := s.answered
 	owed[0] = true
 	for _, e := range c.Tail {
@@ -134,20 +134,20 @@ func (s *streamEncoder) finishAll(dst []byte, c event.Closing) []byte {
 	}
 	for choice := range owed {
 		if owed[choice] {
-			dst = s.finish(dst, &event.Event{Choice: choice, Data: s.own(choice, emptyText)}, c.Finish)
+			dst = s.finish(dst, &core.Event{Choice: choice, Data: s.own(choice, emptyText)}, c.Finish)
 		}
 	}
 	return dst
 }
 
-func (s *streamEncoder) finish(dst []byte, e *event.Event, f event.Finish) []byte {
+func (s *streamEncoder) finish(dst []byte, e *core.Event, f core.Finish) []byte {
 	c := readCandidate(firstCandidate(e.Data), 0)
 	sent := reasonName(c.finish, s.request)
 	reason := finishReason(f, sent, s.called[e.Choice])
 	if reason == sent || c.data == nil { // a blocked prompt has no candidate
 		return s.forward(dst, e.Raw, e.Data)
 	}
-	if c.parts.Blank() || classOf(sent) == event.Cut {
+	if c.parts.Blank() || classOf(sent) == core.Cut {
 		c.data = withParts(c.data, emptyText)
 	}
 	candidate := set(set(c.data, "finishReason", reason), "finishMessage", rawjson.Value(nil))
@@ -155,7 +155,7 @@ func (s *streamEncoder) finish(dst []byte, e *event.Event, f event.Finish) []byt
 }
 
 // Fail gives an error that is not to be retried the code 400, since in a stream only its code can say so.
-func (s *streamEncoder) Fail(dst []byte, f event.Failure) []byte {
+func (s *streamEncoder) Fail(dst []byte, f core.Failure) []byte {
 	code := f.Status
 	if !f.Retry && code >= http.StatusInternalServerError {
 		code = http.StatusBadRequest

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"net/url"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 // A form is a way of framing chunks. The two forms of server-sent events are named by what ends an event.
@@ -22,7 +22,7 @@ const (
 func (f form) isEvents() bool { return f == formCRLF || f == formLF }
 
 // formAsked returns the form of stream that Google would answer with.
-func formAsked(r *event.Request) form {
+func formAsked(r *core.Request) form {
 	query, _ := url.ParseQuery(r.Query) // returns all pairs that are well formed
 	if query.Get("alt") == "sse" || query.Get("$alt") == "sse" {
 		return formCRLF
@@ -31,7 +31,7 @@ func formAsked(r *event.Request) form {
 }
 
 // formOf goes by a reply's first byte. Which line endings events have shows only later.
-func formOf(r *event.Request, contentType string, head []byte) form {
+func formOf(r *core.Request, contentType string, head []byte) form {
 	head = rawjson.TrimSpace(head)
 	switch {
 	case len(head) == 0 && r.Stream:

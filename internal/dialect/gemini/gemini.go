@@ -12,18 +12,18 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Dialect implements [event.Dialect].
+// Dialect implements [core.Dialect].
 type Dialect struct{}
 
-// Name implements [event.Dialect].
+// Name implements [core.Dialect].
 func (Dialect) Name() string { return "gemini" }
 
-// Match implements [event.Dialect].
+// Match implements [core.Dialect].
 func (Dialect) Match(path string) bool {
 	_, ok := readPath(path)
 	return ok
@@ -59,7 +59,7 @@ func isVertex(path string) bool {
 	return strings.Contains(path, "/projects/") || strings.Contains(path, "/publishers/")
 }
 
-// Retarget implements [event.Dialect].
+// Retarget implements [core.Dialect].
 func (Dialect) Retarget(path string, body []byte, model string) (string, []byte) {
 	r, _ := readPath(path)
 	model = strings.TrimPrefix(model, "models/")
@@ -72,7 +72,7 @@ func (Dialect) Retarget(path string, body []byte, model string) (string, []byte)
 	return r.prefix + (&url.URL{Path: model}).EscapedPath() + r.method, body
 }
 
-// Authorize implements [event.Dialect]. A Vertex project takes an OAuth token, unless the key is plainly an API key.
+// Authorize implements [core.Dialect]. A Vertex project takes an OAuth token, unless the key is plainly an API key.
 func (Dialect) Authorize(h http.Header, path, key string) {
 	if strings.Contains(path, "/projects/") && !strings.HasPrefix(key, "AIza") && !strings.HasPrefix(key, "AQ.") {
 		h.Set("Authorization", "Bearer "+key)
@@ -81,28 +81,28 @@ func (Dialect) Authorize(h http.Header, path, key string) {
 	h.Set("X-Goog-Api-Key", key)
 }
 
-// NewDecoder implements [event.Dialect].
-func (Dialect) NewDecoder(r *event.Request, contentType string, head []byte) event.Decoder {
+// NewDecoder implements [core.Dialect].
+func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core.Decoder {
 	return &decoder{request: r, form: formOf(r, contentType, head)}
 }
 
-// NewEncoder implements [event.Dialect]. A client that asked for a stream gets
+// NewEncoder implements [core.Dialect]. A client that asked for a stream gets
 // one even if the upstream answers with a document.
-func (Dialect) NewEncoder(r *event.Request, streamed bool) event.Encoder {
+func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
 	if r.Stream || streamed {
 		return &streamEncoder{request: r, out: writer{form: formAsked(r)}}
 	}
 	return &documentEncoder{stream: streamEncoder{request: r, out: writer{form: formArray, open: true}}}
 }
 
-// ReadError implements [event.Dialect].
-func (Dialect) ReadError(status int, body []byte) event.Ending { return apierr.ReadHTTP(status, body) }
+// ReadError implements [core.Dialect].
+func (Dialect) ReadError(status int, body []byte) core.Ending { return apierr.ReadHTTP(status, body) }
 
-// ErrorBody implements [event.Dialect].
-func (Dialect) ErrorBody(_ http.Header, f event.Failure) []byte { return errorObject(f, f.Status) }
+// ErrorBody implements [core.Dialect].
+func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte { return errorObject(f, f.Status) }
 
 // errorObject always has a numeric code of 400 or more, without which the JavaScript SDK raises nothing.
-func errorObject(f event.Failure, code int) rawjson.Value {
+func errorObject(f core.Failure, code int) rawjson.Value {
 	provider := rawjson.Value(f.Provider)
 	if inner := provider.Get("error"); inner.Get("code").IntOr(0) >= 400 && !inner.Get("code").IsString() {
 		return provider

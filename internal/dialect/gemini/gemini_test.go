@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/dialect/replay"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/turn"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/engine/turn"
 )
 
 const (
@@ -115,7 +115,7 @@ func TestKeepAlives(t *testing.T) {
 
 func TestErrorWording(t *testing.T) {
 	r := replay.Setup(t, Dialect{}, arrayPath, request).Request
-	for want, f := range map[string]event.Failure{
+	for want, f := range map[string]core.Failure{
 		`[{"error":{"code":502,"message":"m","status":"UNAVAILABLE"}}]`:         {Message: "m", Status: 502, Retry: true},
 		`[{"error":{"code":400,"message":"m","status":"FAILED_PRECONDITION"}}]`: {Message: "m", Status: 502},
 		`[{"error":{"code":401,"message":"m","status":"FAILED_PRECONDITION"}}]`: {Message: "m", Status: 401, Provider: []byte(`{"error":"m"}`)},

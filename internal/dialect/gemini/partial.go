@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A tree gathers the arguments that Vertex streams as partialArgs: scalar values, each with

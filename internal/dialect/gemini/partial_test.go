@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/dialect/replay"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // assemblies maps pieces to the arguments that they make, or to "" if they have no sure reading.
@@ -72,7 +72,7 @@ func TestAssemblyIsBounded(t *testing.T) {
 	}
 	call := rawjson.Object("functionCall", rawjson.Object("name", "store", "partialArgs", rawjson.Array(pieces...)))
 	v := replay.Judge(replay.Setup(t, Dialect{}, documentPath, request), newChunk(nil, 0, call), 1<<20)
-	if f := v.Blocking(); f == nil || f.Kind != event.OverLimit || !strings.Contains(f.Detail, "64 MiB") {
+	if f := v.Blocking(); f == nil || f.Kind != core.OverLimit || !strings.Contains(f.Detail, "64 MiB") {
 		t.Errorf("got %+v", f)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/dialect/replay"
-	"github.com/wholecall/wholecall/internal/turn"
+	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/engine/turn"
 )
 
 // randomChunks deals the parts of a healthy turn into chunks at random.

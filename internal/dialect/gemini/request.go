@@ -5,12 +5,12 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Parse implements [event.Dialect].
-func (Dialect) Parse(r *event.Request) bool {
+// Parse implements [core.Dialect].
+func (Dialect) Parse(r *core.Request) bool {
 	path, _ := readPath(r.Path)
 	model, _ := url.PathUnescape(path.model) // the path came from a parsed URL
 	r.Model, r.Stream = model, path.stream
@@ -45,7 +45,7 @@ func repeated(v rawjson.Value) []rawjson.Value {
 	return v.List()
 }
 
-func addTool(r *event.Request, tool rawjson.Value) {
+func addTool(r *core.Request, tool rawjson.Value) {
 	for key, v := range tool.Members() {
 		if !v.Present() {
 			continue
@@ -54,19 +54,19 @@ func addTool(r *event.Request, tool rawjson.Value) {
 		case "functionDeclarations", "function_declarations":
 			for _, f := range repeated(v) {
 				schema := get(f, "parametersJsonSchema").Or(f.Get("parameters")).Or(rawjson.Object())
-				r.Tools = append(r.Tools, event.Tool{Name: f.Get("name").Text(), Schema: schema})
+				r.Tools = append(r.Tools, core.Tool{Name: f.Get("name").Text(), Schema: schema})
 			}
 		case "codeExecution", "code_execution":
-			r.Acts = true
+			r.ServerMayAct = true
 		case "mcpServers", "mcp_servers":
-			r.Acts, r.MoreTools = r.Acts || !v.Blank(), r.MoreTools || !v.Blank()
+			r.ServerMayAct, r.MoreTools = r.ServerMayAct || !v.Blank(), r.MoreTools || !v.Blank()
 		case "computerUse", "computer_use": // brings functions of its own, which the client runs
 			r.MoreTools = true
 		}
 	}
 }
 
-func readToolChoice(r *event.Request, config rawjson.Value) {
+func readToolChoice(r *core.Request, config rawjson.Value) {
 	mode := config.Get("mode")
 	switch strings.ToUpper(cmp.Or(mode.Text(), string(mode))) { // an enum may be given by its number
 	case "ANY", "2":
@@ -83,7 +83,7 @@ func readToolChoice(r *event.Request, config rawjson.Value) {
 // sign, whatever the request says; their turns count as signed once a signature arrives, and until
 // then a retry that repeats the text can still be delivered. Thought summaries never repeat, so
 // after those a retry would only be paid for and thrown away.
-func readConfig(r *event.Request, config rawjson.Value) {
+func readConfig(r *core.Request, config rawjson.Value) {
 	r.Cap = max(get(config, "maxOutputTokens").IntOr(0), 0)
 	r.Choices = get(config, "candidateCount").IntOr(0)
 	r.JSONOutput = get(config, "responseMimeType").Is("application/json") ||
@@ -92,8 +92,8 @@ func readConfig(r *event.Request, config rawjson.Value) {
 	r.Signed = r.Signed || get(thinking, "includeThoughts").True() && get(thinking, "thinkingBudget").IntOr(-1) != 0
 }
 
-// Rewrite implements [event.Dialect].
-func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
+// Rewrite implements [core.Dialect].
+func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 	body := rawjson.Value(r.Body.JSON())
 	if c.Feedback != nil {
 		contents := body.Get("contents")
@@ -108,7 +108,7 @@ func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
 	return body
 }
 
-func feedbackContents(f *event.Feedback) []rawjson.Value {
+func feedbackContents(f *core.Feedback) []rawjson.Value {
 	var said, answered []rawjson.Value
 	if f.Text != "" || len(f.Calls) == 0 { // a content without parts is refused
 		said = append(said, rawjson.Object("text", cmp.Or(f.Text, "(no reply)")))

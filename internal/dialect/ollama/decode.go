@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // Labels of events. One without a label is a line to be forwarded.
@@ -22,20 +22,20 @@ type decoder struct {
 	searched int  // how far the current line has been searched for its end
 	started  bool // a line that is not blank has been cut
 	indented bool // the reply is one document on many lines, and is read at its end
-	emit     func(*event.Event)
+	emit     func(*core.Event)
 	stencil  stencil.Stencil
 
 	calls  int
-	end    *event.Ending // set by the final line, or by a failure
-	mended event.FaultKinds
+	end    *core.Ending // set by the final line, or by a failure
+	mended core.FaultKinds
 
-	event event.Event // these two are reused for each line
+	event core.Event // these two are reused for each line
 	text  []byte
 }
 
 func (d *decoder) Streams() bool { return d.streams }
 
-func (d *decoder) Cut(data []byte) int {
+func (d *decoder) Split(data []byte) int {
 	if !d.streams || d.indented {
 		return 0
 	}
@@ -54,7 +54,7 @@ func (d *decoder) Cut(data []byte) int {
 	return n
 }
 
-func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
+func (d *decoder) Decode(frame []byte, emit func(*core.Event)) bool {
 	if d.stencil.Replay(frame, emit) {
 		return false
 	}
@@ -62,16 +62,16 @@ func (d *decoder) Decode(frame []byte, emit func(*event.Event)) bool {
 	if data, ok := rawjson.ParseObject(frame); ok {
 		d.line(frame, data)
 	} else if len(rawjson.TrimSpace(frame)) > 0 { // a blank line is dropped: the Go SDK would fail on it
-		d.end = &event.Ending{Fault: event.UnreadableEvent, Reason: "a line is no JSON object"}
+		d.end = &core.Ending{Fault: core.UnreadableEvent, Reason: "a line is no JSON object"}
 	}
 	return d.end != nil
 }
 
-func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
+func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 	if d.emit = emit; d.end == nil {
 		d.readRest(rest)
 	}
-	end := event.Ending{Class: event.Silent}
+	end := core.Ending{Class: core.Silent}
 	if d.end != nil {
 		end = *d.end
 	}
@@ -83,7 +83,7 @@ func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
 func (d *decoder) readRest(rest []byte) {
 	if data, ok := rawjson.ParseObject(rest); ok {
 		if d.line(nil, data); !d.streams {
-			d.send(event.Event{Kind: event.Tail, Label: labelDocument, Raw: rest, Data: data})
+			d.send(core.Event{Kind: core.Tail, Label: labelDocument, Raw: rest, Data: data})
 		}
 		return
 	}
@@ -91,7 +91,7 @@ func (d *decoder) readRest(rest []byte) {
 		if data, ok := rawjson.ParseObject(frame); ok {
 			d.line(nil, data)
 		} else if len(rawjson.TrimSpace(frame)) > 0 {
-			d.end = &event.Ending{Reason: "the reply ends inside a JSON object"}
+			d.end = &core.Ending{Reason: "the reply ends inside a JSON object"}
 		}
 		if d.end != nil {
 			return
@@ -99,7 +99,7 @@ func (d *decoder) readRest(rest []byte) {
 	}
 }
 
-func (d *decoder) send(e event.Event) {
+func (d *decoder) send(e core.Event) {
 	d.event = e
 	d.emit(&d.event)
 }
@@ -111,26 +111,26 @@ func (d *decoder) line(raw []byte, data rawjson.Value) {
 		d.end = readFailure(data.Without("message"))
 		return
 	case l.calls != nil && !l.calls.IsArray():
-		d.end = &event.Ending{Fault: event.UnreadableEvent, Reason: "tool_calls is no list"}
+		d.end = &core.Ending{Fault: core.UnreadableEvent, Reason: "tool_calls is no list"}
 		return
 	case l.done.True():
-		d.end = &event.Ending{Class: classOf(l.reason.Text()), Reason: l.reason.Text(), Usage: l.usage}
+		d.end = &core.Ending{Class: classOf(l.reason.Text()), Reason: l.reason.Text(), Usage: l.usage}
 	}
 	said := d.output(&l)
 	switch {
 	case d.end != nil && said:
-		d.send(event.Event{Kind: event.Tail, Label: labelFinish, Data: l.silent()})
+		d.send(core.Event{Kind: core.Tail, Label: labelFinish, Data: l.silent()})
 	case d.end != nil:
-		d.send(event.Event{Kind: event.Tail, Label: labelFinish, Raw: raw, Data: data})
+		d.send(core.Event{Kind: core.Tail, Label: labelFinish, Raw: raw, Data: data})
 	case !said && l.unknown:
-		d.send(event.Event{Kind: event.Aside, Raw: raw, Data: data})
+		d.send(core.Event{Kind: core.Other, Raw: raw, Data: data})
 	case !said:
-		d.send(event.Event{Kind: event.Idle, Raw: raw, Data: data})
+		d.send(core.Event{Kind: core.Idle, Raw: raw, Data: data})
 	}
 }
 
 // readFailure reads an error line, which may give the HTTP status that it would have had.
-func readFailure(data rawjson.Value) *event.Ending {
+func readFailure(data rawjson.Value) *core.Ending {
 	end := apierr.Read(data)
 	if status := data.Get("status").IntOr(0); status >= 400 && status < 600 {
 		end = apierr.ReadHTTP(status, data)
@@ -139,19 +139,19 @@ func readFailure(data rawjson.Value) *event.Ending {
 }
 
 // classOf classifies a done_reason. The server gives none when its runner has gone away, and old ones never did.
-func classOf(reason string) event.Class {
+func classOf(reason string) core.Class {
 	switch reason {
 	case "stop":
-		return event.Clean
+		return core.Clean
 	case "length":
-		return event.Capped
+		return core.Capped
 	case "", "none":
-		return event.Bare
+		return core.Bare
 	}
-	return event.Unknown // such as load and unload
+	return core.Unknown // such as load and unload
 }
 
-var outputKinds = [len(outputKeys)]event.Kind{event.Reasoning, event.Text, event.Content, event.Part}
+var outputKinds = [len(outputKeys)]core.Kind{core.Reasoning, core.Text, core.Content, core.CallPart}
 
 // output emits an event for each kind of output in a line, and reports whether there is any.
 // The last keeps the line's other fields, unless the finish does.
@@ -168,7 +168,7 @@ func (d *decoder) output(l *line) bool {
 			continue
 		}
 		left--
-		e := event.Event{Kind: outputKinds[i], Raw: l.raw, Data: l.data}
+		e := core.Event{Kind: outputKinds[i], Raw: l.raw, Data: l.data}
 		switch whole := left == 0 && d.mayKeepFinish(e.Kind); {
 		case !whole:
 			e.Raw, e.Data = nil, newLine(l.data.Get("model"), l.created, outputKeys[i], v)
@@ -180,7 +180,7 @@ func (d *decoder) output(l *line) bool {
 				e.Label = labelLast
 			}
 		}
-		if e.Kind == event.Part {
+		if e.Kind == core.CallPart {
 			d.toolCalls(v, slices.Concat(rawjson.Value(e.Data).OneLine(), lineEnding(e.Raw)))
 			continue
 		}
@@ -195,8 +195,8 @@ func (d *decoder) output(l *line) bool {
 
 // mayKeepFinish reports whether a line's finish, if any, may stay with its output, because the
 // verdict cannot change it: beside calls that are released, or beside text that ends a turn without calls.
-func (d *decoder) mayKeepFinish(kind event.Kind) bool {
-	return d.end == nil || kind == event.Part && d.end.Class == event.Clean || kind == event.Text && d.calls == 0 && d.end.Class != event.Bare
+func (d *decoder) mayKeepFinish(kind core.Kind) bool {
+	return d.end == nil || kind == core.CallPart && d.end.Class == core.Clean || kind == core.Text && d.calls == 0 && d.end.Class != core.Bare
 }
 
 func lineEnding(raw []byte) []byte {
@@ -216,13 +216,13 @@ func (d *decoder) toolCalls(entries rawjson.Value, source []byte) {
 		function := entry.Get("function")
 		switch index := function.Get("index").IntOr(d.calls); {
 		case index >= 0 && index < d.calls:
-			d.mended.Add(event.IndexReused)
+			d.mended.Add(core.IndexReused)
 		case index != d.calls:
-			d.mended.Add(event.IndexOffset)
+			d.mended.Add(core.IndexOffset)
 		}
-		e := event.Event{
-			Kind: event.Part, Index: d.calls, Data: source,
-			Call: event.Header{ID: entry.Get("id").Text(), Name: function.Get("name").Text(), Starts: true, NoID: true, Keep: true},
+		e := core.Event{
+			Kind: core.CallPart, Index: d.calls, Data: source,
+			Call: core.Header{ID: entry.Get("id").Text(), Name: function.Get("name").Text(), Starts: true, NoID: true, Keep: true},
 		}
 		if arguments := function.Get("arguments"); !arguments.Is("") { // any other string is judged as arguments encoded twice
 			e.Text = arguments

@@ -4,34 +4,34 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A documentEncoder writes the response as lines, and then folds those into one.
 type documentEncoder struct {
-	event.Document
+	core.Document
 	stream streamEncoder
 	lines  []byte
 }
 
-func (d *documentEncoder) Pass(dst []byte, e *event.Event) []byte {
+func (d *documentEncoder) Pass(dst []byte, e *core.Event) []byte {
 	d.lines = d.stream.Pass(d.lines, e)
 	return dst
 }
 
-func (d *documentEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+func (d *documentEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 	d.lines = d.stream.Say(d.lines, kind, text)
 	return dst
 }
 
-func (d *documentEncoder) Call(dst []byte, c *event.Call) []byte {
+func (d *documentEncoder) Call(dst []byte, c *core.Call) []byte {
 	d.lines = d.stream.Call(d.lines, c)
 	return dst
 }
 
-func (d *documentEncoder) Close(dst []byte, c event.Closing) []byte {
-	if i := slices.IndexFunc(c.Tail, func(e event.Event) bool { return e.Label == labelDocument }); i >= 0 && c.Untouched {
+func (d *documentEncoder) Close(dst []byte, c core.Closing) []byte {
+	if i := slices.IndexFunc(c.Tail, func(e core.Event) bool { return e.Label == labelDocument }); i >= 0 && c.Untouched {
 		return append(dst, c.Tail[i].Raw...)
 	}
 	var last line

@@ -5,15 +5,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // maxLine is the longest line that the Go SDK reads. Longer ones are split, but one call cannot be.
 const maxLine = 8_000_000 - len("\r\n")
 
 type streamEncoder struct {
-	request  *event.Request
+	request  *core.Request
 	model    rawjson.Value // as the upstream names it
 	calls    int
 	finished bool // the final line went out with text or calls in it
@@ -27,7 +27,7 @@ func (*streamEncoder) Streams() bool       { return true }
 func (*streamEncoder) ContentType() string { return "application/x-ndjson" }
 func (*streamEncoder) Resume(bool) bool    { return true }
 
-func (s *streamEncoder) Pass(dst []byte, e *event.Event) []byte {
+func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 	if len(e.Data) > maxLine && len(e.Text) > 0 {
 		return s.Say(dst, e.Kind, e.Text)
 	}
@@ -52,19 +52,19 @@ func (s *streamEncoder) own(key string, value any) rawjson.Value {
 	return newLine(s.model.Or(rawjson.String(s.request.Model)), rawjson.String(time.Now().UTC().Format(time.RFC3339Nano)), key, value)
 }
 
-func (s *streamEncoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+func (s *streamEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 	key := "content"
-	if kind == event.Reasoning {
+	if kind == core.Reasoning {
 		key = "thinking"
 	}
 	dst = s.flush(dst)
-	for piece := range rawjson.Pieces(text, event.MaxPiece) {
+	for piece := range rawjson.Pieces(text, core.MaxPiece) {
 		dst = s.write(dst, nil, s.own(key, piece))
 	}
 	return dst
 }
 
-func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
+func (s *streamEncoder) Call(dst []byte, c *core.Call) []byte {
 	var entry rawjson.Value
 	switch {
 	case len(c.Sources) == 0:
@@ -82,7 +82,7 @@ func (s *streamEncoder) Call(dst []byte, c *event.Call) []byte {
 }
 
 // edited returns a call's entry, changed only where the judged call differs.
-func edited(entry rawjson.Value, c *event.Call, index int) rawjson.Value {
+func edited(entry rawjson.Value, c *core.Call, index int) rawjson.Value {
 	function := entry.Get("function").With("arguments", rawjson.Value(c.Args))
 	if !function.Get("name").Is(c.Name) {
 		function = function.With("name", c.Name)
@@ -122,13 +122,13 @@ func (s *streamEncoder) flush(dst []byte) []byte {
 
 func (s *streamEncoder) KeepAlive(dst []byte) []byte { return s.write(dst, nil, s.own("content", "")) }
 
-func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
-	if dst = s.flush(dst); s.finished && c.Finish != event.Normal {
+func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
+	if dst = s.flush(dst); s.finished && c.Finish != core.Normal {
 		return dst
 	}
 	var raw []byte
 	var data rawjson.Value
-	if i := slices.IndexFunc(c.Tail, func(e event.Event) bool { return e.Label == labelFinish }); i >= 0 {
+	if i := slices.IndexFunc(c.Tail, func(e core.Event) bool { return e.Label == labelFinish }); i >= 0 {
 		raw, data = c.Tail[i].Raw, c.Tail[i].Data
 	} else {
 		data = s.own("content", "").With("done", true)
@@ -140,17 +140,17 @@ func (s *streamEncoder) Close(dst []byte, c event.Closing) []byte {
 	return s.write(dst, raw, data)
 }
 
-func doneReason(f event.Finish, sent string) string {
+func doneReason(f core.Finish, sent string) string {
 	switch {
-	case f == event.AtCap:
+	case f == core.AtCap:
 		return "length"
-	case f == event.AsSent && classOf(sent) != event.Bare:
+	case f == core.AsSent && classOf(sent) != core.Bare:
 		return sent
 	}
 	return "stop"
 }
 
-func (s *streamEncoder) Fail(dst []byte, f event.Failure) []byte {
+func (s *streamEncoder) Fail(dst []byte, f core.Failure) []byte {
 	s.source, s.entries = nil, nil
 	return append(append(dst, errorObject(f)...), '\n')
 }

@@ -1,8 +1,8 @@
 package ollama
 
 import (
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A line is one response object. raw is its frame, or nil if that cannot be forwarded.
@@ -11,7 +11,7 @@ type line struct {
 	data, created, message, failure  rawjson.Value
 	content, thinking, images, calls rawjson.Value // of the message; nil where empty
 	done, reason                     rawjson.Value
-	usage                            event.Usage
+	usage                            core.Usage
 	unknown                          bool // it has fields of which we know nothing
 }
 
@@ -79,6 +79,6 @@ func newLine(model, createdAt rawjson.Value, key string, value any) rawjson.Valu
 	return rawjson.Object("model", model, "created_at", createdAt, "message", message, "done", false)
 }
 
-func newEntry(c *event.Call, index int) rawjson.Value {
+func newEntry(c *core.Call, index int) rawjson.Value {
 	return rawjson.Object("id", optional(c.ID), "function", rawjson.Object("index", index, "name", c.Name, "arguments", rawjson.Value(c.Args)))
 }

@@ -9,24 +9,24 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Dialect implements [event.Dialect].
+// Dialect implements [core.Dialect].
 type Dialect struct{}
 
-// Name implements [event.Dialect].
+// Name implements [core.Dialect].
 func (Dialect) Name() string { return "ollama" }
 
-// Match implements [event.Dialect].
+// Match implements [core.Dialect].
 func (Dialect) Match(path string) bool { return strings.HasSuffix(path, "/api/chat") }
 
 // lineStart matches how the server begins every line, for one that is cut short.
 var lineStart = regexp.MustCompile(`^\{\s*"model":\s*"[^"]*",\s*("remote_\w+":\s*"[^"]*",\s*)*"created_at":\s*"[^"]*",\s*"message":\s*\{`)
 
-// Recognize implements [event.Dialect]. It goes by the structure of the first line.
+// Recognize implements [core.Dialect]. It goes by the structure of the first line.
 func (Dialect) Recognize(head []byte) bool {
 	head = bytes.TrimSpace(bytes.TrimPrefix(head, []byte("\ufeff")))
 	first, err := jsontext.NewDecoder(bytes.NewReader(head), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)).ReadValue()
@@ -35,40 +35,40 @@ func (Dialect) Recognize(head []byte) bool {
 	}
 	l := readLine(nil, rawjson.Value(first))
 	if l.failure.IsString() {
-		return apierr.Read(l.data).Fault == event.ServerParseError
+		return apierr.Read(l.data).Fault == core.ServerParseError
 	}
 	return (l.done.True() || l.done.False()) && l.message.Get("role").Is("assistant")
 }
 
-// Retarget implements [event.Dialect].
+// Retarget implements [core.Dialect].
 func (Dialect) Retarget(path string, body []byte, model string) (string, []byte) {
 	return path, rawjson.Value(body).With("model", model)
 }
 
-// Authorize implements [event.Dialect].
+// Authorize implements [core.Dialect].
 func (Dialect) Authorize(h http.Header, _, key string) { h.Set("Authorization", "Bearer "+key) }
 
-// NewDecoder implements [event.Dialect]. A document is only a stream of one line, so the request decides which is expected.
-func (Dialect) NewDecoder(r *event.Request, _ string, _ []byte) event.Decoder {
+// NewDecoder implements [core.Dialect]. A document is only a stream of one line, so the request decides which is expected.
+func (Dialect) NewDecoder(r *core.Request, _ string, _ []byte) core.Decoder {
 	return &decoder{streams: r.Stream || r.Body == nil}
 }
 
-// NewEncoder implements [event.Dialect]. The client gets the form that it asked for.
-func (Dialect) NewEncoder(r *event.Request, _ bool) event.Encoder {
+// NewEncoder implements [core.Dialect]. The client gets the form that it asked for.
+func (Dialect) NewEncoder(r *core.Request, _ bool) core.Encoder {
 	if r.Stream {
 		return &streamEncoder{request: r}
 	}
 	return &documentEncoder{stream: streamEncoder{request: r}}
 }
 
-// ReadError implements [event.Dialect].
-func (Dialect) ReadError(status int, body []byte) event.Ending { return apierr.ReadHTTP(status, body) }
+// ReadError implements [core.Dialect].
+func (Dialect) ReadError(status int, body []byte) core.Ending { return apierr.ReadHTTP(status, body) }
 
-// ErrorBody implements [event.Dialect].
-func (Dialect) ErrorBody(_ http.Header, f event.Failure) []byte { return errorObject(f) }
+// ErrorBody implements [core.Dialect].
+func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte { return errorObject(f) }
 
 // errorObject is one line whose error is a string, as the SDKs need. Nothing in it could ask for a retry but its words.
-func errorObject(f event.Failure) rawjson.Value {
+func errorObject(f core.Failure) rawjson.Value {
 	if provider := rawjson.Value(f.Provider); provider.Get("error").IsString() {
 		return provider.OneLine()
 	}

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/dialect/replay"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/turn"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/engine/turn"
 )
 
 const (
@@ -31,7 +31,7 @@ func TestOtherRequestsAreLeftAlone(t *testing.T) {
 		}
 	}
 	for _, body := range []string{`{"messages":[]}`, `{"model":"m","keep_alive":0}`} {
-		if (Dialect{}).Parse(&event.Request{Body: event.NewBody([]byte(body))}) {
+		if (Dialect{}).Parse(&core.Request{Body: core.NewBody([]byte(body))}) {
 			t.Errorf("takes %s", body)
 		}
 	}

@@ -3,13 +3,13 @@ package ollama
 import (
 	"cmp"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Parse implements [event.Dialect]. Other programs have an /api/chat too, and a request
+// Parse implements [core.Dialect]. Other programs have an /api/chat too, and a request
 // that names no model is taken for theirs. One without messages only loads or unloads a model.
-func (Dialect) Parse(r *event.Request) bool {
+func (Dialect) Parse(r *core.Request) bool {
 	var messages rawjson.Value
 	r.Stream = true
 	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
@@ -27,15 +27,15 @@ func (Dialect) Parse(r *event.Request) bool {
 		case "tools":
 			for _, tool := range v.Elements() {
 				function := tool.Get("function")
-				r.Tools = append(r.Tools, event.Tool{Name: function.Get("name").Text(), Schema: function.Get("parameters").Or(rawjson.Object())})
+				r.Tools = append(r.Tools, core.Tool{Name: function.Get("name").Text(), Schema: function.Get("parameters").Or(rawjson.Object())})
 			}
 		}
 	}
 	return messages.IsArray() && r.Model != ""
 }
 
-// Rewrite implements [event.Dialect].
-func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
+// Rewrite implements [core.Dialect].
+func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 	body := rawjson.Value(r.Body.JSON())
 	if c.Feedback != nil {
 		body = body.With("messages", body.Get("messages").Append(feedbackMessages(c.Feedback)...))
@@ -46,7 +46,7 @@ func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
 	return body
 }
 
-func feedbackMessages(f *event.Feedback) []rawjson.Value {
+func feedbackMessages(f *core.Feedback) []rawjson.Value {
 	if len(f.Calls) == 0 { // some chat templates insist that roles alternate
 		return []rawjson.Value{
 			rawjson.Object("role", "assistant", "content", cmp.Or(f.Text, "(no reply)")),

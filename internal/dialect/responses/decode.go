@@ -3,20 +3,20 @@ package responses
 import (
 	"bytes"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 // A decoder's events have the item's place among the attempt's items as their Index.
 // They have Raw only if the frame gives that place, and the id that the item began with.
 type decoder struct {
-	request *event.Request
+	request *core.Request
 	streams bool
 	frames  sse.Splitter
-	emit    func(*event.Event)
+	emit    func(*core.Event)
 
 	stencil stencil.Stencil
 	learnt  place // where the delta in the stencil belongs
@@ -30,10 +30,10 @@ type decoder struct {
 	serverCalls  bool
 	refused      bool
 
-	ending *event.Ending
-	mended event.FaultKinds
+	ending *core.Ending
+	mended core.FaultKinds
 
-	event event.Event // reused for each event
+	event core.Event // reused for each event
 	text  []byte
 }
 
@@ -57,17 +57,17 @@ type frame struct {
 }
 
 func readFrame(raw []byte, data rawjson.Value) frame {
-	f := frame{raw: raw, data: data, index: event.NoIndex, parts: [2]int{event.NoIndex, event.NoIndex}}
+	f := frame{raw: raw, data: data, index: core.NoIndex, parts: [2]int{core.NoIndex, core.NoIndex}}
 	for key, v := range data.Members() {
 		switch string(key) {
 		case "type":
 			f.kind = v.Bytes()
 		case "output_index":
-			f.index = v.IntOr(event.NoIndex)
+			f.index = v.IntOr(core.NoIndex)
 		case "content_index":
-			f.parts[contentList.number] = v.IntOr(event.NoIndex)
+			f.parts[contentList.number] = v.IntOr(core.NoIndex)
 		case "summary_index":
-			f.parts[summaryList.number] = v.IntOr(event.NoIndex)
+			f.parts[summaryList.number] = v.IntOr(core.NoIndex)
 		case "item_id":
 			f.itemID = idOf(v)
 		case "delta":
@@ -100,14 +100,14 @@ func madeUp(kind string, members ...any) *frame {
 
 func (d *decoder) Streams() bool { return d.streams }
 
-func (d *decoder) Cut(data []byte) int {
+func (d *decoder) Split(data []byte) int {
 	if !d.streams {
 		return 0
 	}
-	return d.frames.Cut(data)
+	return d.frames.Split(data)
 }
 
-func (d *decoder) Decode(raw []byte, emit func(*event.Event)) bool {
+func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
 	d.emit = emit
 	if e := d.stencil.Match(raw); e != nil {
 		d.repeat(e)
@@ -126,9 +126,9 @@ func (d *decoder) Decode(raw []byte, emit func(*event.Event)) bool {
 	case string(e.Name) == "error":
 		d.end(apierr.Read(rawjson.String(payload)))
 	case sse.IsRemnant(raw) || bytes.HasPrefix(payload, []byte("{")):
-		d.end(event.Ending{Fault: event.UnreadableEvent, Reason: "an event is not valid JSON"})
+		d.end(core.Ending{Fault: core.UnreadableEvent, Reason: "an event is not valid JSON"})
 	case len(payload) == 0:
-		d.send(event.Event{Kind: event.Idle, Index: event.NoIndex, Raw: raw})
+		d.send(core.Event{Kind: core.Idle, Index: core.NoIndex, Raw: raw})
 	default: // such as Chat's [DONE], which proves nothing here
 	}
 	return d.ending != nil
@@ -143,7 +143,7 @@ func (d *decoder) learn(f *frame, p place) {
 }
 
 // repeat emits a delta that is like the last one.
-func (d *decoder) repeat(e *event.Event) {
+func (d *decoder) repeat(e *core.Event) {
 	if p := d.learnt; p.form != nil {
 		d.countText(p, e.Text)
 	} else {
@@ -168,7 +168,7 @@ func (d *decoder) dispatch(f *frame) {
 	case "error", "response.error":
 		d.end(apierr.Read(f.data))
 	case typeKeepAlive, "ping":
-		d.pass(event.Idle, f)
+		d.pass(core.Idle, f)
 	default:
 		d.unknownEvent(f)
 	}
@@ -184,16 +184,16 @@ func (d *decoder) lifecycle(f *frame) {
 		d.open(f)
 	case kind == typeCreated:
 		if len(d.slots) > 0 || f.response.Get("id").Text() != d.responseID {
-			d.end(event.Ending{Reason: "the stream starts over"})
+			d.end(core.Ending{Reason: "the stream starts over"})
 		}
 	case d.progressed || len(d.slots) > 0:
-		d.pass(event.Idle, f)
+		d.pass(core.Idle, f)
 	default:
 		if !d.opened {
 			d.open(madeUp(typeCreated, "response", f.response))
 		}
 		d.progressed = kind == typeInProgress
-		d.pass(event.Opening, f)
+		d.pass(core.Opening, f)
 	}
 }
 
@@ -201,13 +201,13 @@ func (d *decoder) lifecycle(f *frame) {
 func (d *decoder) open(f *frame) {
 	d.opened, d.responseID = true, f.response.Get("id").Text()
 	stored := !f.response.Get("store").False() && d.request.Stored
-	d.send(event.Event{Kind: event.Opening, Signed: stored, Index: event.NoIndex, Label: typeCreated, Raw: f.raw, Data: f.data})
+	d.send(core.Event{Kind: core.Opening, Signed: stored, Index: core.NoIndex, Label: typeCreated, Raw: f.raw, Data: f.data})
 }
 
 // unknownEvent lets an event share the fate of the item that it names.
 func (d *decoder) unknownEvent(f *frame) {
 	var s *slot
-	ofItem := f.index != event.NoIndex || f.itemID != nil
+	ofItem := f.index != core.NoIndex || f.itemID != nil
 	if ofItem {
 		s = d.find(f, "")
 	}
@@ -217,34 +217,34 @@ func (d *decoder) unknownEvent(f *frame) {
 	case s == nil && ofItem && bytes.Contains(f.kind, []byte("_call")):
 		// Its item was never announced, so it may be a piece of a call that the client would run.
 	case s == nil:
-		d.pass(event.Aside, f)
+		d.pass(core.Other, f)
 	case s.call != nil:
-		d.sendPart(s, event.Event{Data: f.data, Call: event.Header{Keep: true}})
+		d.sendPart(s, core.Event{Data: f.data, Call: core.Header{Keep: true}})
 	case s.hasText():
-		if at := s.partAt(contentList, f); at >= 0 && f.parts[contentList.number] != event.NoIndex {
+		if at := s.partAt(contentList, f); at >= 0 && f.parts[contentList.number] != core.NoIndex {
 			f = atPart(f, contentList, at)
 		}
-		d.send(d.about(s, event.Trim, string(f.kind), f))
+		d.send(d.about(s, core.BlockNote, string(f.kind), f))
 	default:
-		d.send(d.about(s, event.Content, string(f.kind), f))
+		d.send(d.about(s, core.Content, string(f.kind), f))
 	}
 }
 
 // pass emits an event that belongs to no item.
-func (d *decoder) pass(kind event.Kind, f *frame) {
-	d.send(event.Event{Kind: kind, Index: event.NoIndex, Label: string(f.kind), Raw: f.raw, Data: f.data})
+func (d *decoder) pass(kind core.Kind, f *frame) {
+	d.send(core.Event{Kind: kind, Index: core.NoIndex, Label: string(f.kind), Raw: f.raw, Data: f.data})
 }
 
 // about returns the event for a frame of the item in s.
-func (d *decoder) about(s *slot, kind event.Kind, label string, f *frame) event.Event {
-	e := event.Event{Kind: kind, Index: s.number, Label: label, Data: f.data}
+func (d *decoder) about(s *slot, kind core.Kind, label string, f *frame) core.Event {
+	e := core.Event{Kind: kind, Index: s.number, Label: label, Data: f.data}
 	if f.index == s.number && bytes.Equal(f.itemID, s.id) {
 		e.Raw = f.raw
 	}
 	return e
 }
 
-func (d *decoder) send(e event.Event) {
+func (d *decoder) send(e core.Event) {
 	if d.ending == nil {
 		d.event = e
 		d.emit(&d.event)
@@ -252,7 +252,7 @@ func (d *decoder) send(e event.Event) {
 }
 
 // end settles how the response ended. Nothing is emitted after it.
-func (d *decoder) end(ending event.Ending) {
+func (d *decoder) end(ending core.Ending) {
 	if d.ending == nil {
 		d.ending = &ending
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A callState is what the decoder knows of a call. The turn joins and compares its views.
@@ -47,9 +47,9 @@ func (d *decoder) newCall(kind string, item rawjson.Value) *callState {
 }
 
 // sendPart emits e as a Part of the call in s.
-func (d *decoder) sendPart(s *slot, e event.Event) {
+func (d *decoder) sendPart(s *slot, e core.Event) {
 	c, h := s.call, &e.Call
-	e.Kind, e.Index = event.Part, s.number
+	e.Kind, e.Index = core.CallPart, s.number
 	h.Starts, c.started = !c.started, true
 	h.Unfinished = !c.ended || c.incomplete
 	h.FreeForm, h.BuiltIn, h.NoID = c.form == customForm, c.form == nil, c.form == nil
@@ -63,14 +63,14 @@ func (d *decoder) sendPart(s *slot, e event.Event) {
 }
 
 // identify takes a call's id and name from an item, and returns those that are news.
-func (d *decoder) identify(s *slot, item rawjson.Value) (h event.Header) {
+func (d *decoder) identify(s *slot, item rawjson.Value) (h core.Header) {
 	c := s.call
 	switch id := idOf(item.Get("call_id")); {
 	case id == nil || sameValue(id, c.id):
 	case c.id == nil:
 		c.id, h.ID = slices.Clone(id), id.Text()
 	default:
-		d.mended.Add(event.IDUnstable)
+		d.mended.Add(core.IDUnstable)
 	}
 	if c.form == nil {
 		return h
@@ -80,7 +80,7 @@ func (d *decoder) identify(s *slot, item rawjson.Value) (h event.Header) {
 	case c.name == "":
 		c.name, h.Name = name, name
 	default:
-		d.end(event.Ending{Fault: event.Malformed, Reason: "the stream gives one call two names"})
+		d.end(core.Ending{Fault: core.Malformed, Reason: "the stream gives one call two names"})
 	}
 	return h
 }
@@ -90,7 +90,7 @@ func (d *decoder) input(v rawjson.Value) []byte {
 	if v.IsString() || !v.Present() {
 		return v.Bytes()
 	}
-	d.mended.Add(event.ArgsObject)
+	d.mended.Add(core.ArgsObject)
 	return v
 }
 
@@ -120,7 +120,7 @@ func (d *decoder) callAdded(s *slot, f *frame) {
 	} else {
 		s.call.begun = !builtInInput(f.item).Blank()
 	}
-	d.sendPart(s, event.Event{Call: h, Data: f.data.With("output_index", s.number)})
+	d.sendPart(s, core.Event{Call: h, Data: f.data.With("output_index", s.number)})
 }
 
 // argumentsEvent reads a delta or done event of a call, and reports whether f is one.
@@ -142,7 +142,7 @@ func (d *decoder) argumentsEvent(f *frame) bool {
 		} else {
 			s.call.ended = true
 			input := f.data.Get(form.key)
-			d.restate(s, event.Header{Keep: true}, d.input(input), f.data.With(form.key, ""))
+			d.restate(s, core.Header{Keep: true}, d.input(input), f.data.With(form.key, ""))
 		}
 		return true
 	}
@@ -154,10 +154,10 @@ func (d *decoder) argumentsDelta(s *slot, delta rawjson.Value) {
 		d.text = append(d.text, d.input(delta)...)
 	}
 	if c := s.call; len(c.opening) > 0 && len(d.text) > 0 {
-		d.sendPart(s, event.Event{Text: c.opening, Call: event.Header{Restates: c.replays(d.text)}})
+		d.sendPart(s, core.Event{Text: c.opening, Call: core.Header{Restates: c.replays(d.text)}})
 		c.opening = nil
 	}
-	d.sendPart(s, event.Event{Text: d.text})
+	d.sendPart(s, core.Event{Text: d.text})
 }
 
 // replays reports whether the deltas, of which this is the first, start afresh and do not
@@ -171,18 +171,18 @@ func (c *callState) replays(delta []byte) bool {
 }
 
 // restate emits a view of the whole input. source is its event, less that input.
-func (d *decoder) restate(s *slot, h event.Header, input []byte, source rawjson.Value) {
+func (d *decoder) restate(s *slot, h core.Header, input []byte, source rawjson.Value) {
 	c := s.call
 	if len(c.opening) > 0 {
-		d.sendPart(s, event.Event{Text: c.opening, Call: event.Header{Restates: true}})
+		d.sendPart(s, core.Event{Text: c.opening, Call: core.Header{Restates: true}})
 		c.opening = nil
 	}
 	// The longest view wins, and free-form text has no grammar that would expose a doubled one.
 	if c.form == customForm && len(input) > 0 && c.streamed >= 2*len(input) {
-		d.end(event.Ending{Fault: event.Malformed, Reason: "a call's deltas hold far more than its finished input"})
+		d.end(core.Ending{Fault: core.Malformed, Reason: "a call's deltas hold far more than its finished input"})
 	}
 	h.Restates = true
-	d.sendPart(s, event.Event{Call: h, Text: input, Data: source})
+	d.sendPart(s, core.Event{Call: h, Text: input, Data: source})
 }
 
 // callDone reads a call's item from output_item.done or from the final output.

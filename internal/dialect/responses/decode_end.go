@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
-func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
+func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 	d.emit = emit
 	if d.ending == nil && !d.streams {
 		d.document(rest)
@@ -20,15 +20,15 @@ func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
 		if last, torn := sse.Last(rest); last != nil {
 			d.Decode(last, emit)
 		} else if torn {
-			d.end(event.Ending{Reason: "the stream ends inside an event"})
+			d.end(core.Ending{Reason: "the stream ends inside an event"})
 		}
 	}
-	d.end(event.Ending{Class: event.Silent})
+	d.end(core.Ending{Class: core.Silent})
 
 	end := *d.ending
 	end.Mended, end.ServerCalls = d.mended, end.ServerCalls || d.serverCalls
-	if end.Class == event.Clean && d.refused && slices.ContainsFunc(d.slots, func(s *slot) bool { return s.call != nil }) {
-		end.Class, end.Reason = event.Filtered, "refusal"
+	if end.Class == core.Clean && d.refused && slices.ContainsFunc(d.slots, func(s *slot) bool { return s.call != nil }) {
+		end.Class, end.Reason = core.Filtered, "refusal"
 	}
 	return end
 }
@@ -36,17 +36,17 @@ func (d *decoder) End(rest []byte, emit func(*event.Event)) event.Ending {
 func (d *decoder) document(body []byte) {
 	doc, ok := rawjson.ParseObject(body)
 	if !ok {
-		d.end(event.NotWhole())
+		d.end(core.NotWhole())
 		return
 	}
-	d.send(event.Event{Kind: event.Tail, Label: labelDocument, Raw: body})
+	d.send(core.Event{Kind: core.Tail, Label: labelDocument, Raw: body})
 	d.terminal(madeUp("", "response", doc))
 }
 
 // terminal reads the response in its final form.
 func (d *decoder) terminal(f *frame) {
 	end := readEnding(strings.TrimPrefix(string(f.kind), "response."), f.response)
-	if end.Class == event.Cut || end.Class == event.Rejected {
+	if end.Class == core.Cut || end.Class == core.Rejected {
 		d.end(end)
 		return
 	}
@@ -61,7 +61,7 @@ func (d *decoder) terminal(f *frame) {
 	if ordered := d.readOutput(output); !slices.EqualFunc(ordered, output, func(a, b rawjson.Value) bool { return bytes.Equal(a, b) }) {
 		f = f.with("response", f.response.With("output", rawjson.Array(ordered...)))
 	}
-	d.send(event.Event{Kind: event.Tail, Label: labelTerminal, Raw: f.raw, Data: f.data})
+	d.send(core.Event{Kind: core.Tail, Label: labelTerminal, Raw: f.raw, Data: f.data})
 	d.end(end)
 }
 
@@ -75,43 +75,43 @@ func unstarted(response rawjson.Value) rawjson.Value {
 }
 
 // readEnding classifies a response. Where the event's type and the status differ, the worse counts.
-func readEnding(kind string, response rawjson.Value) event.Ending {
+func readEnding(kind string, response rawjson.Value) core.Ending {
 	status, failure := response.Get("status").Text(), response.Get("error")
 	is := func(name string) bool { return kind == name || status == name }
-	end := event.Ending{Reason: cmp.Or(status, kind)}
+	end := core.Ending{Reason: cmp.Or(status, kind)}
 	switch reason := response.Get("incomplete_details", "reason").Text(); {
 	case !failure.Blank() && (!failure.IsObject() || !failure.Get("message").Blank() || !failure.Get("code").Blank()):
 		end = apierr.Read(rawjson.Object("error", failure))
 	case is("failed"):
-		end.Fault, end.Reason = event.InBandError, "the response failed"
+		end.Fault, end.Reason = core.InBandError, "the response failed"
 	case is("cancelled"):
-		end.Fault = event.AbnormalFinish
+		end.Fault = core.AbnormalFinish
 	case is("incomplete") || reason != "":
 		end.Class, end.Reason = incompleteClass(reason), cmp.Or(reason, "incomplete")
 	case is("completed") || kind == "done" && status == "":
-		end.Class = event.Clean
+		end.Class = core.Clean
 	case status == "queued" || status == "in_progress" && response.Get("background").True():
-		end.Class, end.ServerCalls = event.Clean, true // the client will fetch the rest
+		end.Class, end.ServerCalls = core.Clean, true // the client will fetch the rest
 	case status == "in_progress":
 		end.Reason = "the response is still in progress"
 	case status == "":
-		end.Class = event.Bare
+		end.Class = core.Bare
 	default:
-		end.Class = event.Unknown
+		end.Class = core.Unknown
 	}
 	usage := response.Get("usage")
-	end.Usage = event.Usage{Input: usage.Get("input_tokens").IntOr(0), Output: usage.Get("output_tokens").IntOr(0)}
+	end.Usage = core.Usage{Input: usage.Get("input_tokens").IntOr(0), Output: usage.Get("output_tokens").IntOr(0)}
 	return end
 }
 
-func incompleteClass(reason string) event.Class {
+func incompleteClass(reason string) core.Class {
 	switch reason {
 	case "max_output_tokens", "max_tokens", "length":
-		return event.Capped
+		return core.Capped
 	case "content_filter", "refusal", "model_context_window_exceeded":
-		return event.Filtered
+		return core.Filtered
 	}
-	return event.Unknown
+	return core.Unknown
 }
 
 // readOutput takes the final output as one more view of the items, and returns it in
@@ -137,8 +137,8 @@ func (d *decoder) readOutput(output []rawjson.Value) []rawjson.Value {
 			return nil
 		case slots[i] == nil && kind == reasoningType && i < lastStreamed:
 			// Streaming it now would put it behind the item that it must precede.
-			d.send(event.Event{Kind: event.Tail, Label: labelUnstreamed, Index: i, Data: f.item})
-			d.send(event.Event{Kind: event.Lead, Signed: encrypted(f.item)}) // writes nothing, but rules out a splice
+			d.send(core.Event{Kind: core.Tail, Label: labelUnstreamed, Index: i, Data: f.item})
+			d.send(core.Event{Kind: core.BlockStart, Signed: encrypted(f.item)}) // writes nothing, but rules out a splice
 			continue
 		case slots[i] == nil:
 			slots[i] = d.implicitSlot(f, kind)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A slot is what the decoder knows of one output item.
@@ -40,7 +40,7 @@ const (
 func (d *decoder) charge(pieces, size int) {
 	if d.pieces, d.size = d.pieces+pieces, d.size+size; d.pieces > maxPieces || d.size > maxOutput {
 		reason := fmt.Sprintf("the response has more than %d items and parts, or more than %d bytes of them", maxPieces, maxOutput)
-		d.end(event.Ending{Fault: event.UnreadableEvent, Reason: reason})
+		d.end(core.Ending{Fault: core.UnreadableEvent, Reason: reason})
 	}
 }
 
@@ -53,8 +53,8 @@ func (d *decoder) find(f *frame, kind string) *slot {
 		if kind != "" && s.kind != kind {
 			continue
 		}
-		sameIndex, sameID := f.index != event.NoIndex && f.index == s.index, s.named(f.itemID)
-		comparable := f.index != event.NoIndex && s.index != event.NoIndex
+		sameIndex, sameID := f.index != core.NoIndex && f.index == s.index, s.named(f.itemID)
+		comparable := f.index != core.NoIndex && s.index != core.NoIndex
 		switch {
 		case sameID && (sameIndex || !comparable), sameIndex && f.itemID == nil:
 			return s
@@ -80,7 +80,7 @@ func (d *decoder) findItem(f *frame, kind string) *slot {
 	callID := idOf(f.item.Get("call_id"))
 	if callID != nil {
 		for _, s := range d.slots {
-			if !s.closed && s.kind == kind && s.named(callID) && (f.index == s.index || f.index == event.NoIndex) {
+			if !s.closed && s.kind == kind && s.named(callID) && (f.index == s.index || f.index == core.NoIndex) {
 				return s
 			}
 		}
@@ -102,12 +102,12 @@ func (d *decoder) newSlot(f *frame, kind string) *slot {
 	s := &slot{number: len(d.slots), index: f.index, kind: kind, id: slices.Clone(f.itemID)}
 	switch {
 	case f.raw == nil || f.index == s.number:
-	case f.index == event.NoIndex:
-		d.mended.Add(event.IndexMissing)
+	case f.index == core.NoIndex:
+		d.mended.Add(core.IndexMissing)
 	case s.number > 0 && d.slots[s.number-1].index == f.index:
-		d.mended.Add(event.IndexReused)
+		d.mended.Add(core.IndexReused)
 	default:
-		d.mended.Add(event.IndexOffset)
+		d.mended.Add(core.IndexOffset)
 	}
 	if s.call = d.newCall(kind, f.item); s.call == nil && (strings.HasSuffix(kind, "_call") || kind == "mcp_list_tools") {
 		d.serverCalls = true
@@ -184,9 +184,9 @@ func (d *decoder) itemAdded(f *frame) {
 }
 
 func (d *decoder) announce(s *slot, f *frame) {
-	e := d.about(s, event.Content, typeItemAdded, f)
+	e := d.about(s, core.Content, typeItemAdded, f)
 	if s.hasText() {
-		e.Kind = event.Lead
+		e.Kind = core.BlockStart
 	}
 	e.Signed = encrypted(f.item)
 	d.charge(0, len(f.item))
@@ -205,7 +205,7 @@ func (d *decoder) itemDone(f *frame) {
 		s = d.implicitSlot(f, kind)
 	}
 	if s.id != nil && f.itemID != nil && !s.named(f.itemID) {
-		d.mended.Add(event.IDUnstable)
+		d.mended.Add(core.IDUnstable)
 	}
 	d.finish(s, f)
 }
@@ -219,17 +219,17 @@ func (d *decoder) finish(s *slot, f *frame) {
 	if s.closed {
 		return
 	}
-	e := d.about(s, event.Content, typeItemDone, f)
+	e := d.about(s, core.Content, typeItemDone, f)
 	e.Signed = encrypted(f.item)
 	switch {
 	case s.kind == messageType:
 		d.catchUpMessage(s, f.item)
-		e.Kind = event.Trim
+		e.Kind = core.BlockNote
 	case s.kind == reasoningType && (e.Signed || d.request.Signed):
 		// Providers refuse such an item without the one that followed it, so it waits for that.
-		e.Kind = event.Lead
+		e.Kind = core.BlockStart
 	case s.kind == reasoningType:
-		e.Kind = event.Trim
+		e.Kind = core.BlockNote
 	}
 	s.closed = true
 	d.charge(0, len(f.item))

@@ -4,8 +4,8 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A partSeen is what the decoder knows of one part of a message or reasoning item.
@@ -22,7 +22,7 @@ type partSeen struct {
 func (s *slot) partAt(list *partList, f *frame) int {
 	index := f.parts[list.number]
 	for at, p := range slices.Backward(s.parts[list.number]) {
-		if p.index == index || p.index == event.NoIndex || index == event.NoIndex {
+		if p.index == index || p.index == core.NoIndex || index == core.NoIndex {
 			return at
 		}
 	}
@@ -72,7 +72,7 @@ func (d *decoder) addPart(s *slot, list *partList, index int, f *frame) (at int)
 	parts := &s.parts[list.number]
 	at, *parts = len(*parts), append(*parts, partSeen{index: index})
 	d.charge(1, len(f.data))
-	d.send(d.about(s, event.Lead, list.added, atPart(f, list, at)))
+	d.send(d.about(s, core.BlockStart, list.added, atPart(f, list, at)))
 	return at
 }
 
@@ -99,7 +99,7 @@ func (d *decoder) sendText(s *slot, form *textForm, at int, f *frame, text []byt
 	d.countText(place{s, form, at}, text)
 	e := d.about(s, form.kind, form.delta, f)
 	if e.Text = text; len(text) == 0 {
-		e.Kind = event.Trim
+		e.Kind = core.BlockNote
 	}
 	if at != len(s.parts[form.list.number])-1 {
 		e.Raw = nil
@@ -113,7 +113,7 @@ func (d *decoder) catchUp(s *slot, form *textForm, at int, text []byte) bool {
 	if len(text) < p.length || crc32.ChecksumIEEE(text[:p.length]) != p.checksum || p.ended && len(text) > p.length {
 		return false
 	}
-	for piece := range rawjson.Pieces(text[p.length:], event.MaxPiece) {
+	for piece := range rawjson.Pieces(text[p.length:], core.MaxPiece) {
 		d.sendText(s, form, at, &frame{data: form.textEvent(form.delta, at, "delta", piece)}, piece)
 	}
 	return true
@@ -150,7 +150,7 @@ func (d *decoder) textDone(form *textForm, f *frame) {
 	s, at := d.openPart(form, f)
 	d.catchUp(s, form, at, f.data.Get(form.key).Bytes())
 	s.parts[form.list.number][at].ended = true
-	d.send(d.about(s, event.Trim, form.done, atPart(f, form.list, at)))
+	d.send(d.about(s, core.BlockNote, form.done, atPart(f, form.list, at)))
 }
 
 // partOwner returns the item that a part event belongs to, if any. Some servers
@@ -174,7 +174,7 @@ func (d *decoder) partAdded(list *partList, f *frame) {
 		s = d.implicitSlot(f, kind)
 	}
 	index := f.parts[list.number]
-	if at := s.partAt(list, f); at >= 0 && index != event.NoIndex && !s.parts[list.number][at].ended && s.parts[list.number][at].index == index {
+	if at := s.partAt(list, f); at >= 0 && index != core.NoIndex && !s.parts[list.number][at].ended && s.parts[list.number][at].index == index {
 		return // announced twice
 	}
 	part := f.data.Get("part")
@@ -200,5 +200,5 @@ func (d *decoder) partDone(list *partList, f *frame) {
 	p := &s.parts[list.number][at]
 	p.ended, p.closed = true, true
 	d.charge(0, len(part))
-	d.send(d.about(s, event.Trim, list.done, atPart(f, list, at)))
+	d.send(d.about(s, core.BlockNote, list.done, atPart(f, list, at)))
 }

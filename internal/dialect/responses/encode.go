@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 // An encoder for a document works as one for a stream does, but writes only the final response.
 type encoder struct {
-	request *event.Request
+	request *core.Request
 	streams bool
 
 	response  rawjson.Value // of response.created; nil until that is written
@@ -60,13 +60,13 @@ func (s *encoder) ContentType() string {
 
 func (s *encoder) Resume(bool) bool {
 	for _, it := range s.items {
-		it.source = event.NoIndex
+		it.source = core.NoIndex
 	}
 	s.inherited, s.current = s.response != nil, nil
 	return s.streams
 }
 
-func (s *encoder) Pass(dst []byte, e *event.Event) []byte {
+func (s *encoder) Pass(dst []byte, e *core.Event) []byte {
 	if e.Data == nil && s.streams {
 		return append(dst, e.Raw...)
 	} else if e.Data == nil {
@@ -79,13 +79,13 @@ func (s *encoder) Pass(dst []byte, e *event.Event) []byte {
 		}
 	}
 	switch {
-	case e.Index != event.NoIndex:
+	case e.Index != core.NoIndex:
 		return s.passItemEvent(dst, e.Index, &o)
-	case e.Kind == event.Opening && s.inherited:
+	case e.Kind == core.Opening && s.inherited:
 		return dst
 	case e.Label == typeCreated:
 		return s.passCreated(dst, &o)
-	case e.Kind == event.Idle && (s.response == nil || e.Label == "ping"):
+	case e.Kind == core.Idle && (s.response == nil || e.Label == "ping"):
 		return s.KeepAlive(dst)
 	case e.Label == typeInProgress || e.Label == typeQueued:
 		return s.write(dst, o.set("response", s.withID(o.data.Get("response"))))

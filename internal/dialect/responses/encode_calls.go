@@ -3,8 +3,8 @@ package responses
 import (
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // callEvents holds the upstream's events for a call, apart from its deltas. Any may be missing.
@@ -13,7 +13,7 @@ type callEvents struct {
 	others                 []rawjson.Value
 }
 
-func sortSources(c *event.Call) (events callEvents) {
+func sortSources(c *core.Call) (events callEvents) {
 	for _, source := range c.Sources {
 		switch data := rawjson.Value(source); data.Get("type").Text() {
 		case typeItemAdded:
@@ -30,7 +30,7 @@ func sortSources(c *event.Call) (events callEvents) {
 }
 
 // callBase returns a call's item with its type, name and unknown members, but not yet its input.
-func callBase(r *event.Request, c *event.Call) rawjson.Value {
+func callBase(r *core.Request, c *core.Call) rawjson.Value {
 	events := sortSources(c)
 	first, last := events.added.Get("item"), events.done.Get("item")
 	if c.BuiltIn && !last.Blank() {
@@ -75,7 +75,7 @@ func mergeViews(first, last rawjson.Value) rawjson.Value {
 }
 
 // Call writes every view of a call from its one value.
-func (s *encoder) Call(dst []byte, c *event.Call) []byte {
+func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 	if s.released == nil {
 		s.released = s.mark()
 	}
@@ -101,7 +101,7 @@ func (s *encoder) Call(dst []byte, c *event.Call) []byte {
 		dst = s.writeInner(dst, it, &outgoing{kind: other.Get("type").Text(), data: other})
 	}
 	if !c.BuiltIn && s.streams {
-		for piece := range rawjson.Pieces(c.Args, event.MaxPiece) {
+		for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
 			dst = s.writeInner(dst, it, own(form.delta, "delta", piece))
 		}
 		done := restated(form.done, events.inputDone)

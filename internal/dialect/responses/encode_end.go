@@ -3,14 +3,14 @@ package responses
 import (
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-func (s *encoder) Close(dst []byte, c event.Closing) []byte {
+func (s *encoder) Close(dst []byte, c core.Closing) []byte {
 	s.closed = true
 	var terminal *outgoing
-	var unstreamed []event.Event
+	var unstreamed []core.Event
 	for _, e := range c.Tail {
 		switch {
 		case e.Label == labelDocument && c.Untouched && !s.streams:
@@ -69,12 +69,12 @@ func (s *encoder) output(stated []rawjson.Value) []rawjson.Value {
 }
 
 // withFinish sets a response's status. kind is the type of the upstream's terminal event.
-func withFinish(response, kind rawjson.Value, finish event.Finish) rawjson.Value {
+func withFinish(response, kind rawjson.Value, finish core.Finish) rawjson.Value {
 	status, reason := response.Get("status"), response.Get("incomplete_details", "reason").Text()
 	switch {
-	case finish == event.AtCap && incompleteClass(reason) != event.Capped:
+	case finish == core.AtCap && incompleteClass(reason) != core.Capped:
 		return response.With("status", "incomplete").With("incomplete_details", rawjson.Object("reason", "max_output_tokens"))
-	case finish == event.WithCalls || finish == event.Normal:
+	case finish == core.WithCalls || finish == core.Normal:
 		return amend(amend(response, "status", rawjson.String("completed")), "incomplete_details", rawjson.Null)
 	case kind.Is("response.incomplete") || reason != "":
 		return amend(response, "status", rawjson.String("incomplete"))
@@ -86,7 +86,7 @@ func withFinish(response, kind rawjson.Value, finish event.Finish) rawjson.Value
 
 // Fail says it twice. The SDKs raise only on the error event, some reading its flat
 // members and some the nested ones, and Codex acts only on response.failed.
-func (s *encoder) Fail(dst []byte, f event.Failure) []byte {
+func (s *encoder) Fail(dst []byte, f core.Failure) []byte {
 	s.takeBackCalls()
 	failure := errorObject(f)
 	code, message := failure.Get("code").Or(failure.Get("type")).Or(rawjson.String("server_error")), failure.Get("message")

@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A sentItem is what the client has been told of one output item.
@@ -53,7 +53,7 @@ func (s *encoder) writeInner(dst []byte, it *sentItem, o *outgoing) []byte {
 func (s *encoder) addItem(dst []byte, source int, o *outgoing) ([]byte, *sentItem) {
 	dst = s.begin(dst)
 	for _, it := range s.unfinished() {
-		if it.source == event.NoIndex && !it.closed {
+		if it.source == core.NoIndex && !it.closed {
 			dst = s.closeItem(dst, it, nil)
 		}
 	}
@@ -63,7 +63,7 @@ func (s *encoder) addItem(dst []byte, source int, o *outgoing) ([]byte, *sentIte
 	it.id, it.anonymous = s.claimID(given, it.kind), given == nil
 	it.asCame = it.index == source && sameValue(it.id, given)
 	it.value = slices.Clone(amend(item, "id", it.id))
-	if s.items = append(s.items, it); source != event.NoIndex {
+	if s.items = append(s.items, it); source != core.NoIndex {
 		if s.current == nil {
 			s.current = map[int]*sentItem{}
 		}
@@ -115,7 +115,7 @@ func (s *encoder) closeItem(dst []byte, it *sentItem, o *outgoing) []byte {
 		o = it.done
 	case o == nil:
 		// The upstream's final output may have parts of it that the turn has dropped.
-		o, it.source = own(typeItemDone, "item", it.asSent()), event.NoIndex
+		o, it.source = own(typeItemDone, "item", it.asSent()), core.NoIndex
 	}
 	item := it.final(o.data.Get("item"))
 	dst = s.closeParts(dst, it, item)

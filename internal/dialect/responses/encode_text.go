@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A sentPart is what the client has been told of one part of an item.
@@ -107,8 +107,8 @@ func (it *sentItem) settleText(o *outgoing) {
 	}
 }
 
-func (s *encoder) passDelta(dst []byte, form *textForm, e *event.Event, o *outgoing) []byte {
-	if form.kind == event.Reasoning {
+func (s *encoder) passDelta(dst []byte, form *textForm, e *core.Event, o *outgoing) []byte {
+	if form.kind == core.Reasoning {
 		s.reasoning = form
 	}
 	it := s.current[e.Index]
@@ -129,11 +129,11 @@ func (s *encoder) passDelta(dst []byte, form *textForm, e *event.Event, o *outgo
 	return s.writeInner(dst, it, o)
 }
 
-func (s *encoder) Say(dst []byte, kind event.Kind, text []byte) []byte {
+func (s *encoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 	if s.closed {
 		s.takeBackCalls()
 	}
-	if kind == event.Reasoning {
+	if kind == core.Reasoning {
 		return s.say(dst, cmp.Or(s.reasoning, summaryText), text)
 	}
 	return s.say(dst, answerText, text)
@@ -145,11 +145,11 @@ func (s *encoder) say(dst []byte, form *textForm, text []byte) []byte {
 	}
 	it := s.openItem(form.item)
 	if it == nil {
-		dst, it = s.addItem(dst, event.NoIndex, own(typeItemAdded, "item", emptyItem(form.item, nil)))
+		dst, it = s.addItem(dst, core.NoIndex, own(typeItemAdded, "item", emptyItem(form.item, nil)))
 	}
 	parts := &it.parts[form.list.number]
 	if n := len(*parts); n == 0 || (*parts)[n-1].ended || (*parts)[n-1].form != form {
-		if it.source == event.NoIndex { // nobody else will
+		if it.source == core.NoIndex { // nobody else will
 			dst = s.closeParts(dst, it, nil)
 		}
 		added := own(form.list.added, form.list.indexKey, n, "part", form.emptyPart())
@@ -159,7 +159,7 @@ func (s *encoder) say(dst []byte, form *textForm, text []byte) []byte {
 	at := len(*parts) - 1
 	p := (*parts)[at]
 	p.text, p.edited = rawjson.Join(p.text, text), true
-	for piece := range rawjson.Pieces(text, event.MaxPiece) {
+	for piece := range rawjson.Pieces(text, core.MaxPiece) {
 		dst = s.writeInner(dst, it, &outgoing{kind: form.delta, data: form.textEvent(form.delta, at, "delta", piece)})
 	}
 	return dst

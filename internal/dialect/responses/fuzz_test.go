@@ -9,16 +9,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/mock/client"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
-	"github.com/wholecall/wholecall/internal/transcript"
-	"github.com/wholecall/wholecall/internal/turn"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/e2e/transcript"
+	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 func transcripts(t testing.TB) []*transcript.Transcript {
-	all, err := transcript.Load("../../../testdata/transcripts/responses")
+	all, err := transcript.Load("../../e2e/testdata/transcripts/responses")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,12 +38,12 @@ func playSliced(t *testing.T, request string, replies [2][]byte, size int) []byt
 			tn.Feed(slice)
 		}
 		step := tn.End(io.EOF, false)
-		if out = append(out, tn.Take()...); step.Action != turn.Retry {
+		if out = append(out, tn.Take()...); step.Action != turn.Ask {
 			break
 		}
 	}
 	for _, a := range tn.Record.Attempts {
-		if slices.ContainsFunc(a.Faults, func(f event.Fault) bool { return f.Kind == event.Internal }) {
+		if slices.ContainsFunc(a.Faults, func(f core.Fault) bool { return f.Kind == core.Internal }) {
 			t.Fatalf("the calls do not read back from:\n%s\nand then:\n%s", replies[0], replies[1])
 		}
 	}

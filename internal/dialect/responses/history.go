@@ -3,8 +3,8 @@ package responses
 import (
 	"bytes"
 
-	"github.com/wholecall/wholecall/internal/history"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // History is how the Responses API writes a conversation.

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Parse implements [event.Dialect].
-func (Dialect) Parse(r *event.Request) bool {
+// Parse implements [core.Dialect].
+func (Dialect) Parse(r *core.Request) bool {
 	var input, tools, choice, store rawjson.Value
 	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
 		switch string(key) {
@@ -35,9 +35,9 @@ func (Dialect) Parse(r *event.Request) bool {
 				r.Signed = r.Signed || name.Is("reasoning.encrypted_content")
 			}
 		case "conversation":
-			r.Acts = r.Acts || !v.Blank()
+			r.ServerMayAct = r.ServerMayAct || !v.Blank()
 		case "background":
-			r.Acts = r.Acts || v.True()
+			r.ServerMayAct = r.ServerMayAct || v.True()
 		case "prompt", "agent", "agent_reference": // kept by the provider, with its tools
 			r.MoreTools = r.MoreTools || !v.Blank()
 		}
@@ -49,8 +49,8 @@ func (Dialect) Parse(r *event.Request) bool {
 	return true
 }
 
-// Rewrite implements [event.Dialect].
-func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
+// Rewrite implements [core.Dialect].
+func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 	body := rawjson.Value(r.Body.JSON())
 	if c.Feedback != nil {
 		input := body.Get("input")
@@ -67,7 +67,7 @@ func (Dialect) Rewrite(r *event.Request, c event.Change) []byte {
 
 // feedbackItems have no item ids, which the provider would try to look up. The
 // results of built-in tools have no room for an error, so the user reports those.
-func feedbackItems(r *event.Request, f *event.Feedback) []rawjson.Value {
+func feedbackItems(r *core.Request, f *core.Feedback) []rawjson.Value {
 	var items, results []rawjson.Value
 	if f.Text != "" {
 		items = append(items, rawjson.Object("role", "assistant", "content", f.Text))

@@ -5,11 +5,11 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/core"
 )
 
-func parse(body string) *event.Request {
-	r := &event.Request{Body: event.NewBody([]byte(body))}
+func parse(body string) *core.Request {
+	r := &core.Request{Body: core.NewBody([]byte(body))}
 	Dialect{}.Parse(r)
 	return r
 }
@@ -19,22 +19,22 @@ func TestParse(t *testing.T) {
 		inA = `{"type":"namespace","name":"a","tools":[{"type":"function","name":"f"},{"type":"custom","name":"g"}]}`
 		inB = `{"type":"namespace","name":"b","tools":[{"type":"function","name":"f"}]}`
 	)
-	shared := []event.Tool{{Name: "a.f", Schema: noParameters}, {Name: "g", FreeForm: true}, {Name: "b.f", Schema: noParameters}}
-	for members, want := range map[string]event.Request{
+	shared := []core.Tool{{Name: "a.f", Schema: noParameters}, {Name: "g", FreeForm: true}, {Name: "b.f", Schema: noParameters}}
+	for members, want := range map[string]core.Request{
 		`"model":"m","stream":true,"max_output_tokens":9`: {Model: "m", Stream: true, Cap: 9},
 		`"store":null`: {Signed: true, Stored: true},
 		`"include":["reasoning.encrypted_content"]`:                            {Signed: true},
 		`"include":["file_search_call.results"]`:                               {},
 		`"text":{"format":{"type":"json_schema"}}`:                             {JSONOutput: true},
 		`"text":{"format":{"type":"text"}}`:                                    {},
-		`"conversation":"conv_1"`:                                              {Acts: true},
-		`"background":true`:                                                    {Acts: true},
+		`"conversation":"conv_1"`:                                              {ServerMayAct: true},
+		`"background":true`:                                                    {ServerMayAct: true},
 		`"conversation":null,"background":false,"prompt":null`:                 {},
-		`"tools":[{"type":"mcp"}]`:                                             {Acts: true, MoreTools: true},
-		`"tools":[{"type":"code_interpreter"}]`:                                {Acts: true},
-		`"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`:   {Acts: true},
-		`"tools":[{"type":"shell","environment":{"type":"local"}}]`:            {Tools: []event.Tool{{Name: "shell"}}},
-		`"tools":[{"type":"computer_use_preview"}]`:                            {Tools: []event.Tool{{Name: "computer"}}},
+		`"tools":[{"type":"mcp"}]`:                                             {ServerMayAct: true, MoreTools: true},
+		`"tools":[{"type":"code_interpreter"}]`:                                {ServerMayAct: true},
+		`"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`:   {ServerMayAct: true},
+		`"tools":[{"type":"shell","environment":{"type":"local"}}]`:            {Tools: []core.Tool{{Name: "shell"}}},
+		`"tools":[{"type":"computer_use_preview"}]`:                            {Tools: []core.Tool{{Name: "computer"}}},
 		`"tools":[{"type":"web_search_preview"},{"type":"file_search"}]`:       {},
 		`"tools":[{"type":"tool_search"}]`:                                     {MoreTools: true},
 		`"prompt":{"id":"pmpt_1"}`:                                             {MoreTools: true},

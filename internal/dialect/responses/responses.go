@@ -14,20 +14,20 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/openai"
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/sse"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
-// Dialect implements [event.Dialect].
+// Dialect implements [core.Dialect].
 type Dialect struct{}
 
-// Name implements [event.Dialect].
+// Name implements [core.Dialect].
 func (Dialect) Name() string { return "responses" }
 
-// Match implements [event.Dialect].
+// Match implements [core.Dialect].
 func (Dialect) Match(path string) bool { return strings.HasSuffix(path, "/responses") }
 
 var (
@@ -35,7 +35,7 @@ var (
 	documentMark = regexp.MustCompile(`"object":\s*"response"`)
 )
 
-// Recognize implements [event.Dialect].
+// Recognize implements [core.Dialect].
 func (Dialect) Recognize(head []byte) bool {
 	const enough = 64 << 10
 	start := head[:min(len(head), enough)]
@@ -48,12 +48,12 @@ func (Dialect) Recognize(head []byte) bool {
 	return documentMark.Match(start)
 }
 
-// Retarget implements [event.Dialect].
+// Retarget implements [core.Dialect].
 func (Dialect) Retarget(path string, body []byte, model string) (string, []byte) {
 	return openai.Retarget(path, body, model)
 }
 
-// Authorize implements [event.Dialect]. Azure's /openai/v1/ takes a bearer token,
+// Authorize implements [core.Dialect]. Azure's /openai/v1/ takes a bearer token,
 // as do the other providers that use that prefix.
 func (Dialect) Authorize(h http.Header, path, key string) {
 	if strings.HasSuffix(path, "/openai/responses") || strings.Contains(path, "/openai/deployments/") {
@@ -63,28 +63,28 @@ func (Dialect) Authorize(h http.Header, path, key string) {
 	h.Set("Authorization", "Bearer "+key)
 }
 
-// NewDecoder implements [event.Dialect].
-func (Dialect) NewDecoder(r *event.Request, contentType string, head []byte) event.Decoder {
+// NewDecoder implements [core.Dialect].
+func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core.Decoder {
 	return &decoder{request: r, streams: sse.IsStream(contentType, head)}
 }
 
-// NewEncoder implements [event.Dialect]. A client that asked for a stream gets
+// NewEncoder implements [core.Dialect]. A client that asked for a stream gets
 // one even if the upstream answers with a document.
-func (Dialect) NewEncoder(r *event.Request, streamed bool) event.Encoder {
+func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
 	return &encoder{request: r, streams: r.Stream || streamed}
 }
 
-// ReadError implements [event.Dialect].
-func (Dialect) ReadError(status int, body []byte) event.Ending { return apierr.ReadHTTP(status, body) }
+// ReadError implements [core.Dialect].
+func (Dialect) ReadError(status int, body []byte) core.Ending { return apierr.ReadHTTP(status, body) }
 
-// ErrorBody implements [event.Dialect].
-func (Dialect) ErrorBody(_ http.Header, f event.Failure) []byte {
+// ErrorBody implements [core.Dialect].
+func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte {
 	return rawjson.Object("error", errorObject(f))
 }
 
 // errorObject words a failure. Codex retries every code that it does not know,
 // and invalid_prompt is the one final code for which it shows the message.
-func errorObject(f event.Failure) rawjson.Value {
+func errorObject(f core.Failure) rawjson.Value {
 	provider := rawjson.Value(f.Provider)
 	switch inner := provider.Get("error").Or(provider); {
 	case inner.Get("message").IsString() && inner.Get("type").Is("error"): // a flat error event

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
-	"github.com/wholecall/wholecall/internal/schema"
-	"github.com/wholecall/wholecall/internal/sse"
-	"github.com/wholecall/wholecall/internal/turn"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/schema"
+	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 const (
@@ -28,9 +28,9 @@ const (
 )
 
 func newTurn(request, hold, leaks string) *turn.Turn {
-	policy := &turn.Policy{
+	policy := &core.Policy{
 		Attempts: 2, Hold: hold, Leaks: leaks, Schema: "retry",
-		Limits: turn.Limits{Event: 32 << 20, Held: 32 << 20, Calls: 256, Nesting: 512, Whitespace: 4096},
+		Limits: core.Limits{Event: 32 << 20, Held: 32 << 20, Calls: 256, Nesting: 512, Whitespace: 4096},
 	}
 	return turn.New(turn.Setup{Dialect: Dialect{}, Request: parse(request), Policy: policy, Schemas: new(schema.Cache)}, "t", 0)
 }
@@ -38,7 +38,7 @@ func newTurn(request, hold, leaks string) *turn.Turn {
 // frames splits a stream.
 func frames(stream []byte) (list [][]byte) {
 	var splitter sse.Splitter
-	for n := splitter.Cut(stream); n > 0; n = splitter.Cut(stream) {
+	for n := splitter.Split(stream); n > 0; n = splitter.Split(stream) {
 		list, stream = append(list, stream[:n]), stream[n:]
 	}
 	return list
@@ -91,7 +91,7 @@ func TestKeepAliveOpensAndRenumbers(t *testing.T) {
 }
 
 func TestKeepAliveAndStoredID(t *testing.T) {
-	for hold, want := range map[string]turn.Action{"calls": turn.Finish, "turn": turn.Retry} {
+	for hold, want := range map[string]turn.Action{"calls": turn.Finish, "turn": turn.Ask} {
 		tn := newTurn(strings.Replace(unstored, "false", "true", 1), hold, "off")
 		tn.Begin(sse.ContentType)
 		tn.Feed([]byte(created))
@@ -105,15 +105,15 @@ func TestKeepAliveAndStoredID(t *testing.T) {
 
 // The turn throws a release away if it does not read back. Whatever ends the response then must not list the call.
 func TestDiscardedCallsAreForgotten(t *testing.T) {
-	for name, end := range map[string]func(event.Encoder, []byte) []byte{
-		"error": func(e event.Encoder, out []byte) []byte { return e.Fail(out, event.Failure{Message: "no"}) },
-		"note": func(e event.Encoder, out []byte) []byte {
-			return e.Close(e.Say(out, event.Text, []byte("no")), event.Closing{Finish: event.Normal})
+	for name, end := range map[string]func(core.Encoder, []byte) []byte{
+		"error": func(e core.Encoder, out []byte) []byte { return e.Fail(out, core.Failure{Message: "no"}) },
+		"note": func(e core.Encoder, out []byte) []byte {
+			return e.Close(e.Say(out, core.Text, []byte("no")), core.Closing{Finish: core.Normal})
 		},
 	} {
 		e := Dialect{}.NewEncoder(parse(unstored), true)
-		out := e.Say(nil, event.Text, []byte("Storing."))
-		e.Close(e.Call(nil, &event.Call{ID: "c", Name: "store", Args: []byte("{}")}), event.Closing{Finish: event.WithCalls})
+		out := e.Say(nil, core.Text, []byte("Storing."))
+		e.Close(e.Call(nil, &core.Call{ID: "c", Name: "store", Args: []byte("{}")}), core.Closing{Finish: core.WithCalls})
 		if out = end(e, out); len(types(t, out)) < 5 || bytes.Contains(out, []byte("function_call")) {
 			t.Errorf("%s: got\n%s", name, out)
 		}
@@ -121,10 +121,10 @@ func TestDiscardedCallsAreForgotten(t *testing.T) {
 }
 
 func TestLongCallGoesOutInPieces(t *testing.T) {
-	args := []byte(`{"k":"` + strings.Repeat("é", event.MaxPiece) + `"}`)
+	args := []byte(`{"k":"` + strings.Repeat("é", core.MaxPiece) + `"}`)
 	var pieces [][]byte
-	for _, frame := range frames(Dialect{}.NewEncoder(parse(unstored), true).Call(nil, &event.Call{ID: "c", Name: "store", Args: args})) {
-		if piece := rawjson.Value(sse.Parse(frame).Data).Get("delta").Bytes(); len(piece) > event.MaxPiece {
+	for _, frame := range frames(Dialect{}.NewEncoder(parse(unstored), true).Call(nil, &core.Call{ID: "c", Name: "store", Args: args})) {
+		if piece := rawjson.Value(sse.Parse(frame).Data).Get("delta").Bytes(); len(piece) > core.MaxPiece {
 			t.Errorf("a piece has %d bytes", len(piece))
 		} else if piece != nil {
 			pieces = append(pieces, piece)
@@ -139,7 +139,7 @@ func TestLongCallGoesOutInPieces(t *testing.T) {
 func TestCallIsHeldOnce(t *testing.T) {
 	args := []byte(`{"k":"` + strings.Repeat("x", 1<<16) + `"}`)
 	e := Dialect{}.NewEncoder(parse(unstored), true)
-	reply := e.Close(e.Call(nil, &event.Call{ID: "c", Name: "store", Args: args}), event.Closing{Finish: event.WithCalls})
+	reply := e.Close(e.Call(nil, &core.Call{ID: "c", Name: "store", Args: args}), core.Closing{Finish: core.WithCalls})
 
 	tn := newTurn(unstored, "calls", "off")
 	tn.Policy.Limits.Held = len(args) + 4096
@@ -152,14 +152,14 @@ func TestCallIsHeldOnce(t *testing.T) {
 
 func TestEndlessItemsAreRefused(t *testing.T) {
 	d := Dialect{}.NewDecoder(parse(unstored), sse.ContentType, nil)
-	ignore := func(*event.Event) {}
+	ignore := func(*core.Event) {}
 	for i := range maxPieces + 1 {
 		frame := fmt.Appendf(nil, `data: {"type":%q,"output_index":%d,"item":{"type":"web_search_call"}}`+"\n\n", typeItemDone, i)
 		if done := d.Decode(frame, ignore); done != (i == maxPieces) {
 			t.Fatalf("after item %d, done is %v", i, done)
 		}
 	}
-	if end := d.End(nil, ignore); end.Class != event.Cut || !strings.Contains(end.Reason, "more than") {
+	if end := d.End(nil, ignore); end.Class != core.Cut || !strings.Contains(end.Reason, "more than") {
 		t.Errorf("got %+v", end)
 	}
 }
@@ -169,8 +169,8 @@ func deltaPump(delta string) func() {
 	r := parse(unstored)
 	d, e := Dialect{}.NewDecoder(r, sse.ContentType, nil), Dialect{}.NewEncoder(r, true)
 	var out []byte
-	emit := func(ev *event.Event) {
-		if ev.Kind != event.Part {
+	emit := func(ev *core.Event) {
+		if ev.Kind != core.CallPart {
 			out = e.Pass(out[:0], ev)
 		}
 	}

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A declaration is a function or custom tool.
 type declaration struct {
-	event.Tool
+	core.Tool
 	namespace, name string // as the wire has them
 }
 
@@ -56,20 +56,20 @@ func declarations(tools rawjson.Value) (list []declaration) {
 }
 
 // toolName returns the name by which the request's Tools know a call's tool.
-func toolName(r *event.Request, item rawjson.Value) string {
+func toolName(r *core.Request, item rawjson.Value) string {
 	name, namespace := item.Get("name").Text(), item.Get("namespace").Text()
 	if namespace == "" || name == "" {
 		return name
 	}
 	full := namespace + "." + name
-	if slices.ContainsFunc(r.Tools, func(t event.Tool) bool { return t.Name == full }) {
+	if slices.ContainsFunc(r.Tools, func(t core.Tool) bool { return t.Name == full }) {
 		return full
 	}
 	return name
 }
 
 // readTools fills in r's Tools, and what the provider's own tools mean for the turn.
-func readTools(r *event.Request, tools rawjson.Value) []declaration {
+func readTools(r *core.Request, tools rawjson.Value) []declaration {
 	declared := declarations(tools)
 	for _, d := range declared {
 		r.Tools = append(r.Tools, d.Tool)
@@ -79,13 +79,13 @@ func readTools(r *event.Request, tools rawjson.Value) []declaration {
 		case kind == "function" || kind == "custom" || kind == "":
 			r.MoreTools = r.MoreTools || tool.Get("name").Blank() // in some other dialect's form
 		case kind == "mcp":
-			r.Acts, r.MoreTools = true, true
+			r.ServerMayAct, r.MoreTools = true, true
 		case kind == "code_interpreter" || kind == "shell" && hosted(tool):
-			r.Acts = true
+			r.ServerMayAct = true
 		case kind == "shell" || kind == "local_shell" || kind == "apply_patch":
-			r.Tools = append(r.Tools, event.Tool{Name: kind})
+			r.Tools = append(r.Tools, core.Tool{Name: kind})
 		case strings.HasPrefix(kind, "computer"):
-			r.Tools = append(r.Tools, event.Tool{Name: "computer"})
+			r.Tools = append(r.Tools, core.Tool{Name: "computer"})
 		case kind == "namespace" || kind == "file_search" || kind == "image_generation" || strings.HasPrefix(kind, "web_search"):
 		default: // tool_search, and whatever is newer than this code
 			r.MoreTools = true
@@ -101,8 +101,8 @@ func hosted(v rawjson.Value) bool {
 }
 
 // hostsShell reports whether a request declares such a tool.
-func hostsShell(r *event.Request) bool {
-	return r.Acts && slices.ContainsFunc(rawjson.Value(r.Body.JSON()).Get("tools").List(), func(tool rawjson.Value) bool {
+func hostsShell(r *core.Request) bool {
+	return r.ServerMayAct && slices.ContainsFunc(rawjson.Value(r.Body.JSON()).Get("tools").List(), func(tool rawjson.Value) bool {
 		return tool.Get("type").Is("shell") && hosted(tool)
 	})
 }
@@ -113,7 +113,7 @@ func loadsTools(input rawjson.Value) bool {
 		slices.ContainsFunc(input.List(), func(item rawjson.Value) bool { return !item.Get("tools").Blank() })
 }
 
-func readToolChoice(r *event.Request, choice rawjson.Value, declared []declaration) {
+func readToolChoice(r *core.Request, choice rawjson.Value, declared []declaration) {
 	switch {
 	case choice.Is("none"):
 		r.NoCalls = true

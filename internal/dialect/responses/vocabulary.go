@@ -3,8 +3,8 @@ package responses
 import (
 	"bytes"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // An Event's Label is its type on the wire, except for the last three, which label a Tail.
@@ -45,17 +45,17 @@ var (
 
 // A textForm is one kind of text, and the words that the wire has for it.
 type textForm struct {
-	kind            event.Kind
+	kind            core.Kind
 	list            *partList
 	item, part, key string
 	delta, done     string
 }
 
 var (
-	answerText    = &textForm{event.Text, contentList, messageType, "output_text", "text", "response.output_text.delta", "response.output_text.done"}
-	refusalText   = &textForm{event.Content, contentList, messageType, "refusal", "refusal", "response.refusal.delta", "response.refusal.done"}
-	summaryText   = &textForm{event.Reasoning, summaryList, reasoningType, "summary_text", "text", "response.reasoning_summary_text.delta", "response.reasoning_summary_text.done"}
-	reasoningText = &textForm{event.Reasoning, contentList, reasoningType, "reasoning_text", "text", "response.reasoning_text.delta", "response.reasoning_text.done"}
+	answerText    = &textForm{core.Text, contentList, messageType, "output_text", "text", "response.output_text.delta", "response.output_text.done"}
+	refusalText   = &textForm{core.Content, contentList, messageType, "refusal", "refusal", "response.refusal.delta", "response.refusal.done"}
+	summaryText   = &textForm{core.Reasoning, summaryList, reasoningType, "summary_text", "text", "response.reasoning_summary_text.delta", "response.reasoning_summary_text.done"}
+	reasoningText = &textForm{core.Reasoning, contentList, reasoningType, "reasoning_text", "text", "response.reasoning_text.delta", "response.reasoning_text.done"}
 	textForms     = [...]*textForm{answerText, summaryText, reasoningText, refusalText}
 )
 
@@ -103,7 +103,7 @@ var (
 	callForms    = [...]*callForm{functionForm, customForm}
 )
 
-func formOf(c *event.Call) *callForm {
+func formOf(c *core.Call) *callForm {
 	if c.FreeForm {
 		return customForm
 	}

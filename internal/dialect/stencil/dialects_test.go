@@ -8,26 +8,26 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect"
 	"github.com/wholecall/wholecall/internal/dialect/awsframe"
-	"github.com/wholecall/wholecall/internal/dialect/replay"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
-	"github.com/wholecall/wholecall/internal/event"
+	"github.com/wholecall/wholecall/internal/e2e/replay"
 )
 
-func newDecoder(d event.Dialect, stream []byte) event.Decoder {
-	return d.NewDecoder(&event.Request{Stream: true, Body: event.NewBody([]byte("{}"))}, "", stream)
+func newDecoder(d core.Dialect, stream []byte) core.Decoder {
+	return d.NewDecoder(&core.Request{Stream: true, Body: core.NewBody([]byte("{}"))}, "", stream)
 }
 
 // decode returns a line for each event of a stream, and one for its ending.
-func decode(d event.Dialect, stream []byte) (lines []string) {
+func decode(d core.Dialect, stream []byte) (lines []string) {
 	decoder := newDecoder(d, stream)
-	note := func(e *event.Event) {
+	note := func(e *core.Event) {
 		rest := *e
 		rest.Raw, rest.Data, rest.Text = nil, nil, nil
 		lines = append(lines, fmt.Sprintf("%q %q %q %+v", e.Raw, e.Data, e.Text, rest))
 	}
-	for n := decoder.Cut(stream); n > 0; n = decoder.Cut(stream) {
+	for n := decoder.Split(stream); n > 0; n = decoder.Split(stream) {
 		frame := bytes.Clone(stream[:n])
 		if stream = stream[n:]; decoder.Decode(frame, note) {
 			stream = nil
@@ -42,10 +42,10 @@ func decode(d event.Dialect, stream []byte) (lines []string) {
 var digit = regexp.MustCompile(`[1-9]`)
 
 // stutter says frames again, some with one digit changed and some out of turn, so that stencils are used and nearly used.
-func stutter(d event.Dialect, stream []byte, seed uint64) (out []byte) {
+func stutter(d core.Dialect, stream []byte, seed uint64) (out []byte) {
 	random, decoder := rand.New(rand.NewPCG(seed, 0)), newDecoder(d, stream)
 	var frames [][]byte
-	for n := decoder.Cut(stream); n > 0; n = decoder.Cut(stream) {
+	for n := decoder.Split(stream); n > 0; n = decoder.Split(stream) {
 		frames, stream = append(frames, stream[:n]), stream[n:]
 		frame := frames[len(frames)-1]
 		for out = append(out, frame...); random.IntN(4) > 0; out = append(out, frame...) {

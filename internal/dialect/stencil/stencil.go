@@ -10,8 +10,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // maxFrame is the longest frame that is learnt. Tests lower it, to decode without stencils.
@@ -22,11 +22,11 @@ type Stencil struct {
 	frame []byte
 	holes []hole // in order; none if nothing is learnt
 
-	model              event.Event
+	model              core.Event
 	hasRaw, hasData    bool
 	dataFrom, dataTail int // the bytes before and after the event's Data
 
-	event event.Event
+	event core.Event
 	text  []byte
 }
 
@@ -39,7 +39,7 @@ type hole struct {
 // is the string text. The strings or integers in noise may vary too; absent ones are
 // ignored. All must be slices of data. A decoder may call Learn only if reading a like
 // frame next would change nothing in its own state, or if it makes that change after Match.
-func (s *Stencil) Learn(frame, data []byte, e *event.Event, text rawjson.Value, noise ...rawjson.Value) {
+func (s *Stencil) Learn(frame, data []byte, e *core.Event, text rawjson.Value, noise ...rawjson.Value) {
 	s.Forget()
 	if len(frame) > maxFrame || !text.IsString() || !rawjson.Within(frame, data) {
 		return
@@ -63,7 +63,7 @@ func (s *Stencil) Learn(frame, data []byte, e *event.Event, text rawjson.Value, 
 func (s *Stencil) Forget() { s.holes = s.holes[:0] }
 
 // Replay emits the event for a frame that fits, and reports whether it did.
-func (s *Stencil) Replay(frame []byte, emit func(*event.Event)) bool {
+func (s *Stencil) Replay(frame []byte, emit func(*core.Event)) bool {
 	e := s.Match(frame)
 	if e != nil {
 		emit(e)
@@ -73,7 +73,7 @@ func (s *Stencil) Replay(frame []byte, emit func(*event.Event)) bool {
 
 // Match returns the event for a frame that fits, which is valid until the next call. Any
 // other frame gives nil and makes the Stencil forget, since it may change what the next one means.
-func (s *Stencil) Match(frame []byte) *event.Event {
+func (s *Stencil) Match(frame []byte) *core.Event {
 	text := s.textOf(frame)
 	if text.Blank() {
 		s.Forget()

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/event"
-	"github.com/wholecall/wholecall/internal/rawjson"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 const sample = `{"n":7,"index":0,"text":"a","pad":"xx"}`
@@ -20,7 +20,7 @@ func dataOf(frame []byte) rawjson.Value { return frame[len("data: ") : len(frame
 func learnt(data string) *Stencil {
 	s, frame := new(Stencil), framed(data)
 	v := dataOf(frame)
-	s.Learn(frame, v, &event.Event{Kind: event.Text, Label: "delta", Raw: frame, Data: v}, v.Get("text"), v.Get("pad"), v.Get("n"), v.Get("absent"))
+	s.Learn(frame, v, &core.Event{Kind: core.Text, Label: "delta", Raw: frame, Data: v}, v.Get("text"), v.Get("pad"), v.Get("n"), v.Get("absent"))
 	clear(frame) // a decoder's buffer is used again
 	return s
 }
@@ -32,7 +32,7 @@ func TestALikeFrameGivesTheEventWithItsOwnText(t *testing.T) {
 		`{"n":1024,"index":0,"text":"\"\u00e9\"\n","pad":""}`: "\"é\"\n",
 		`{"n":0,"index":0,"text":"\",\"pad\":\"","pad":"\\"}`: `","pad":"`,
 	} {
-		want := &event.Event{Kind: event.Text, Label: "delta", Raw: framed(data), Data: []byte(data), Text: []byte(text)}
+		want := &core.Event{Kind: core.Text, Label: "delta", Raw: framed(data), Data: []byte(data), Text: []byte(text)}
 		if got := s.Match(framed(data)); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gives %+v", data, got)
 		}

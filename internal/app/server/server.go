@@ -1,0 +1,226 @@
+// Package server runs a wholecall.Proxy as a service: it listens, checks who is
+// asking, records turns, serves the /_wholecall/ routes, reloads and drains.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/app/config"
+	"github.com/wholecall/wholecall/internal/app/version"
+	"github.com/wholecall/wholecall/internal/app/web"
+	"github.com/wholecall/wholecall/internal/observe/journal"
+)
+
+// OwnPrefix starts every path that the server answers itself.
+const OwnPrefix = "/_wholecall"
+
+// A Server is a running proxy.
+type Server struct {
+	first    *config.Settings // those it started with
+	log      *slog.Logger
+	address  *net.TCPAddr
+	proxy    *wholecall.Proxy
+	records  *records
+	own      http.Handler
+	http     *http.Server
+	cancel   context.CancelFunc // ends every open request
+	failed   chan error         // has the error if the listener broke
+	access   atomic.Pointer[access]
+	requests atomic.Int64 // all that were given to the proxy
+	open     atomic.Int64 // those that it has not finished
+	draining atomic.Bool
+}
+
+// Start listens and serves until Shutdown. ctx bounds only the start. Observers
+// are told of each turn, after the log and the journal.
+func Start(ctx context.Context, settings *config.Settings, log *slog.Logger, observers ...wholecall.Observer) (*Server, error) {
+	routes, err := settings.ProxyRoutes()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{first: settings, log: log, failed: make(chan error, 1)}
+	if s.proxy, err = wholecall.NewProxy(routes...); err != nil {
+		return nil, err
+	}
+	if s.address, err = net.ResolveTCPAddr("tcp", settings.Listen); err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", settings.Listen, err)
+	}
+	access, err := newAccess(settings, s.address)
+	if err != nil {
+		return nil, err
+	}
+	s.access.Store(access)
+	listener, err := listen(s.address)
+	if err != nil {
+		return nil, err
+	}
+	s.address = listener.Addr().(*net.TCPAddr)
+	if err = checkLoops(routes, s.address); err == nil {
+		s.records, err = openRecords(ctx, settings, log, version.Get().Version, s.proxy.Held)
+	}
+	if err != nil {
+		listener.Close()
+		return nil, err
+	}
+	s.records.observers = append(s.records.observers, observers...)
+	s.proxy.Observer = s.records
+	if s.records.journal != nil || len(observers) > 0 {
+		s.proxy.Capture = settings.Captures()
+	}
+	s.own = s.ownRoutes()
+	s.serve(context.WithoutCancel(ctx), listener)
+	return s, nil
+}
+
+func (s *Server) serve(ctx context.Context, listener net.Listener) {
+	ctx, s.cancel = context.WithCancel(ctx)
+	// There is no write timeout, since a turn can last for many minutes; the proxy limits silence instead.
+	s.http = &http.Server{
+		Handler:           http.HandlerFunc(s.handle),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	serve := s.http.Serve
+	if s.first.TLSCert != "" {
+		s.http.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return s.access.Load().certificate, nil
+		}}
+		serve = func(l net.Listener) error { return s.http.ServeTLS(l, "", "") }
+	}
+	go func() {
+		if err := serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.failed <- err
+		}
+	}()
+}
+
+// handle is no ServeMux, which would clean paths and redirect.
+func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
+	rest, own := strings.CutPrefix(r.URL.Path, OwnPrefix)
+	own = own && (rest == "" || rest[0] == '/')
+	if r = s.access.Load().admit(w, r, own); r == nil {
+		return
+	}
+	if own {
+		s.own.ServeHTTP(w, r)
+		return
+	}
+	// Counted before the check, so that Shutdown either sees this request or it sees Shutdown.
+	s.open.Add(1)
+	defer s.open.Add(-1)
+	if s.draining.Load() {
+		w.Header().Set("Retry-After", "1")
+		refuse(w, http.StatusServiceUnavailable, "overloaded_error", "this proxy is shutting down; try again")
+		return
+	}
+	s.requests.Add(1)
+	s.proxy.ServeHTTP(w, r)
+}
+
+func (s *Server) ownRoutes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET "+readyPath, func(w http.ResponseWriter, _ *http.Request) {
+		if s.draining.Load() {
+			http.Error(w, "draining", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	mux.Handle("GET "+OwnPrefix+"/metrics", s.records.metrics)
+	mux.Handle("/", web.New(web.Sources{Journal: s.records.journal, Held: s.proxy.Held}))
+	return mux
+}
+
+// URL returns the server's address as a URL without a path, for a client on this machine.
+func (s *Server) URL() string {
+	scheme, address := "http://", *s.address
+	if s.first.TLSCert != "" {
+		scheme = "https://"
+	}
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return scheme + address.String()
+}
+
+// Journal returns the journal, or nil if none is kept.
+func (s *Server) Journal() *journal.Journal { return s.records.journal }
+
+// Requests returns how many requests the proxy has been given, turns or not.
+func (s *Server) Requests() int64 { return s.requests.Load() }
+
+// Reload applies settings to the requests that start from now on, or else
+// changes nothing. It returns the keys whose new values need a restart.
+func (s *Server) Reload(settings *config.Settings) (restart []string, err error) {
+	routes, err := settings.ProxyRoutes()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkLoops(routes, s.address); err != nil {
+		return nil, err
+	}
+	access, err := newAccess(settings, s.address)
+	if err != nil {
+		return nil, err
+	}
+	restart = s.first.NeedRestart(settings)
+	if slices.Contains(restart, "tls_cert") {
+		access.certificate = s.access.Load().certificate
+	}
+	if err := s.proxy.SetRoutes(routes...); err != nil {
+		return nil, err
+	}
+	s.access.Store(access)
+	return restart, nil
+}
+
+// lastWrites is how long finished and cancelled requests get to leave.
+const lastWrites = time.Second
+
+// Shutdown waits for open requests until ctx ends, cuts those that are left, and
+// closes the journal. Meanwhile the port stays open, so that the readiness probe
+// and new requests get a 503. The error says how many requests were cut.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.draining.Store(true)
+	s.http.SetKeepAlivesEnabled(false)
+	cut := s.waitIdle(ctx)
+	s.cancel()
+
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrites)
+	defer cancel()
+	if s.http.Shutdown(grace) != nil {
+		s.http.Close()
+	}
+	s.waitIdle(grace) // the http.Server does not wait for upgraded connections
+	s.records.close(context.WithoutCancel(ctx))
+	if cut > 0 {
+		return fmt.Errorf("open requests were cut: %d", cut)
+	}
+	return nil
+}
+
+// waitIdle returns how many requests are still open. It polls, so that a request pays for a counter only.
+func (s *Server) waitIdle(ctx context.Context) int64 {
+	for s.open.Load() > 0 {
+		select {
+		case <-ctx.Done():
+			return s.open.Load()
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return 0
+}

@@ -1,0 +1,178 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/offline/inspect"
+)
+
+const cutBody = `data: {"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"c","function":{"name":"write","arguments":"{\"a\":\"<b>"}}]}}]}` + "\n\n"
+
+func cutTurn(id string, age time.Duration) *wholecall.Report {
+	return &wholecall.Report{
+		ID: id, Start: time.Now().Add(-age), Dialect: "chat", Model: "small", Upstream: "main", Outcome: wholecall.Refused, Status: 502,
+		Faults:   []wholecall.Fault{{Kind: "cut-stream", Origin: wholecall.FromProvider, Attempt: 1, Tool: "write"}},
+		Attempts: []wholecall.Attempt{{Upstream: "main", Status: 200, Ending: "cut", OutputTokens: 9, Discarded: true}},
+		Wire: &wholecall.Wire{
+			Request:   []byte("the prompt"),
+			Responses: []wholecall.Body{{ContentType: "text/event-stream", Bytes: []byte(cutBody), Broken: true}},
+			Sent:      wholecall.Body{ContentType: "text/html", Bytes: []byte("<h1>Bad Gateway</h1>")},
+		},
+	}
+}
+
+func journalOf(t *testing.T, reports ...*wholecall.Report) *journal.Journal {
+	t.Helper()
+	j, err := journal.Open(t.Context(), filepath.Join(t.TempDir(), "journal.db"), journal.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { j.Close() })
+	for _, r := range reports {
+		j.Observe(r)
+	}
+	if err := j.Flush(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return j
+}
+
+func ask(s Sources, method, path string) *httptest.ResponseRecorder {
+	recorder := httptest.NewRecorder()
+	New(s).ServeHTTP(recorder, httptest.NewRequest(method, "/_wholecall"+path, nil))
+	return recorder
+}
+
+func get[T any](t *testing.T, s Sources, path string) (value T) {
+	t.Helper()
+	response := ask(s, http.MethodGet, path)
+	if err := json.Unmarshal(response.Body.Bytes(), &value); err != nil || response.Code != http.StatusOK {
+		t.Fatalf("%s: status %d, %v: %s", path, response.Code, err, response.Body)
+	}
+	return value
+}
+
+func TestRoutes(t *testing.T) {
+	on := Sources{Journal: journalOf(t, cutTurn("aaab", 0), cutTurn("aaac", 0))}
+	closed := Sources{Journal: journalOf(t)}
+	closed.Journal.Close()
+	for _, test := range []struct {
+		sources Sources
+		request string
+		status  int
+		holds   string
+	}{
+		{on, "GET /", 200, "<title>wholecall"},
+		{on, "GET ", 307, "/_wholecall/"},
+		{on, "POST /api/turns", 405, "Not Allowed"},
+		{on, "GET /missing.js", 404, "nothing at this path"},
+		{on, "GET /api/overview?range=1y", 400, "Use 15m"},
+		{on, "GET /api/turns?before=!", 400, "names no page"},
+		{on, "GET /api/turns?model=%00%ff", 200, `"turns":[]`},
+		{on, "GET /api/turns/zzzz", 404, "no such turn"},
+		{on, "GET /api/turns/aaa", 400, "More than one"},
+		{on, "GET /api/turns/aaab/raw/1", 200, cutBody},
+		{on, "GET /api/turns/aaab/raw/0", 404, "no such bytes"},
+		{on, "GET /api/turns/aaab/raw/2", 404, "no such bytes"},
+		{closed, "GET /api/overview", 503, "journal cannot be read"},
+		{Sources{}, "GET /api/overview", 200, `"journal":false`},
+		{Sources{}, "GET /api/turns", 200, `"turns":[]`},
+		{Sources{}, "GET /api/turns/aaab", 404, "journal is off"},
+		{Sources{}, "GET /api/held", 200, `"calls":[]`},
+	} {
+		method, path, _ := strings.Cut(test.request, " ")
+		got := ask(test.sources, method, path)
+		if got.Code != test.status || !strings.Contains(got.Body.String(), test.holds) {
+			t.Errorf("%s: got %d %.200q, want %d with %q", test.request, got.Code, got.Body, test.status, test.holds)
+		}
+		if policy := got.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+			t.Errorf("%s: content security policy %q", test.request, policy)
+		}
+	}
+}
+
+func TestEveryAssetHasAType(t *testing.T) {
+	files, _ := fs.ReadDir(assets, "assets")
+	for _, file := range files {
+		if got := ask(Sources{}, http.MethodGet, "/"+file.Name()); got.Code != http.StatusOK || got.Header().Get("Content-Type") == "" {
+			t.Errorf("%s: status %d, header %v", file.Name(), got.Code, got.Header())
+		}
+	}
+}
+
+func TestRawBytesAreNeverAPage(t *testing.T) {
+	header := ask(Sources{Journal: journalOf(t, cutTurn("aaab", 0))}, http.MethodGet, "/api/turns/aaab/raw/sent").Header()
+	if !strings.HasPrefix(header.Get("Content-Type"), "text/plain") || header.Get("X-Content-Type-Options") != "nosniff" ||
+		header.Get("Content-Disposition") != `attachment; filename="aaab-sent.txt"` {
+		t.Errorf("header %v", header)
+	}
+}
+
+func TestFiguresChartAndListAgree(t *testing.T) {
+	s := Sources{Journal: journalOf(t, cutTurn("aaab", 3*day), cutTurn("aaac", 2*time.Hour), cutTurn("aaad", 30*time.Minute))}
+	for name, want := range map[string]int64{"15m": 0, "1h": 1, "24h": 2, "7d": 3, "30d": 3} {
+		o := get[overview](t, s, "/api/overview?range="+name)
+		var charted int64
+		for _, bucket := range o.Buckets {
+			charted += bucket.Outcomes[wholecall.Refused]
+		}
+		listed := int64(len(get[page](t, s, "/api/turns?range="+name).Turns))
+		if o.Empty || o.Stats.Turns != want || charted != want || listed != want {
+			t.Errorf("%s: empty %v, %d counted, %d charted, %d listed; want %d", name, o.Empty, o.Stats.Turns, charted, listed, want)
+		}
+	}
+	if !get[overview](t, Sources{Journal: journalOf(t)}, "/api/overview").Empty {
+		t.Error("a new journal is not empty")
+	}
+}
+
+func TestDetailDecodesBodiesAndLeavesOutThePrompt(t *testing.T) {
+	d := get[detail](t, Sources{Journal: journalOf(t, cutTurn("aaab", 0))}, "/api/turns/aaab")
+	if got := fmt.Sprint(d.Responses[0].Calls); got != `[{c write 9 [{cut {"a":"<b> 0}]}]` || d.Turn.Wire != nil || d.WastedTokens != 9 {
+		t.Errorf("calls %s in %+v", got, d)
+	}
+}
+
+func TestDamage(t *testing.T) {
+	type faults = []wholecall.Fault
+	for _, test := range []struct {
+		name, ending, args string
+		faults             faults
+		want               string
+	}{
+		{"whole", "clean", `{"a":1}`, nil, ""},
+		{"cut inside", "cut", `{"a":`, nil, `cut {"a":`},
+		{"cut after", "cut", `{"a":1}`, faults{{Kind: "cut-stream", Call: 1}}, ""},
+		{"truncated", "clean", `{"a`, faults{{Kind: "truncated", Call: 1}}, `cut {"a`},
+		{"first byte", "clean", `x{}`, faults{{Kind: "malformed", Call: 1}}, "damage x"},
+		{"another call's", "clean", `{"a":1}`, faults{{Kind: "malformed", Call: 2, Offset: 3}}, ""},
+		{"mended", "clean", `{"a":1,}`, faults{{Kind: "id-missing", Call: 1, Mended: true}, {Kind: "trailing-comma", Call: 1, Offset: 6, Mended: true}}, "damage ,"},
+		{"unmended first", "clean", `{"a":1,"b":22}`, faults{{Call: 1, Path: "/a", Mended: true}, {Kind: "schema", Call: 1, Path: "/b"}}, "damage 22"},
+	} {
+		m := damage(inspect.Result{Ending: test.ending, Calls: []inspect.Call{{Raw: []byte(test.args)}}, Faults: test.faults}, 0)
+		if got := strings.TrimSpace(m.kind + " " + test.args[max(m.from, 0):m.to]); got != test.want {
+			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
+		}
+	}
+}
+
+func TestOnlyTheOldestHeldCallsAreSent(t *testing.T) {
+	var calls []wholecall.HeldCall
+	for c := 'z'; c >= 'a'; c-- {
+		calls = append(calls, wholecall.HeldCall{Turn: string(c)})
+	}
+	got := get[heldCalls](t, Sources{Held: func() []wholecall.HeldCall { return calls }}, "/api/held")
+	if got.Total != 26 || len(got.Calls) != maxHeld || got.Calls[0].Turn != "a" {
+		t.Errorf("got %+v", got)
+	}
+}

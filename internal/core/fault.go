@@ -1,0 +1,145 @@
+package core
+
+import "slices"
+
+// A FaultKind names one thing that can go wrong. The names appear in logs,
+// reports and the journal, and docs/faults.md explains each.
+type FaultKind string
+
+// The response did not arrive, or not all of it.
+const (
+	ConnectFailed      FaultKind = "connect-failed"
+	HTTPError          FaultKind = "http-error"
+	CutStream          FaultKind = "cut-stream"
+	Stall              FaultKind = "stall"
+	InBandError        FaultKind = "in-band-error"
+	UnreadableEvent    FaultKind = "unreadable-event"
+	AbnormalFinish     FaultKind = "abnormal-finish"
+	FinishWithoutCalls FaultKind = "finish-without-calls"
+	MalformedSignal    FaultKind = "malformed-call-signal"
+	SignedSplice       FaultKind = "signed-splice"
+	NotTheAPI          FaultKind = "not-the-api"
+)
+
+// The response arrived, but a call in it cannot be used.
+const (
+	Truncated        FaultKind = "truncated"
+	Malformed        FaultKind = "malformed"
+	NameMissing      FaultKind = "name-missing"
+	Runaway          FaultKind = "runaway"
+	ServerParseError FaultKind = "server-parse-error"
+	TokenCap         FaultKind = "capped"
+	ContentFilter    FaultKind = "filtered"
+)
+
+// The model's own slips.
+const (
+	SchemaViolation FaultKind = "schema"
+	UnknownTool     FaultKind = "unknown-tool"
+	ToolChoice      FaultKind = "tool-choice"
+	DeniedTool      FaultKind = "denied-tool"
+	TextLeak        FaultKind = "text-leak"
+	EmptyTurn       FaultKind = "empty-turn"
+	SchemaUnchecked FaultKind = "schema-unchecked"
+
+	ParameterSwallowed FaultKind = "parameter-swallowed"
+	TokenEndsValue     FaultKind = "token-ends-value"
+)
+
+// Faults of framing, which have one right reading. Package args names more.
+const (
+	IndexReused       FaultKind = "index-reused"
+	IndexMissing      FaultKind = "index-missing"
+	IndexOffset       FaultKind = "index-offset"
+	IDMissing         FaultKind = "id-missing"
+	IDUnstable        FaultKind = "id-unstable"
+	IDDuplicate       FaultKind = "id-duplicate"
+	CallRepeated      FaultKind = "call-repeated"
+	NameRepeated      FaultKind = "name-repeated"
+	NameSplit         FaultKind = "name-split"
+	NameLate          FaultKind = "name-late"
+	MarkupInName      FaultKind = "markup-in-name"
+	ArgsObject        FaultKind = "args-object"
+	ArgsInStart       FaultKind = "args-in-start"
+	ViewsDisagree     FaultKind = "views-disagree"
+	StringifiedNested FaultKind = "stringified-nested"
+	FinishMismatch    FaultKind = "finish-mismatch"
+	FinishMultiple    FaultKind = "finish-multiple"
+	TerminatorMissing FaultKind = "terminator-missing"
+
+	ScalarAsString      FaultKind = "scalar-as-string"
+	ArgumentsWrapped    FaultKind = "arguments-wrapped"
+	NameSpace           FaultKind = "name-space"
+	NameCase            FaultKind = "name-case"
+	NamespaceUndeclared FaultKind = "namespace-undeclared"
+	NamespaceFlattened  FaultKind = "namespace-flattened"
+	CopiesDespiteSerial FaultKind = "copies-despite-serial"
+	StreamForUnary      FaultKind = "stream-for-unary"
+	StreamRestarted     FaultKind = "stream-restarted"
+	RoleEmpty           FaultKind = "role-empty"
+)
+
+// The guard's own reasons for ending a turn.
+const (
+	OverLimit  FaultKind = "limit"
+	Internal   FaultKind = "internal"
+	BadRequest FaultKind = "bad-request"
+)
+
+// Origin says whose fault k most likely is: "provider", "model", "client" or "guard".
+func (k FaultKind) Origin() string {
+	switch k {
+	case OverLimit, Internal:
+		return "guard"
+	case BadRequest:
+		return "client"
+	case Malformed, Runaway, ServerParseError, MalformedSignal, TokenCap, TextLeak, StringifiedNested,
+		SchemaViolation, UnknownTool, ToolChoice, DeniedTool,
+		"code-fence", "control-chars", "trailing-comma", "unquoted-key", "single-quotes", "python-literal":
+		return "model"
+	}
+	return "provider"
+}
+
+// Transport reports whether k is a failure to deliver the response, as opposed to a fault in its content.
+func (k FaultKind) Transport() bool {
+	switch k {
+	case ConnectFailed, HTTPError, CutStream, Stall, InBandError, UnreadableEvent,
+		AbnormalFinish, FinishWithoutCalls, MalformedSignal, SignedSplice:
+		return true
+	}
+	return false
+}
+
+// Slip reports whether k is a mistake in a call that is whole as the model wrote it.
+func (k FaultKind) Slip() bool {
+	return k == SchemaViolation || k == UnknownTool || k == ToolChoice || k == DeniedTool
+}
+
+// FaultKinds lists kinds in the order they were found, each once.
+type FaultKinds []FaultKind
+
+// Add adds a kind that is not yet listed.
+func (k *FaultKinds) Add(kind FaultKind) {
+	if !slices.Contains(*k, kind) {
+		*k = append(*k, kind)
+	}
+}
+
+// A Fault is one thing that went wrong in an attempt.
+type Fault struct {
+	Kind   FaultKind
+	Tool   string
+	Detail string
+	Limit  string // the name of the limit that was passed, if one was
+
+	// Call counts the attempt's calls from 1; it is 0 for a fault of the whole response.
+	Call int
+
+	// Offset and Path place the damage in the call's joined arguments.
+	Offset int
+	Path   string
+
+	Mended bool // set right without a retry
+	Lossy  bool // by a repair, which changes meaning
+}

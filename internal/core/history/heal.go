@@ -1,0 +1,82 @@
+// Package history heals conversations that a strict provider would refuse.
+//
+// The work has three steps, none of which knows a dialect: read the messages
+// through a Shape, pair results with calls and note what is wrong, and, only
+// if something is, write the list again.
+package history
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+// The kinds of Change.
+const (
+	InvalidArgs      = "history-invalid-args"
+	MissingResult    = "history-missing-result"
+	MisplacedResult  = "history-misplaced-result"
+	OrphanResult     = "history-orphan-result"
+	BadID            = "history-bad-id"
+	MissingName      = "history-missing-name"
+	EmptyCalls       = "history-empty-calls"
+	UnknownReference = "history-unknown-reference"
+	ErrorBanner      = "history-error-banner"
+)
+
+// MaxEntries is the most messages, calls and results, taken together, that are
+// looked at. No context window holds more, and it bounds the memory that tiny messages can claim.
+const MaxEntries = 1 << 16
+
+// Options are the choices that healing leaves to the user.
+type Options struct {
+	// DropErrors removes model messages that hold nothing but text matching one of these.
+	DropErrors []*regexp.Regexp
+}
+
+// A Change is one thing that was healed.
+type Change struct {
+	Kind         string
+	Tool, CallID string
+	Message      int    // index in the original list
+	Detail       string // holds no text from the conversation
+}
+
+// Heal returns body, a request that is one valid JSON object, with its
+// conversation mended, and the changes in the order of the messages. A healthy
+// or unrecognisable request comes back as body itself and nil.
+func Heal(shape Shape, body []byte, o Options) ([]byte, []Change) {
+	l := open(shape)
+	defer l.close()
+	if !l.read(body, o) {
+		return body, nil
+	}
+	l.examine()
+	if len(l.changes) == 0 {
+		return body, nil
+	}
+	return rawjson.Replace(body, l.list, l.rewrite()), l.changes
+}
+
+// examine finds everything that is wrong, and mends what lies inside single parts.
+func (l *ledger) examine() {
+	l.group()
+	if !l.rules.Unpaired {
+		l.pair()
+		l.place()
+	}
+	l.mendParts()
+	slices.SortStableFunc(l.changes, func(a, b Change) int { return cmp.Compare(a.Message, b.Message) })
+}
+
+func (l *ledger) note(kind string, p *Part, detail string) {
+	name := p.Name
+	if p.IsResult && p.mate != none {
+		name = l.parts[p.mate].Name
+	}
+	l.changes = append(l.changes, Change{
+		Kind: kind, Tool: name.Text(), CallID: p.ID.Text(), Message: l.messages[p.message].index, Detail: detail,
+	})
+}

@@ -1,0 +1,83 @@
+package core
+
+// A Request is what the guard needs to know of a client's request.
+// None of its slices points into Body.
+type Request struct {
+	Body   *Body
+	Path   string // escaped, as the client sent it
+	Query  string
+	Model  string
+	Stream bool
+
+	Tools []Tool
+
+	// MoreTools is set if the model may know tools that Tools does not list:
+	// stored with the provider, or loaded on demand. No name is then undeclared.
+	MoreTools bool
+
+	Serial   bool     // the request allows one call a turn
+	MustCall bool     // tool_choice demands a call
+	NoCalls  bool     // tool_choice forbids calls
+	Allowed  []string // the only tools that tool_choice permits; nil for any
+
+	Cap        int  // the output token limit; 0 for none
+	Choices    int  // how many answers are asked for; 0 means 1
+	JSONOutput bool // the text itself is to be JSON
+
+	// Signed is set if the request turns on signed or encrypted reasoning, or a stored response.
+	Signed bool // to be replaced by Binding; it counts as BindOpaque
+	// Binding is what the request ties its output to before any event says so: BindOpaque
+	// where a signature may still come for output that has been shown.
+	Binding Binding
+	// Resumes is set if the guard asked the provider for resumption tokens, which the
+	// client must then not see. ClientResumes is set if the client did: a capped turn is
+	// then the client's to go on with, and reaches it unedited.
+	Resumes, ClientResumes bool
+
+	// Stored is set if the provider is to keep the response, so that the next request can name its id.
+	Stored bool
+
+	// ServerMayAct is set if the server may act on the request, so that sending it twice could act twice.
+	ServerMayAct bool
+
+	// BodySigned is set if a signature covers the body, which therefore cannot be changed.
+	BodySigned bool
+
+	// Retries502 is set if the client retries HTTP 502 whatever the response's headers say.
+	Retries502 bool
+}
+
+// A Tool is a declared tool that the client runs.
+type Tool struct {
+	Name     string // for a built-in tool without a name, its type
+	Schema   []byte // JSON Schema of the arguments; nil for a built-in or free-form tool
+	FreeForm bool
+}
+
+// A Change describes how a retry differs from the client's request. The zero Change is none.
+type Change struct {
+	Feedback *Feedback
+	Cap      int // a new output token limit
+	// Continue holds what the client has been shown, where some of it is bound by BindItem or
+	// BindPrefix. The request is to go on from these blocks. Feedback follows them, and then has no Text.
+	Continue []Block
+
+	// Careful asks for the dialect's most reliable way of producing a call, such
+	// as not streaming it. A dialect that has none ignores it.
+	Careful bool
+}
+
+// Feedback is appended to a private copy of the conversation.
+type Feedback struct {
+	// Text is what the model said before its calls, and Reasoning what it thought, unsigned. Both may be empty.
+	Text, Reasoning string
+	ReasoningKey    string // Ending.ReasoningKey of the failed attempt
+
+	// Calls are the failed turn's calls, each with an id, a name and arguments
+	// that are one JSON object (or free-form), and Results the error text for each.
+	Calls   []Call
+	Results []string
+
+	// Note is set where there is no call to answer, and goes in a user message.
+	Note string
+}

@@ -1,0 +1,98 @@
+// Package schema checks a call's arguments against its tool's JSON Schema, read
+// as providers read it: draft 2020-12 with the spellings of older drafts, of
+// OpenAPI and of Gemini, ECMAScript patterns, and formats as mere notes. A
+// reference never reaches a file or the network.
+//
+// Schemas and arguments both come from outside, so all work is limited. Past a
+// limit the check is skipped, which is an error and never a violation.
+//
+//   - A schema has at most 1 MiB, 5,000 subschemas and 256 levels of JSON. At
+//     most 128 references and combinators lead from one to the next, and never
+//     in a circle, without entering a property or an item.
+//   - A pattern has at most 16 KiB. One match may take about 100 ms, and the
+//     matches of one check 250 ms together.
+//   - Arguments have at most 512 levels.
+//   - A check takes at most 100,000 steps, plus 32 for each value and one for
+//     every 16 bytes, and never more than 5 million. A step is about the work
+//     of applying one subschema to one value.
+//   - Bounds and multipleOf are exact for numbers of up to 1,000 characters
+//     with exponents up to ±1,000. Other keywords take any number.
+//   - A Cache holds 1,024 schemas or about 32 MiB.
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+// A Schema is a tool's compiled schema. It is safe for concurrent use.
+type Schema struct {
+	root     *jsonschema.Schema // never changed; nil if err is set
+	err      error
+	requires bool
+	checkers sync.Pool // of *checker
+}
+
+// A Violation says how arguments depart from their schema.
+type Violation struct {
+	Path    string // JSON Pointer to the first problem
+	Message string // the first few problems, worded for the model
+}
+
+func newSchema(raw []byte) *Schema {
+	s := &Schema{}
+	s.root, s.err = compile(raw)
+	if violation, err := s.Check([]byte("{}")); err == nil {
+		s.requires = violation != nil
+	} else {
+		doc, _ := rawjson.Parse(raw)
+		s.requires = doc.Get("required").First() != nil
+	}
+	return s
+}
+
+// Err returns why the schema could not be compiled and is skipped, or nil.
+func (s *Schema) Err() error { return s.err }
+
+// Requires reports whether the tool needs more than {}. For a schema that did
+// not compile, its top-level required list decides.
+func (s *Schema) Requires() bool { return s.requires }
+
+// Check returns how object departs from the schema, or nil if it fits. An error
+// means that the check was skipped and nothing is known.
+func (s *Schema) Check(object []byte) (*Violation, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	c, ok := s.checkers.Get().(*checker)
+	if !ok {
+		c = newChecker(s.root)
+	}
+	defer s.checkers.Put(c)
+	return c.check(object)
+}
+
+// A limitError is the panic that stops the validator, which has no other way
+// to be interrupted.
+type limitError struct{ error }
+
+var errTooCostly = errors.New("the schema takes too many steps to check")
+
+// guarded runs f and returns its panic, if any, as an error.
+func guarded(f func() error) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case limitError:
+			err = cause.error
+		default:
+			err = fmt.Errorf("the validator failed: %s", clip(fmt.Sprint(cause), maxErrorBytes))
+		}
+	}()
+	return f()
+}

@@ -1,0 +1,115 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/offline/audit"
+)
+
+const nameWidth = 40
+
+// Turns returns a table with a line for each turn.
+func Turns(turns []*wholecall.Report) string {
+	rows := [][]string{{"ID", "TIME", "OUTCOME", "STATUS", "TRIES", "TOOK", "UPSTREAM", "MODEL", "TOOLS", "FAULTS"}}
+	for _, r := range turns {
+		rows = append(rows, []string{
+			r.ID, moment(r.Start), cmp.Or(string(r.Outcome), "damaged"), fmt.Sprint(r.Status), number(len(r.Attempts)), duration(r.Duration),
+			cell(r.Upstream), cell(r.Model), cell(strings.Join(toolsOf(r), ",")), cmp.Or(strings.Join(r.FaultKinds(), ","), "-"),
+		})
+	}
+	var p printer
+	p.table("lllrrrllll", rows)
+	return p.String()
+}
+
+func cell(text string) string { return cmp.Or(shorten(text, nameWidth), "-") }
+
+func toolsOf(r *wholecall.Report) (names []string) {
+	add := func(name string) {
+		if name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	for _, c := range r.Calls {
+		add(c.Name)
+	}
+	for _, f := range r.Faults {
+		add(f.Tool)
+	}
+	return names
+}
+
+// Stats returns the totals, and then at most top rows of each table.
+func Stats(s journal.Stats, top int) string {
+	var p printer
+	var outcomes []string
+	for _, g := range slices.SortedStableFunc(slices.Values(s.Outcomes), func(a, b journal.Group) int { return cmp.Compare(b.Turns, a.Turns) }) {
+		outcomes = append(outcomes, number(g.Turns)+" "+g.Name)
+	}
+	p.line("%s: %s", count(s.Turns, "turn"), strings.Join(outcomes, ", "))
+	p.line("%s had a fault (%s): %s saved, %s refused", number(s.Faulty), percent(s.FaultRate()), number(s.Saved), number(s.Refused))
+	p.line("Discarded attempts took %s and %s", count(s.WastedTokens, "token"), duration(s.WastedTime))
+
+	p.groups("FAULT", s.Faults, top, false)
+	p.groups("WHOSE FAULT", s.Origins, top, false)
+	p.groups("UPSTREAM", s.Upstreams, top, true)
+	p.groups("MODEL", s.Models, top, true)
+	p.groups("TOOL", s.Tools, top, true)
+	return p.String()
+}
+
+func (p *printer) groups(title string, groups []journal.Group, top int, rated bool) {
+	if len(groups) == 0 {
+		return
+	}
+	rows := [][]string{{title, "TURNS", "FAULTY", "RATE", "SAVED", "REFUSED", "TOKENS LOST", "TIME LOST"}}
+	for _, g := range groups[:min(top, len(groups))] {
+		rows = append(rows, []string{
+			cell(g.Name), number(g.Turns), number(g.Faulty), percent(g.FaultRate()),
+			number(g.Saved), number(g.Refused), number(g.WastedTokens), duration(g.WastedTime),
+		})
+	}
+	if !rated { // all of their turns are faulty
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, 2, 4)
+		}
+	}
+	p.line("")
+	p.table("l"+strings.Repeat("r", len(rows[0])-1), rows)
+	if len(groups) > top {
+		p.line("and %s more; see --top", number(len(groups)-top))
+	}
+}
+
+// percent never rounds a rare fault to none.
+func percent(rate float64) string {
+	if rate > 0 && rate < 0.0005 {
+		return "<0.1%"
+	}
+	return fmt.Sprintf("%.1f%%", 100*rate)
+}
+
+// Audit returns the findings, what could not be checked, and the totals.
+func Audit(s audit.Summary) string {
+	var p printer
+	for _, f := range s.Findings {
+		p.line("%s %s: %s", f.Turn, f.Kind, f.Detail)
+	}
+	if s.Unlisted > 0 {
+		p.line("and %s more findings", number(s.Unlisted))
+	}
+	if len(s.Findings) > 0 {
+		p.line("")
+	}
+	p.line("%s: %s verified, %s failed, %s not fully checked", count(s.Turns, "turn"), number(s.Verified), number(s.Failed), number(s.Unverified))
+	for _, gap := range slices.Sorted(maps.Keys(s.Gaps)) {
+		p.line("  %s %s, such as %s: %s", number(s.Gaps[gap].Turns), gap, s.Gaps[gap].Example, gap.Explain())
+	}
+	return p.String()
+}

@@ -1,0 +1,228 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/args"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/text/termtext"
+)
+
+// excerpt is how many bytes of a text or of a call's arguments are shown.
+const excerpt = 200
+
+var meanings = map[wholecall.Outcome]string{
+	wholecall.Clean:    "passed on as it came",
+	wholecall.Mended:   "set right without changing its meaning",
+	wholecall.Retried:  "delivered whole by a later attempt",
+	wholecall.Flagged:  "delivered with a known fault",
+	wholecall.Repaired: "a truncated call was closed, which changes its meaning",
+	wholecall.Refused:  "no call was delivered",
+}
+
+// Text tells the story for a terminal: what broke, whose fault it was, what it cost and what the client got.
+func (s Story) Text() string {
+	var p printer
+	p.line("Turn %s: %s (%s)", s.ID, s.Outcome, meanings[s.Outcome])
+	form := "not streamed"
+	if s.Stream {
+		form = "streamed"
+	}
+	p.line("%s, %s, model %s, %s, %s", moment(s.Start), duration(s.Duration), cell(s.Model), s.Dialect, form)
+
+	if faults := s.faultsOf(0); len(faults) > 0 {
+		p.line("")
+		p.line("The request:")
+		p.faults(faults, Reading{})
+	}
+	for n := range s.Attempts {
+		p.line("")
+		p.attempt(s, n)
+	}
+	p.line("")
+	p.sent(s)
+	p.line("")
+	p.conclusion(s)
+	return p.String()
+}
+
+func (s Story) faultsOf(attempt int) []wholecall.Fault {
+	return slices.DeleteFunc(slices.Clone(s.Faults), func(f wholecall.Fault) bool { return f.Attempt != attempt })
+}
+
+func (p *printer) attempt(s Story, n int) {
+	a := s.Attempts[n]
+	facts := []string{"no response", duration(a.Duration), "ending " + a.Ending}
+	if a.Status != 0 {
+		facts[0] = fmt.Sprint("HTTP ", a.Status)
+	}
+	if a.InputTokens+a.OutputTokens > 0 {
+		facts = append(facts, fmt.Sprintf("%s%s tokens in and %s out", about(a.Estimated), number(a.InputTokens), number(a.OutputTokens)))
+	}
+	if a.Change != "" {
+		facts = append(facts, "request changed ("+a.Change+")")
+	}
+	if a.Discarded {
+		facts = append(facts, "discarded")
+	}
+	p.line("Attempt %d, to %s: %s", n+1, a.Upstream, strings.Join(facts, ", "))
+
+	var reading Reading
+	if n < len(s.Received) {
+		reading = s.Received[n]
+	}
+	faults := s.faultsOf(n + 1)
+	if a.Status/100 != 2 && len(faults) == 0 {
+		p.line("  error: %s", shorten(a.Reason, 2*excerpt))
+	}
+	p.reading(reading)
+	p.faults(faults, reading)
+}
+
+func about(estimated bool) string {
+	if estimated {
+		return "about "
+	}
+	return ""
+}
+
+func (p *printer) reading(r Reading) {
+	if r.Text != "" {
+		p.line("  text: %s", shorten(r.Text, excerpt))
+	}
+	for i, c := range r.Calls {
+		p.line("  call %d: %s %s", i+1, cmp.Or(shorten(c.Name, excerpt), "(no name)"), shorten(c.Arguments, excerpt))
+	}
+	if r.Clipped {
+		p.line("  only the first %s were kept", count(r.Bytes, "byte"))
+	}
+}
+
+func (p *printer) faults(faults []wholecall.Fault, r Reading) {
+	for _, f := range faults {
+		head := "fault: " + f.Kind
+		switch {
+		case f.Lossy:
+			head = "repaired: " + f.Kind
+		case f.Mended:
+			head = "mended: " + f.Kind
+		}
+		if f.Call > 0 {
+			head += fmt.Sprintf(" in call %d", f.Call)
+		}
+		if f.Tool != "" {
+			head += " to " + shorten(f.Tool, excerpt)
+		}
+		if f.Path != "" {
+			head += " at " + f.Path
+		}
+		if head += " (" + string(f.Origin) + ")"; f.Detail != "" {
+			head += ": " + shorten(f.Detail, 2*excerpt)
+		}
+		p.line("  %s", head)
+		if text, offset, ok := damage(f, r); ok {
+			p.WriteString(termtext.Point(text, offset, "    "))
+		}
+	}
+}
+
+// damage returns the text that a fault is in and the place in it, if it has one.
+func damage(f wholecall.Fault, r Reading) (text []byte, offset int, ok bool) {
+	kind := core.FaultKind(f.Kind)
+	if f.Call < 1 || f.Call > len(r.Calls) {
+		return r.body, len(r.body), len(r.body) > 0 && (kind == core.CutStream || kind == core.Stall)
+	}
+	text = []byte(r.Calls[f.Call-1].Arguments)
+	if f.Offset == 0 && f.Path != "" {
+		offset, ok = locate(text, f.Path)
+		return text, offset, ok
+	}
+	// An offset of 0 is also that of a fault which is not in the arguments at all.
+	return text, f.Offset, f.Offset > 0 || len(text) > 0 && args.Classify(text).State != args.Whole
+}
+
+var unescapeStep = strings.NewReplacer("~1", "/", "~0", "~")
+
+// locate returns the offset of the value that a JSON Pointer names.
+func locate(text []byte, pointer string) (offset int, ok bool) {
+	value, ok := rawjson.Parse(text)
+	if !ok {
+		return 0, false
+	}
+	for _, step := range strings.Split(pointer, "/")[1:] {
+		next := value.Get(unescapeStep.Replace(step))
+		for i, element := range value.Elements() {
+			if fmt.Sprint(i) == step {
+				next = element
+				break
+			}
+		}
+		if next == nil {
+			break // what is missing is shown at its parent
+		}
+		value = next
+	}
+	return rawjson.Offset(text, value), true
+}
+
+func (p *printer) sent(s Story) {
+	if s.Status == wholecall.StatusClientGone {
+		p.line("The client hung up before the turn ended")
+	} else {
+		p.line("The client got HTTP %d with %s", s.Status, count(len(s.Calls), "call"))
+	}
+	if s.Sent != nil {
+		p.reading(*s.Sent)
+	} else {
+		for i, c := range s.Calls {
+			p.line("  call %d: %s, %s", i+1, c.Name, count(c.Bytes, "byte"))
+		}
+	}
+	if s.Message != "" {
+		p.line("  message: %s", shorten(s.Message, 5*excerpt))
+	}
+}
+
+var culprits = map[wholecall.Origin]string{
+	wholecall.FromProvider: "the provider, a gateway or the network",
+	wholecall.FromModel:    "the model",
+	wholecall.FromClient:   "the client",
+	wholecall.FromGuard:    "wholecall or one of its limits",
+}
+
+func (p *printer) conclusion(s Story) {
+	var whose []string
+	for _, f := range s.Faults {
+		if culprit := cmp.Or(culprits[f.Origin], string(f.Origin)); !slices.Contains(whose, culprit) {
+			whose = append(whose, culprit)
+		}
+	}
+	if len(whose) > 0 {
+		p.line("Whose fault: %s", strings.Join(whose, "; "))
+	}
+	discarded, estimated := 0, false
+	for _, a := range s.Attempts {
+		if a.Discarded {
+			discarded, estimated = discarded+1, estimated || a.Estimated
+		}
+	}
+	if discarded == 0 {
+		p.line("Cost: no attempt was discarded")
+	} else {
+		p.line("Cost: %s%s and %s in %s", about(estimated), count(s.WastedTokens, "token"), duration(s.WastedTime), count(discarded, "discarded attempt"))
+	}
+	for _, warning := range s.Warnings {
+		p.line("Warning: %s", shorten(warning, 2*excerpt))
+	}
+	if s.Redacted {
+		p.line("A credential in these bytes was overwritten with asterisks.")
+	}
+	if !s.Captured && len(s.Attempts) > 0 {
+		p.line("The bytes of this turn were not kept; 'wholecall serve --capture all' keeps those of every turn.")
+	}
+}

@@ -1,0 +1,183 @@
+// Package inspect judges captured responses offline, with the same machine that judges live ones.
+package inspect
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/dialect"
+	"github.com/wholecall/wholecall/internal/engine/schema"
+	"github.com/wholecall/wholecall/internal/engine/turn"
+)
+
+// ErrUnknownDialect is returned for bytes that are no response of any dialect.
+var ErrUnknownDialect = errors.New("not a response in any known dialect")
+
+// Options give what a response does not say about its request.
+type Options struct {
+	Dialect    string // "" to detect it
+	Tools      []wholecall.Tool
+	Cap        int // the request's output token limit
+	EOFIsClean bool
+	Rules      []wholecall.ToolRule
+}
+
+// A Result is the verdict on one response.
+type Result struct {
+	Dialect string
+	Ending  string // "clean", "cut", "capped" or "final"
+	Reason  string // the provider's finish reason or error message
+	Text    string
+
+	// Whole is set if the ending is clean and every fault has been mended.
+	Whole bool
+
+	Calls    []Call
+	Faults   []wholecall.Fault
+	Warnings []string
+
+	// Repaired holds the calls as the repair rules would deliver them, if those apply.
+	Repaired []Call
+}
+
+// A Call is one tool call of a response. Fault.Call counts these from 1.
+type Call struct {
+	ID, Name string // ID is as it came, and may be empty or repeated
+	Choice   int
+	Raw      []byte // the arguments, joined as they arrived
+	Args     []byte // after lossless edits; nil if they have no sure reading
+	FreeForm bool
+	Repeated bool // a second copy of an earlier call, which is not delivered
+}
+
+var schemas schema.Cache
+
+// Response judges a captured 2xx response body.
+func Response(body []byte, o Options) (Result, error) {
+	d := dialect.Detect(body)
+	if o.Dialect != "" {
+		d = dialect.Named(o.Dialect)
+	}
+	if d == nil && o.Dialect != "" {
+		return Result{}, fmt.Errorf("no dialect is named %q; there are %q", o.Dialect, Dialects())
+	} else if d == nil {
+		return Result{}, ErrUnknownDialect
+	}
+	wire := &wholecall.Wire{Tools: o.Tools, Rules: o.Rules}
+	return judge(d, wire, wholecall.Body{Bytes: body, EOFIsClean: o.EOFIsClean}, o.Cap, 1), nil
+}
+
+// Dialects lists the dialects' names.
+func Dialects() (names []string) {
+	for _, d := range dialect.All {
+		names = append(names, d.Name())
+	}
+	return names
+}
+
+// Attempt judges r.Wire.Responses[n] again from its bytes. An attempt without a 2xx response has no calls.
+func Attempt(r *wholecall.Report, n int) (Result, error) {
+	d, err := dialectOf(r)
+	if err != nil {
+		return Result{}, err
+	}
+	if n < 0 || n >= len(r.Wire.Responses) || n >= len(r.Attempts) {
+		return Result{}, fmt.Errorf("turn %s has no attempt %d", r.ID, n+1)
+	}
+	a, body := r.Attempts[n], r.Wire.Responses[n]
+	if a.Status/100 != 2 {
+		return Result{Dialect: d.Name(), Ending: a.Ending, Reason: d.ReadError(a.Status, body.Bytes).Reason}, nil
+	}
+	return judge(d, r.Wire, body, a.Cap, n+1), nil
+}
+
+// Sent reads r.Wire.Sent as a client would, without regard to schemas or policy. In a
+// response that wholecall wrote, every call's Args equal its Raw, and there are no faults
+// but an error or the provider's own reason for stopping.
+func Sent(r *wholecall.Report) (Result, error) {
+	d, err := dialectOf(r)
+	if err != nil {
+		return Result{}, err
+	}
+	if r.Status/100 != 2 && r.Status != wholecall.StatusClientGone {
+		return Result{Dialect: d.Name(), Ending: turn.EndFinal, Reason: d.ReadError(r.Status, r.Wire.Sent.Bytes).Reason}, nil
+	}
+	w := r.Wire
+	plain := &wholecall.Wire{
+		Choices: w.Choices, Schema: wholecall.SchemaOff, Leaks: wholecall.LeaksOff,
+		MaxCalls: w.MaxCalls, MaxNesting: w.MaxNesting, MaxWhitespace: w.MaxWhitespace,
+	}
+	for _, tool := range w.Tools { // their names tell apart the tools of different namespaces
+		plain.Tools = append(plain.Tools, wholecall.Tool{Name: tool.Name, FreeForm: tool.FreeForm})
+	}
+	return judge(d, plain, w.Sent, 0, 0), nil
+}
+
+func dialectOf(r *wholecall.Report) (*dialect.Entry, error) {
+	if r.Wire == nil {
+		return nil, fmt.Errorf("the bytes of turn %s were not captured", r.ID)
+	}
+	if d := dialect.Named(r.Dialect); d != nil {
+		return d, nil
+	}
+	return nil, fmt.Errorf("turn %s is in the unknown dialect %q", r.ID, r.Dialect)
+}
+
+func judge(d *dialect.Entry, w *wholecall.Wire, body wholecall.Body, limit, attempt int) Result {
+	reader := turn.NewReader(setup(d, w), body.ContentType)
+	reader.Feed(body.Bytes)
+	stop := turn.Stop{Err: io.EOF, EOFIsClean: body.EOFIsClean, Cap: limit}
+	if body.Broken {
+		stop.Err = io.ErrUnexpectedEOF
+	}
+	v := reader.Verdict(stop)
+
+	result := Result{
+		Dialect: d.Name(), Ending: v.Ending, Reason: v.End.Reason, Text: string(v.Text),
+		Whole: v.Blocking() == nil, Calls: calls(v), Warnings: v.Warnings,
+	}
+	if repaired := reader.Repair(v, true); repaired != nil {
+		result.Repaired = calls(repaired)
+	}
+	for _, f := range v.Faults {
+		result.Faults = append(result.Faults, wholecall.Fault{
+			Kind: string(f.Kind), Origin: wholecall.Origin(f.Kind.Origin()), Attempt: attempt, Call: f.Call, Tool: f.Tool, Detail: f.Detail,
+			Offset: f.Offset, Path: f.Path, Mended: f.Mended, Lossy: f.Lossy,
+		})
+	}
+	return result
+}
+
+// setup leaves out the limits on size, since the bytes are in memory already.
+func setup(d *dialect.Entry, w *wholecall.Wire) turn.Setup {
+	request := &core.Request{
+		MoreTools: w.MoreTools, MustCall: w.MustCall, NoCalls: w.NoCalls, Allowed: w.Allowed, Choices: w.Choices, JSONOutput: w.JSONOutput,
+	}
+	for _, tool := range w.Tools {
+		request.Tools = append(request.Tools, core.Tool{Name: tool.Name, Schema: tool.Schema, FreeForm: tool.FreeForm})
+	}
+	defaults := wholecall.DefaultLimits()
+	policy := &core.Policy{
+		Schema: string(cmp.Or(w.Schema, wholecall.SchemaRetry)), Leaks: string(cmp.Or(w.Leaks, wholecall.LeaksRetry)),
+		Limits: core.Limits{
+			Event: math.MaxInt, Held: math.MaxInt, Calls: cmp.Or(w.MaxCalls, defaults.Calls),
+			Nesting: cmp.Or(w.MaxNesting, defaults.Nesting), Whitespace: cmp.Or(w.MaxWhitespace, defaults.Whitespace),
+		},
+	}
+	for _, r := range w.Rules {
+		policy.Rules = append(policy.Rules, core.Rule{Match: r.Match, Repair: string(r.Repair), Schema: string(r.Schema), Deny: r.Deny})
+	}
+	return turn.Setup{Dialect: d.Dialect, Request: request, Policy: policy, Schemas: &schemas}
+}
+
+func calls(v *turn.Verdict) (list []Call) {
+	for _, c := range v.Calls {
+		list = append(list, Call{ID: c.SentID(), Name: c.Name, Choice: c.Choice, Raw: c.Raw, Args: c.Args, FreeForm: c.FreeForm, Repeated: c.Repeated})
+	}
+	return list
+}

@@ -1,0 +1,61 @@
+package inspect
+
+import (
+	"errors"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+// Tools reads the tools that a document declares: a list of them in any dialect's
+// form or MCP's, a single one, or a whole request.
+func Tools(doc []byte) ([]wholecall.Tool, error) {
+	v, ok := rawjson.Parse(doc)
+	if !ok {
+		return nil, errors.New("not valid JSON")
+	}
+	tools := collect(nil, v, 0)
+	if len(tools) == 0 {
+		return nil, errors.New("no tools are declared in it")
+	}
+	return tools, nil
+}
+
+// holders are the keys under which the dialects nest their declarations.
+var holders = []string{
+	"tools", "functions", "toolConfig", "functionDeclarations", "function_declarations", "function", "custom", "toolSpec",
+}
+
+func collect(tools []wholecall.Tool, v rawjson.Value, depth int) []wholecall.Tool {
+	const deepest = 8
+	if depth > deepest {
+		return tools
+	}
+	before := len(tools)
+	for _, element := range v.Elements() {
+		tools = collect(tools, element, depth+1)
+	}
+	for _, key := range holders {
+		if inner := v.Get(key); inner != nil {
+			if tools = collect(tools, inner, depth+1); key == "custom" && len(tools) > before {
+				tools[len(tools)-1] = wholecall.Tool{Name: tools[len(tools)-1].Name, FreeForm: true}
+			}
+		}
+	}
+	if len(tools) > before || !v.Get("name").IsString() {
+		return tools
+	}
+
+	tool := wholecall.Tool{Name: v.Get("name").Text()}
+	for _, key := range []string{"parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema", "inputSchema"} {
+		if s := v.Get(key); s.Present() {
+			tool.Schema = []byte(s.Get("json").Or(s))
+		}
+	}
+	if kind := v.Get("type"); tool.Schema == nil {
+		if tool.FreeForm = kind.Is("custom"); kind == nil || kind.Is("function") {
+			tool.Schema = []byte("{}")
+		}
+	}
+	return append(tools, tool)
+}

@@ -1,0 +1,48 @@
+package provider
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+)
+
+// An openAITool is a declaration or a tool_choice. Chat nests what Responses has flat.
+type openAITool struct {
+	Type, Name, Mode string
+	Parameters       json.RawMessage
+	Function, Custom *openAITool
+	Tools            []openAITool
+	AllowedTools     *openAITool `json:"allowed_tools"`
+}
+
+func (t *openAITool) inner() *openAITool { return cmp.Or(t.Function, t.Custom, t.AllowedTools, t) }
+
+func (r *Request) declare(tools []openAITool, namespace string) {
+	for _, t := range tools {
+		switch inner := t.inner(); {
+		case t.Type == "namespace":
+			r.declare(t.Tools, t.Name)
+		case inner.Name != "":
+			r.Tools = append(r.Tools, Tool{inner.Name, namespace, inner.Parameters, t.Type == "custom"})
+		}
+	}
+}
+
+func (r *Request) chooseOpenAI(choice stringOr[openAITool]) {
+	inner := choice.value.inner()
+	r.choose(cmp.Or(choice.text, inner.Mode, choice.value.Type), inner.Name)
+	for _, t := range inner.Tools {
+		r.choose("", t.inner().Name)
+	}
+}
+
+func openAICode(f Failure) string {
+	return cmp.Or(f.Code, byStatus(f.Status, "invalid_prompt", "rate_limit_exceeded", "server_error"))
+}
+
+func openAIError(f Failure) string {
+	kind := byStatus(f.Status, "invalid_request_error", "rate_limit_error", "server_error")
+	return fmt.Sprintf(`{"message":%s,"type":%q,"param":null,"code":%q}`, Quote(f.Message), kind, openAICode(f))
+}
+
+func openAIFailure(f Failure) string { return `{"error":` + openAIError(f) + `}` }
