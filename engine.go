@@ -43,7 +43,7 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 		return false
 	}
 	job := relay.Job{
-		Setup: turn.Setup{Dialect: t.dialect.Dialect, Request: t.request, Policy: &p.turn, Schemas: &e.schemas},
+		Setup: turn.Setup{Dialect: t.dialect.Dialect, Request: t.request, Policy: &p.turn, Schemas: &e.schemas, History: t.dialect.History},
 		ID:    t.id, In: t.in, Encoded: t.raw, Targets: p.targets, KeepAlive: p.KeepAlive, Silence: p.Limits.Silence, Lease: t.lease,
 	}
 	if p.observer != nil && (p.capture.Faults || p.capture.All) {

@@ -26,7 +26,22 @@ type Policy struct {
 	// Tools holds rules for single tools. For each setting, the first matching rule that gives it counts.
 	Tools []ToolRule
 
-	// KeepHistory turns off the healing of broken history in requests.
+	// LeakFormats adds to the known ways in which a model spells out a call as text.
+	LeakFormats []LeakFormat
+
+	// NoContinueSigned rules out another attempt once signed or encrypted reasoning
+	// has been shown. By default such a turn goes on from what the client has.
+	NoContinueSigned bool
+
+	// Resume asks Anthropic for resumption tokens, with which a call that hits the
+	// token limit is continued and not written again. It changes healthy requests.
+	Resume bool
+
+	// HealFirst heals broken history before the first attempt. By default a
+	// request goes out as it came, and is cured only if the provider rejects it.
+	HealFirst bool
+
+	// KeepHistory turns off healing and cures, and with them HealFirst and DropErrors.
 	KeepHistory bool
 
 	// DropErrors removes from the outgoing history any assistant turn that holds
@@ -76,6 +91,15 @@ const (
 	LeaksPromote LeakMode = "promote" // turn a closed envelope that fits its schema into a call
 	LeaksOff     LeakMode = "off"     // do not look
 )
+
+// A LeakFormat describes how a model spells out a call as text: the spelling of a
+// known format, between markers of its own.
+type LeakFormat struct {
+	Name  string `json:"name"`
+	Open  string `json:"open"`            // the marker before a call
+	Close string `json:"close,omitempty"` // the marker after it, if there is one
+	Like  string `json:"like"`            // the known format, such as "hermes"
+}
 
 // RepairMode says when a truncated call is closed. Repair changes meaning: half
 // a file or half a command is delivered as if it were all of it.

@@ -15,14 +15,17 @@ const (
 // An Outcome is what became of a turn.
 type Outcome string
 
-// The outcomes, from best to worst.
+// The outcomes.
 const (
-	Clean    Outcome = "clean"    // passed on as it came, which includes a provider's HTTP error
+	Clean    Outcome = "clean"    // nothing was changed, and nothing went wrong
 	Mended   Outcome = "mended"   // set right without changing meaning, and without a retry
 	Retried  Outcome = "retried"  // delivered whole by a later attempt
 	Flagged  Outcome = "flagged"  // delivered with a known fault
 	Repaired Outcome = "repaired" // a truncated call was closed, which changes its meaning
 	Refused  Outcome = "refused"  // no call was delivered, and the client was told why
+
+	Failed    Outcome = "failed"    // the provider's own error was passed on
+	Abandoned Outcome = "abandoned" // the client left first
 )
 
 // StatusClientGone is a Report's Status if the client hung up before the turn ended.
@@ -118,7 +121,7 @@ type Attempt struct {
 	Upstream string        `json:"upstream"`
 	Status   int           `json:"status"` // 0 if no response came
 
-	// Change says how the request differed from the client's: "feedback", "cap" or "".
+	// Change says how the request differed from the client's: "feedback", "cap", "cure", "continue", "resume" or "".
 	Change string `json:"change,omitempty"`
 	Cap    int    `json:"cap,omitempty"` // its output token limit
 
@@ -128,7 +131,8 @@ type Attempt struct {
 	HeldBytes    int  `json:"held_bytes,omitempty"`
 	InputTokens  int  `json:"input_tokens,omitempty"`
 	OutputTokens int  `json:"output_tokens,omitempty"`
-	Estimated    bool `json:"estimated,omitempty"` // no usage arrived; tokens are bytes divided by four
+	Estimated    bool `json:"estimated,omitempty"`    // no usage arrived; tokens are bytes divided by four
+	SavedTokens  int  `json:"saved_tokens,omitempty"` // output that a resumption did not have to write again
 
 	Discarded bool `json:"discarded,omitempty"` // it had a fault, and its calls were not delivered
 }

@@ -37,6 +37,7 @@ func newReport(t *intake, p plan, changes []history.Change, result *relay.Result
 	if result.Gone {
 		r.Status = StatusClientGone
 	}
+	changes = slices.Concat(changes, result.Healed)
 	const mostChanges = 100 // a long history can have the same fault in every message
 	for _, c := range changes[:min(len(changes), mostChanges)] {
 		r.Faults = append(r.Faults, Fault{Kind: c.Kind, Origin: FromClient, Tool: clip(c.Tool), Detail: c.Detail, Mended: true})
@@ -61,7 +62,7 @@ func (r *Report) addAttempt(t *intake, trip *relay.Trip, result *relay.Result, i
 	a := Attempt{
 		Start: trip.Start, Duration: trip.Duration, Upstream: trip.Upstream, Status: trip.Status,
 		Change: record.Change, Cap: record.Cap, Ending: record.Ending, Reason: record.Reason, HeldBytes: record.Held,
-		InputTokens: record.Usage.Input, OutputTokens: record.Usage.Output, Discarded: record.Discarded,
+		InputTokens: record.Usage.Input, OutputTokens: record.Usage.Output, SavedTokens: record.SavedTokens, Discarded: record.Discarded,
 	}
 	if record.Usage == (core.Usage{}) && record.Output > 0 {
 		a.InputTokens, a.OutputTokens, a.Estimated = t.request.Body.Len()/4, (record.Output+3)/4, true

@@ -32,6 +32,11 @@ func (p Policy) Validate() error {
 			oneOf("Repair for "+rule.Match, rule.Repair, RepairOff, RepairLastResort, RepairFirst),
 			oneOf("Schema for "+rule.Match, rule.Schema, schemaModes...))
 	}
+	for _, format := range p.LeakFormats {
+		if format.Name == "" || format.Open == "" || format.Like == "" {
+			errs = append(errs, errors.New("a LeakFormat needs a Name, an Open and a Like"))
+		}
+	}
 	if slices.Contains(p.DropErrors, nil) {
 		errs = append(errs, errors.New("DropErrors holds a nil pattern"))
 	}
@@ -81,16 +86,19 @@ func newSettings(p Policy) (*settings, error) {
 	p.Attempts, p.KeepAlive = cmp.Or(p.Attempts, defaultAttempts), cmp.Or(p.KeepAlive, defaultKeepAlive)
 	p.Hold, p.Schema = cmp.Or(p.Hold, HoldCalls), cmp.Or(p.Schema, SchemaRetry)
 	p.OnSpent, p.Leaks = cmp.Or(p.OnSpent, SpentError), cmp.Or(p.Leaks, LeaksRetry)
-	p.Tools, p.DropErrors = slices.Clone(p.Tools), slices.Clone(p.DropErrors)
+	p.Tools, p.DropErrors, p.LeakFormats = slices.Clone(p.Tools), slices.Clone(p.DropErrors), slices.Clone(p.LeakFormats)
 
 	l = p.Limits
 	s := &settings{Policy: p, turn: core.Policy{
-		Attempts: p.Attempts, Ceiling: p.MaxTokensCeiling,
+		Attempts: p.Attempts, Ceiling: p.MaxTokensCeiling, KeepHistory: p.KeepHistory, NoContinue: p.NoContinueSigned,
 		Hold: string(p.Hold), Schema: string(p.Schema), OnSpent: string(p.OnSpent), Leaks: string(p.Leaks),
 		Limits: core.Limits{Event: l.Event, Held: l.Held, Calls: l.Calls, Nesting: l.Nesting, Whitespace: l.Whitespace},
 	}}
 	for _, r := range p.Tools {
 		s.turn.Rules = append(s.turn.Rules, core.Rule{Match: r.Match, Repair: string(r.Repair), Schema: string(r.Schema), Deny: r.Deny})
+	}
+	for _, f := range p.LeakFormats {
+		s.turn.LeakFormats = append(s.turn.LeakFormats, core.LeakFormat(f))
 	}
 	return s, nil
 }

@@ -73,6 +73,7 @@ func (s *Settings) parseRoute(n *node) (Route, error) {
 func (s *Settings) CatchAll() Route {
 	r := Route{Policy: s.Policy}
 	r.Policy.Repair, r.Policy.Deny, r.Policy.Tools, r.Policy.DropErrors = nil, nil, nil, nil
+	r.Policy.LeakFormats = nil
 	return r
 }
 
@@ -119,9 +120,13 @@ func (s *Settings) policyOf(r Route) wholecall.Policy {
 		Leaks:            p.Leaks,
 		MaxTokensCeiling: p.MaxTokensCeiling,
 		KeepAlive:        p.KeepAlive,
+		NoContinueSigned: !p.ContinueSigned,
+		Resume:           p.Resume,
+		HealFirst:        p.HealFirst,
 		KeepHistory:      !p.Heal,
 		Limits:           p.Limits,
 		Tools:            slices.Concat(p.rules(), s.Policy.rules()),
 		DropErrors:       slices.Concat(p.DropErrors, s.Policy.DropErrors),
+		LeakFormats:      slices.Concat(p.LeakFormats, s.Policy.LeakFormats),
 	}
 }

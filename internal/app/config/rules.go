@@ -127,6 +127,24 @@ func toolsValue(p *[]wholecall.ToolRule) value {
 	return v
 }
 
+// leakFormatsValue reads each format from a mapping, or from one line of KEY=VALUE words.
+func leakFormatsValue(p *[]wholecall.LeakFormat) value {
+	return listValue(p, "FORMAT", splitLines, func(n *node) (format wholecall.LeakFormat, err error) {
+		if n.kind == kindScalar {
+			words := &node{kind: kindMap, where: n.where, from: n.from}
+			for word := range strings.FieldsSeq(n.text) {
+				key, text, _ := strings.Cut(word, "=")
+				words.entries = append(words.entries, entry{n.withText(key), n.withText(text)})
+			}
+			n = words
+		}
+		if _, err = n.decode(leakFormatFields(&format)); err != nil {
+			return format, err
+		}
+		return format, errors.Unwrap(wholecall.Policy{LeakFormats: []wholecall.LeakFormat{format}}.Validate())
+	}, func(format wholecall.LeakFormat) any { return nonZero(leakFormatFields(&format)) })
+}
+
 // checkAllowed refuses a "deny: false" that its writer must take for an exception, which it is not.
 func checkAllowed(allowed []*node, rules []wholecall.ToolRule) error {
 	for _, tool := range allowed {

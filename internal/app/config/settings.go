@@ -83,13 +83,17 @@ type Policy struct {
 	MaxTokensCeiling int
 	KeepAlive        time.Duration
 	EOFIsClean       bool
+	ContinueSigned   bool
+	Resume           bool
 	Heal             bool
+	HealFirst        bool
 	Limits           wholecall.Limits
 
-	Repair     []wholecall.ToolRule
-	Deny       []string
-	Tools      []wholecall.ToolRule
-	DropErrors []*regexp.Regexp
+	Repair      []wholecall.ToolRule
+	Deny        []string
+	Tools       []wholecall.ToolRule
+	DropErrors  []*regexp.Regexp
+	LeakFormats []wholecall.LeakFormat
 }
 
 // Default returns the settings that apply where nothing is given.
@@ -99,14 +103,15 @@ func Default() *Settings {
 	return &Settings{
 		Listen: "127.0.0.1:8787",
 		Policy: Policy{
-			Attempts:  3,
-			Hold:      wholecall.HoldCalls,
-			Schema:    wholecall.SchemaRetry,
-			OnSpent:   wholecall.SpentError,
-			Leaks:     wholecall.LeaksRetry,
-			KeepAlive: 10 * time.Second,
-			Heal:      true,
-			Limits:    limits,
+			Attempts:       3,
+			Hold:           wholecall.HoldCalls,
+			Schema:         wholecall.SchemaRetry,
+			OnSpent:        wholecall.SpentError,
+			Leaks:          wholecall.LeaksRetry,
+			KeepAlive:      10 * time.Second,
+			ContinueSigned: true,
+			Heal:           true,
+			Limits:         limits,
 		},
 		JournalRetention: journal.DefaultRetention,
 		JournalSize:      journal.DefaultMaxBytes,

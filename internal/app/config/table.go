@@ -59,13 +59,17 @@ func (p *Policy) fields() []field {
 		{"schema", "what to do with a whole call that breaks its schema", choiceValue(&p.Schema, schemaModes...)},
 		{"on_spent", "how a turn ends when no attempt gave whole calls", choiceValue(&p.OnSpent, wholecall.SpentError, wholecall.SpentNote)},
 		{"leaks", "what to do with a call spelled out as text", choiceValue(&p.Leaks, wholecall.LeaksRetry, wholecall.LeaksPromote, wholecall.LeaksOff)},
+		{"leak_formats", "more ways in which calls are spelled out, each as 'name=NAME like=FORMAT open=MARKER close=MARKER'", leakFormatsValue(&p.LeakFormats)},
+		{"continue_signed", "go on from signed reasoning that has been shown, in place of giving up", boolValue(&p.ContinueSigned)},
+		{"resume", "ask Anthropic for resumption tokens, and continue a capped call from them", boolValue(&p.Resume)},
 		{"max_tokens_ceiling", "retry a capped call with its token limit doubled, up to this; 0 never raises it", countValue(&p.MaxTokensCeiling, 0)},
 		{"keep_alive", "longest that an open stream goes without a write", durationValue(&p.KeepAlive)},
 		{"eof_is_clean", "the upstream ends healthy streams without a finish", boolValue(&p.EOFIsClean)},
 		{"repair", "close truncated calls to these tools, which changes their meaning; MODE is last-resort, first or off", repairValue(&p.Repair)},
 		{"deny", "tools whose calls are never delivered", globsValue(&p.Deny)},
 		{"tools", "rules for single tools", toolsValue(&p.Tools)},
-		{"heal", "heal broken history in outgoing requests", boolValue(&p.Heal)},
+		{"heal", "cure a request that the provider rejects, and send it again", boolValue(&p.Heal)},
+		{"heal_first", "heal broken history without waiting for a rejection", boolValue(&p.HealFirst)},
 		{"drop_errors", "leave out stored assistant turns that hold only text matching this", patternsValue(&p.DropErrors)},
 		{"max_request", "largest request body", sizeValue(&limits.Request)},
 		{"max_request_time", "longest wait for a request body", durationValue(&limits.RequestTime)},
@@ -104,6 +108,15 @@ func toolFields(rule *wholecall.ToolRule) []field {
 		{"repair", "when their truncated calls are closed", choiceValue(&rule.Repair, repairModes...)},
 		{"schema", "what to do when their calls break the schema", choiceValue(&rule.Schema, schemaModes...)},
 		{"deny", "never deliver their calls", boolValue(&rule.Deny)},
+	}
+}
+
+func leakFormatFields(format *wholecall.LeakFormat) []field {
+	return []field{
+		{"name", "its name in reports; required", textValue(&format.Name, "TEXT")},
+		{"like", "the known format whose spelling stands between the markers; required", textValue(&format.Like, "TEXT")},
+		{"open", "the marker before a call; required", textValue(&format.Open, "TEXT")},
+		{"close", "the marker after it", textValue(&format.Close, "TEXT")},
 	}
 }
 

@@ -85,7 +85,7 @@ func (t *turnLog) Observe(r *wholecall.Report) {
 	switch r.Outcome {
 	case wholecall.Clean:
 		level = slog.LevelDebug
-	case wholecall.Mended, wholecall.Retried:
+	case wholecall.Mended, wholecall.Retried, wholecall.Abandoned:
 		level = slog.LevelInfo
 	}
 	if ctx := context.Background(); t.log.Enabled(ctx, level) {

@@ -40,6 +40,7 @@ type Metrics struct {
 	faults, toolFaults          *prometheus.CounterVec
 	attempts, calls             *prometheus.CounterVec
 	wastedTokens, wastedSeconds *prometheus.CounterVec
+	savedTokens                 *prometheus.CounterVec
 	duration                    *prometheus.HistogramVec
 }
 
@@ -69,6 +70,7 @@ func New(sources Sources) *Metrics {
 		calls:         counter("wholecall_calls_total", "Tool calls delivered to clients.", "tool"),
 		wastedTokens:  counter("wholecall_wasted_tokens_total", "Tokens spent on discarded attempts.", "upstream", "type"),
 		wastedSeconds: counter("wholecall_wasted_seconds_total", "Time spent on discarded attempts.", "upstream"),
+		savedTokens:   counter("wholecall_saved_tokens_total", "Output tokens that resumptions did not have to write again.", "upstream"),
 		duration: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "wholecall_turn_duration_seconds",
 			Help:    "Time from a turn's request to the last byte of its response.",
@@ -105,6 +107,9 @@ func (m *Metrics) Observe(r *wholecall.Report) {
 func (m *Metrics) observeAttempt(a wholecall.Attempt) {
 	upstream := m.upstreams.value(a.Upstream)
 	m.attempts.WithLabelValues(upstream, a.Ending).Inc()
+	if a.SavedTokens > 0 {
+		m.savedTokens.WithLabelValues(upstream).Add(float64(a.SavedTokens))
+	}
 	if !a.Discarded {
 		return
 	}

@@ -45,7 +45,7 @@ func (t *Tracer) Observe(r *wholecall.Report) {
 	for i := range r.Attempts {
 		t.attempt(ctx, r, i+1)
 	}
-	if r.Outcome == wholecall.Refused || r.Status >= http.StatusInternalServerError {
+	if r.Outcome == wholecall.Refused || r.Outcome == wholecall.Failed || r.Status >= http.StatusInternalServerError {
 		fail(span, errorType(r, len(r.Attempts), r.Status))
 	}
 }
