@@ -127,6 +127,8 @@ const (
 	ruleEmpty         = "args-empty"
 	ruleSnapshots     = "snapshot-deltas"
 	ruleReplay        = "full-replay"
+	ruleReplayThrice  = "replay-thrice"
+	ruleTokenAfter    = "token-after-arguments"
 	rulePlaceholder   = "empty-object-prefix"
 	ruleRestart       = "restart"
 	ruleDoubleEncoded = "args-double-encoded"

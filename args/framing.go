@@ -1,6 +1,9 @@
 package args
 
-import "bytes"
+import (
+	"bytes"
+	"regexp"
+)
 
 // These readings undo what a server or relay did around an intact object.
 
@@ -21,8 +24,41 @@ func readReplay(text []byte, o Options) (Result, bool) {
 	if !ok || classify(text[end:], o.maxDepth()).State != Whole || !same(text[:end], text[end:]) {
 		return Result{}, false
 	}
-	// The capacity is clipped so that appending cannot write into the input.
-	return Result{text[:end:end], []Edit{{Rule: ruleReplay, Offset: end, Before: string(text[end:])}}}, true
+	return upTo(text, ruleReplay, end), true
+}
+
+// readManyReplays reads the same value three times or more as the first copy.
+func readManyReplays(text []byte, o Options) (Result, bool) {
+	end, ok := firstObjectEnd(text, o)
+	if !ok {
+		return Result{}, false
+	}
+	v := newValues()
+	first, _ := v.parse(text[:end])
+	copies := 1
+	for rest := text[end:]; skipSpace(rest, 0) < len(rest); copies++ {
+		size, ok := firstObjectEnd(rest, o)
+		if !ok {
+			return Result{}, false
+		}
+		if value, ok := v.parse(rest[:size]); !ok || value != first {
+			return Result{}, false
+		}
+		rest = rest[size:]
+	}
+	return upTo(text, ruleReplayThrice, end), copies >= 3
+}
+
+// onlyTokens matches tokens of a chat template, such as <|call|>, and white space.
+var onlyTokens = regexp.MustCompile(`^(?:[ \t\r\n]*<[|｜][^\s<>{}]+[|｜]>)+[ \t\r\n]*$`)
+
+// readTokensAfter drops the template's tokens that a server left after the object.
+func readTokensAfter(text []byte, o Options) (Result, bool) {
+	end, ok := firstObjectEnd(text, o)
+	if !ok || !onlyTokens.Match(text[end:]) {
+		return Result{}, false
+	}
+	return upTo(text, ruleTokenAfter, end), true
 }
 
 // readPlaceholder drops the {} with which a bridge opened the call.

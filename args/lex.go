@@ -154,7 +154,8 @@ func (s *scanner) scanNumber() bool {
 		ok = digits()
 	}
 	if ok && at('e', 'E') {
-		if i++; at('+', '-') {
+		i++
+		if at('+', '-') {
 			i++
 		}
 		ok = digits()

@@ -11,9 +11,10 @@ import "bytes"
 //     With no Fits, only a written {} is accepted.
 //  3. The beginning of an object is Truncated, even if another reading parses.
 //  4. If the lossless readings that apply agree, that is the result. They undo
-//     cumulative snapshots, a replay, a leading {}, a restart, a JSON string or
-//     code fence around the object, and loose syntax: raw control characters,
-//     trailing commas, unquoted keys, single quotes, True, False and None.
+//     cumulative snapshots, any number of replays, a leading {}, a restart,
+//     template tokens after the object, a JSON string or code fence around it,
+//     and loose syntax: raw control characters in a string with no escape but
+//     \", trailing commas, unquoted keys, single quotes, True, False and None.
 //  5. Anything else is Malformed.
 //
 // No edit is lossy. The error is always an [*Error].
@@ -69,7 +70,8 @@ type reading func(text []byte, o Options) (Result, bool)
 
 // Where several readings agree, the first gives the edit its name.
 var readings = []reading{
-	readReplay, readPlaceholder, readSnapshots, readRestart, readDoubleEncoded, readFence, readLooseSyntax,
+	readReplay, readPlaceholder, readSnapshots, readManyReplays, readRestart,
+	readTokensAfter, readDoubleEncoded, readFence, readLooseSyntax,
 }
 
 // reread tries every reading on text whose verdict, as it stands, is given.
@@ -105,4 +107,10 @@ func replaced(text []byte, rule string, after []byte) Result {
 // from is the result of dropping what comes before start.
 func from(text []byte, rule string, start int) Result {
 	return Result{text[start:], []Edit{{Rule: rule, Before: string(text[:start])}}}
+}
+
+// upTo is the result of dropping what comes after end.
+func upTo(text []byte, rule string, end int) Result {
+	// The capacity is clipped so that appending cannot write into the input.
+	return Result{text[:end:end], []Edit{{Rule: rule, Offset: end, Before: string(text[end:])}}}
 }

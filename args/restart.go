@@ -52,7 +52,8 @@ func agrees(abandoned, object []byte) bool {
 		if !s.stack[depth].inChild {
 			return v.hasPromisedChild(&s, full, said)
 		}
-		if value, ok = full.childAfter(said); !ok {
+		value, ok = full.childAfter(said)
+		if !ok {
 			return false
 		}
 	}

@@ -22,7 +22,8 @@ func newRewriter(text []byte) *rewriter {
 func (w *rewriter) replace(e Edit, end int, after []byte, path func() string) {
 	w.result.Text = append(append(w.result.Text, w.text[w.copied:e.Offset]...), after...)
 	w.copied = end
-	if w.counts[e.Rule]++; w.counts[e.Rule] <= maxEditsPerRule {
+	w.counts[e.Rule]++
+	if w.counts[e.Rule] <= maxEditsPerRule {
 		e.Path, e.Before, e.After = path(), string(w.text[e.Offset:end]), string(after)
 		w.result.Edits = append(w.result.Edits, e)
 	}
@@ -81,7 +82,8 @@ func appendOpenString(dst, body []byte) []byte {
 	for i := 0; i < len(body); i++ {
 		switch c := body[i]; {
 		case c == '\\':
-			if i++; body[i] != '\'' {
+			i++
+			if body[i] != '\'' {
 				dst = append(dst, '\\')
 			}
 			dst = append(dst, body[i])

@@ -105,7 +105,8 @@ func cutHalfEscape(body []byte) (whole, half []byte) {
 		case i+6 > end:
 			end = i
 		default:
-			if i += 6; isHighSurrogate(hexValue(body[i-4 : i])) {
+			i += 6
+			if isHighSurrogate(hexValue(body[i-4 : i])) {
 				afterHigh = i
 			}
 		}

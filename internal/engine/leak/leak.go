@@ -7,6 +7,8 @@
 // leak is kept; the caller, who holds the same text, limits its size.
 package leak
 
+import "github.com/wholecall/wholecall/internal/core"
+
 // A Leak is the run of envelopes that ends a message.
 type Leak struct {
 	Offset int    // where it starts in the whole text
@@ -45,7 +47,7 @@ type Watcher struct {
 }
 
 // NewWatcher returns a Watcher for calls to the declared tools. It keeps the slice.
-func NewWatcher(declared []string) *Watcher {
+func NewWatcher(declared []string, extra []core.LeakFormat) *Watcher {
 	return &Watcher{declared: declared}
 }
 

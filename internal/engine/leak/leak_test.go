@@ -83,7 +83,7 @@ func summary(l Leak) string {
 
 // watch writes text in pieces of the given size, through one reused buffer.
 func watch(t testing.TB, text string, size int) *Watcher {
-	w := NewWatcher(tools)
+	w := NewWatcher(tools, nil)
 	piece := make([]byte, size)
 	for text != "" {
 		n, before := copy(piece, text), w.Safe()

@@ -112,3 +112,9 @@ func CleanName(name string) string {
 	}
 	return clean
 }
+
+// is reports whether text is token and no more.
+func is(text []byte, token string) bool {
+	n, v := match(text, token)
+	return v == yes && n == len(text)
+}

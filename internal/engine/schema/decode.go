@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,9 +14,7 @@ import (
 
 const maxDepth = 512
 
-// A decoder builds the tree that the validator wants, in one pass. The tree's
-// strings lie in the decoder's buffer, which saves copying a large file's text
-// to the heap for every call, so a tree is valid only until the next decode.
+// A decoder builds the tree that the validator wants, in one pass.
 type decoder struct {
 	strict bool // refuse a key that is repeated with an unequal value
 
@@ -26,14 +22,12 @@ type decoder struct {
 	depth  int // how deep it is
 
 	limit  int
-	text   []byte
 	input  bytes.Buffer
 	tokens jsontext.Decoder
 }
 
 func (d *decoder) decode(raw []byte, depthLimit int) (any, error) {
 	d.values, d.depth, d.limit = 0, 0, depthLimit
-	d.text = slices.Grow(d.text[:0], len(raw))
 	d.input = *bytes.NewBuffer(raw)
 	d.tokens.Reset(&d.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	defer func() { // let go of raw
@@ -56,7 +50,8 @@ func (d *decoder) value(depth int) (any, error) {
 	if kind != '{' && kind != '[' {
 		return d.scalar()
 	}
-	if depth++; depth > d.limit {
+	depth++
+	if depth > d.limit {
 		return nil, fmt.Errorf("JSON is nested deeper than %d", d.limit)
 	}
 	d.depth = max(d.depth, depth)
@@ -85,7 +80,7 @@ func (d *decoder) object(depth int) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		key := d.keep(rawjson.Value(name).AppendText(d.text))
+		key := rawjson.Value(name).Text()
 		v, err := d.value(depth)
 		if err != nil {
 			return nil, err
@@ -108,18 +103,11 @@ func (d *decoder) scalar() (any, error) {
 	}
 	switch raw[0] {
 	case '"':
-		return d.keep(rawjson.Value(raw).AppendText(d.text)), nil
+		return rawjson.Value(raw).Text(), nil
 	case 't', 'f':
 		return raw[0] == 't', nil
 	case 'n':
 		return nil, nil
 	}
-	return json.Number(d.keep(append(d.text, raw...))), nil
-}
-
-// keep takes the buffer with more text appended, and returns that text.
-func (d *decoder) keep(grown []byte) string {
-	added := grown[len(d.text):]
-	d.text = grown
-	return unsafe.String(unsafe.SliceData(added), len(added))
+	return json.Number(raw), nil
 }

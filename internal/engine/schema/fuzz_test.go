@@ -20,9 +20,9 @@ func FuzzCheck(f *testing.F) {
 		if err != nil && (violation != nil || strings.Contains(err.Error(), "the validator failed")) {
 			t.Fatalf("got %v, %v", violation, err)
 		}
-		out, paths := s.Unwrap([]byte(object))
-		if !json.Valid(out) || (paths == nil) != bytes.Equal(out, []byte(object)) {
-			t.Fatalf("unwrapped %q to %s", paths, out)
+		out, faults := s.Mend([]byte(object))
+		if !json.Valid(out) || (faults == nil) != bytes.Equal(out, []byte(object)) {
+			t.Fatalf("mended %v to %s", faults, out)
 		}
 		if typed := s.Typed("v", object); !json.Valid(bytes.ToValidUTF8(typed, nil)) {
 			t.Fatalf("typed as %s", typed)

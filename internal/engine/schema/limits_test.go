@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -57,7 +58,11 @@ func TestSkipped(t *testing.T) {
 		{"backtracking in every item", field(`{"items":` + backtracking + `}`), `[` + list(`"aaaaaaaaaaaaaaaa!"`, 20000) + `]`, "pattern"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			violation, err := get(c.schema).Check([]byte(`{"v":` + c.value + `}`))
+			s := get(c.schema)
+			violation, err := s.Check([]byte(`{"v":` + c.value + `}`))
+			if errors.Is(err, ErrUnfinished) != (s.Err() == nil) {
+				t.Errorf("got %v from a schema whose error is %v", err, s.Err())
+			}
 			if violation != nil || err == nil || !strings.Contains(err.Error(), c.cause) {
 				t.Errorf("got %v, %v; want an error about %q", violation, err, c.cause)
 			}
@@ -126,13 +131,13 @@ func TestCache(t *testing.T) {
 	raw := []byte(schema)
 	first := c.Get(raw)
 	clear(raw)
-	if raw = []byte(schema); c.Get(raw) != first {
+	if c.Get([]byte(schema)) != first {
 		t.Error("compiled again")
 	}
 	for i := range maxCacheEntries + 1 {
 		c.entry(fmt.Appendf(nil, `{"const":%d}`, i))
 	}
-	if c.entries.Len() != maxCacheEntries || c.Get(raw) == first {
+	if c.entries.Len() != maxCacheEntries || c.Get([]byte(schema)) == first {
 		t.Errorf("%d entries, or the oldest stayed", c.entries.Len())
 	}
 	for i := range 20 {

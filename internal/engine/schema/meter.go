@@ -21,7 +21,8 @@ func newMeter(values, size int) meter {
 }
 
 func (m *meter) spend(steps int) {
-	if m.steps -= steps * m.price; m.steps < 0 {
+	m.steps -= steps * m.price
+	if m.steps < 0 {
 		panic(limitError{errTooCostly})
 	}
 }

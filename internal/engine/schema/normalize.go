@@ -92,7 +92,8 @@ func (n *normalizer) visit(v, resource any) error {
 		}
 		n.seen[id] = true
 	}
-	if n.count++; n.count > maxSubschemas {
+	n.count++
+	if n.count > maxSubschemas {
 		return fmt.Errorf("the schema has more than %d subschemas", maxSubschemas)
 	}
 	if s == nil {

@@ -4,7 +4,8 @@
 // reference never reaches a file or the network.
 //
 // Schemas and arguments both come from outside, so all work is limited. Past a
-// limit the check is skipped, which is an error and never a violation.
+// limit a schema is skipped or a check is left unfinished, which is an error
+// and never a violation.
 //
 //   - A schema has at most 1 MiB, 5,000 subschemas and 256 levels of JSON. At
 //     most 128 references and combinators lead from one to the next, and never
@@ -23,6 +24,8 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -32,10 +35,11 @@ import (
 
 // A Schema is a tool's compiled schema. It is safe for concurrent use.
 type Schema struct {
-	root     *jsonschema.Schema // never changed; nil if err is set
-	err      error
-	requires bool
-	checkers sync.Pool // of *checker
+	root       *jsonschema.Schema // never changed; nil if err is set
+	err        error
+	requires   bool
+	properties []string
+	checkers   sync.Pool // of *checker
 }
 
 // A Violation says how arguments depart from their schema.
@@ -47,6 +51,7 @@ type Violation struct {
 func newSchema(raw []byte) *Schema {
 	s := &Schema{}
 	s.root, s.err = compile(raw)
+	s.properties = propertyNames(s.root, raw)
 	if violation, err := s.Check([]byte("{}")); err == nil {
 		s.requires = violation != nil
 	} else {
@@ -63,8 +68,41 @@ func (s *Schema) Err() error { return s.err }
 // not compile, its top-level required list decides.
 func (s *Schema) Requires() bool { return s.requires }
 
+// Properties returns the sorted names that the schema declares at its top level,
+// in any branch. The caller must not change them.
+func (s *Schema) Properties() []string { return s.properties }
+
+// propertyNames reads them from root, or from raw if that did not compile.
+func propertyNames(root *jsonschema.Schema, raw []byte) (names []string) {
+	seen := map[*jsonschema.Schema]bool{}
+	var visit mapper
+	visit = func(s *jsonschema.Schema) *jsonschema.Schema {
+		if !seen[s] {
+			seen[s] = true
+			names = slices.AppendSeq(names, maps.Keys(s.Properties))
+			node := *s
+			mapInPlace(&node, visit)
+		}
+		return s
+	}
+	if root != nil {
+		visit(root)
+	} else {
+		doc, _ := rawjson.Parse(raw)
+		for name := range doc.Get("properties").Members() {
+			names = append(names, string(name))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// ErrUnfinished matches, with [errors.Is], the error of a check that ran out of
+// time or passed another limit, although its schema compiled.
+var ErrUnfinished = errors.New("the check was not finished")
+
 // Check returns how object departs from the schema, or nil if it fits. An error
-// means that the check was skipped and nothing is known.
+// means that nothing is known: it is Err, or else an [ErrUnfinished].
 func (s *Schema) Check(object []byte) (*Violation, error) {
 	if s.err != nil {
 		return nil, s.err
@@ -74,7 +112,11 @@ func (s *Schema) Check(object []byte) (*Violation, error) {
 		c = newChecker(s.root)
 	}
 	defer s.checkers.Put(c)
-	return c.check(object)
+	violation, err := c.check(object)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnfinished, err)
+	}
+	return violation, nil
 }
 
 // A limitError is the panic that stops the validator, which has no other way

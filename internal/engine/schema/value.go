@@ -103,7 +103,8 @@ func decimal(n json.Number) (digits, exponent string) {
 	mantissa, written := splitExponent(n)
 	whole, fraction, _ := strings.Cut(strings.TrimPrefix(mantissa, "-"), ".")
 	all := strings.TrimLeft(whole+fraction, "0")
-	if digits = strings.TrimRight(all, "0"); digits == "" {
+	digits = strings.TrimRight(all, "0")
+	if digits == "" {
 		return "0", "0"
 	}
 	shift := int64(len(all) - len(digits) - len(fraction))

@@ -55,7 +55,7 @@ func NewReader(s Setup, contentType string) *Reader {
 	r := &Reader{Setup: s, contentType: contentType, calls: assembler{tools: s.Request.Tools}, tellings: new([2]telling)}
 	r.emit = r.take
 	if req := s.Request; s.Policy.Leaks != core.LeaksOff && len(req.Tools) > 0 && !req.NoCalls && !req.JSONOutput && req.Choices <= 1 {
-		r.leaks = leak.NewWatcher(r.calls.tools.names())
+		r.leaks = leak.NewWatcher(r.calls.tools.names(), s.Policy.LeakFormats)
 	}
 	return r
 }

@@ -19,7 +19,8 @@ func skipSpace(b []byte, at int) int {
 }
 
 func skipComma(b []byte, at int) int {
-	if at = skipSpace(b, at); b[at] == ',' {
+	at = skipSpace(b, at)
+	if b[at] == ',' {
 		return skipSpace(b, at+1)
 	}
 	return at
@@ -73,7 +74,8 @@ func skipNested(b []byte, at int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1
 			}
 		}

@@ -33,7 +33,8 @@ func TrimSpace(text []byte) []byte {
 
 // Parse returns text without its surrounding space, and whether it is one valid value.
 func Parse(text []byte) (Value, bool) {
-	if text = TrimSpace(text); !jsontext.Value(text).IsValid(lenient...) {
+	text = TrimSpace(text)
+	if !jsontext.Value(text).IsValid(lenient...) {
 		return nil, false
 	}
 	return text, true
@@ -131,6 +132,34 @@ func (v Value) Elements() iter.Seq2[int, Value] {
 			at = skipComma(v, end)
 		}
 	}
+}
+
+// Strings yields every string in v, at any depth, keys too, in one pass.
+func (v Value) Strings() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		for at := 0; ; {
+			gap := bytes.IndexByte(v[at:], '"')
+			if gap < 0 {
+				return
+			}
+			start := at + gap
+			at = skipString(v, start)
+			if !yield(v[start:at]) {
+				return
+			}
+		}
+	}
+}
+
+// Pointer returns the JSON Pointer of part, a key or a scalar that is a slice of v.
+func (v Value) Pointer(part Value) string {
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(v), lenient...)
+	for tokens.InputOffset() <= int64(Offset(v, part)) {
+		if _, err := tokens.ReadToken(); err != nil {
+			return ""
+		}
+	}
+	return string(tokens.StackPointer())
 }
 
 // List returns an array's values.

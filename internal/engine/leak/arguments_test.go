@@ -1,0 +1,73 @@
+package leak
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+func TestInArguments(t *testing.T) {
+	const swallowed, ends = "parameter-swallowed /text", "token-ends-value /text"
+	for text, want := range map[string]string{
+		"x</text>\n<parameter name=\"path\">a.py":                   swallowed,
+		"<text>a</text></text><parameter name=\"path\">a":           swallowed,
+		"x\n</parameter>\n<parameter=path>\na.py":                   swallowed,
+		"x</arg_value><arg_key>path</arg_key><arg_value>a":          swallowed,
+		`x</｜DSML｜parameter><｜DSML｜parameter name="path">a`:         swallowed,
+		`x</text><parameter name="y">1</parameter><parameter=path>`: swallowed,
+
+		`a.txt<|"|>`:                   ends,
+		`<|"|>a.txt<|"|>`:              ends,
+		"x\n</parameter>\n</invoke>\n": ends,
+		"x</arg_value>":                ends,
+		"x</｜DSML｜parameter>":          ends,
+		"<invoke></invoke></invoke>":   ends,
+		"x<|im_end|><|endoftext|>":     ends,
+
+		"":                                       "",
+		`<text>a</text><parameter name="path">b`: "",
+		`<parameter name="a">1</parameter><parameter name="path">b`:  "",
+		`x</text><parameter name="other">b`:                          "",
+		`x</text><parameter name="mode">b`:                           "",
+		`<parameter name="path">b</text>`:                            "",
+		`Strings end at <|"|> here.`:                                 "",
+		"Close with </invoke>, as in <invoke name=\"f\"></invoke>\n": "",
+		`<｜DSML｜invoke name="f"></｜DSML｜invoke>`:                     "",
+		"<|im_start|>user\nHi<|im_end|>":                             "",
+		"PARAMETER stop <|im_end|>\n":                                "",
+		"</div>":                                                     "", "a <|> b <|>": "", "f <| x |>": "", "</invoke> n": "",
+	} {
+		escaped, _ := json.Marshal(map[string]string{"mode": "w", "text": text}) // writes < as \u003c
+		for _, object := range [][]byte{escaped, rawjson.Object("mode", "w", "text", text)} {
+			got := ""
+			if fault := InArguments(object, []string{"mode", "path", "text"}); fault != nil {
+				got = string(fault.Kind) + " " + fault.Path
+			}
+			if got != want {
+				t.Errorf("%s: got %q, want %q", object, got, want)
+			}
+		}
+	}
+}
+
+func TestMarkupAtAnyDepth(t *testing.T) {
+	for object, path := range map[string]string{
+		` {"a":[1,{"b":["x","y</invoke>"]}]}`: "/a/1/b/1",
+		`{"a":{"k<|\"|>":1}}`:                 `/a/k<|"|>`,
+	} {
+		if fault := InArguments([]byte(object), nil); fault == nil || fault.Path != path {
+			t.Errorf("%s: got %+v", object, fault)
+		}
+	}
+}
+
+func BenchmarkInArguments(b *testing.B) {
+	object := rawjson.Object("text", strings.Repeat("if a < b { return \"<p>\" }\n", 4000))
+	b.SetBytes(int64(len(object)))
+	b.ReportAllocs()
+	for b.Loop() {
+		InArguments(object, []string{"path", "text"})
+	}
+}
