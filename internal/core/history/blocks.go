@@ -113,7 +113,7 @@ func (l *ledger) blocksOf(m *Message, lead []entry) []entry {
 		p := &parts[0]
 		parts, e.value = parts[1:], p.current()
 		switch {
-		case !p.IsResult:
+		case !p.IsResult || l.rules.Unpaired:
 			rest = append(rest, e)
 		case p.placed && (!given || p.mate == none):
 			lead = append(lead, e)

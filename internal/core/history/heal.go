@@ -13,19 +13,6 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// The kinds of Change.
-const (
-	InvalidArgs      = "history-invalid-args"
-	MissingResult    = "history-missing-result"
-	MisplacedResult  = "history-misplaced-result"
-	OrphanResult     = "history-orphan-result"
-	BadID            = "history-bad-id"
-	MissingName      = "history-missing-name"
-	EmptyCalls       = "history-empty-calls"
-	UnknownReference = "history-unknown-reference"
-	ErrorBanner      = "history-error-banner"
-)
-
 // MaxEntries is the most messages, calls and results, taken together, that are
 // looked at. No context window holds more, and it bounds the memory that tiny messages can claim.
 const MaxEntries = 1 << 16
@@ -58,6 +45,29 @@ func Heal(shape Shape, body []byte, o Options) ([]byte, []Change) {
 		return body, nil
 	}
 	return rawjson.Replace(body, l.list, l.rewrite()), l.changes
+}
+
+// DropErrors is Heal that only removes the model messages which hold nothing but text matching a pattern.
+func DropErrors(shape Shape, body []byte, patterns []*regexp.Regexp) ([]byte, []Change) {
+	if len(patterns) == 0 {
+		return body, nil
+	}
+	l := open(shape)
+	defer l.close()
+	if !l.read(body, Options{DropErrors: patterns}) || len(l.changes) == 0 {
+		return body, nil
+	}
+	l.group()
+	l.rules.Unpaired = true
+	l.spareMessages()
+	return rawjson.Replace(body, l.list, l.rewrite()), l.changes
+}
+
+// spareMessages keeps rewrite from mending what lies inside single messages.
+func (l *ledger) spareMessages() {
+	for at := range l.messages {
+		l.messages[at].Instead, l.messages[at].EmptyCalls = nil, false
+	}
 }
 
 // examine finds everything that is wrong, and mends what lies inside single parts.

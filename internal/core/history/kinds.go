@@ -1,0 +1,40 @@
+package history
+
+// The kinds of Change that healing makes.
+const (
+	InvalidArgs      = "history-invalid-args"
+	MissingResult    = "history-missing-result"
+	MisplacedResult  = "history-misplaced-result"
+	OrphanResult     = "history-orphan-result"
+	BadID            = "history-bad-id"
+	MissingName      = "history-missing-name"
+	EmptyCalls       = "history-empty-calls"
+	UnknownReference = "history-unknown-reference"
+	ErrorBanner      = "history-error-banner"
+)
+
+// Broken is the kind of cure that heals. Its changes have the kinds above.
+const Broken = "history-broken"
+
+// The other kinds of cure, each of which is also the kind of its changes.
+// A comment says what the cure's Where holds. That may always be empty.
+const (
+	EmptyText         = "history-empty-text"
+	LoneSurrogate     = "history-lone-surrogate"
+	IDFormat          = "history-id-format" // a pattern that ids must match
+	ItemID            = "history-item-id"   // an id that was refused
+	IDReused          = "history-id-reused"
+	BadName           = "history-bad-name" // a pattern that names must match
+	NoReasoning       = "history-no-reasoning"
+	NoSignature       = "history-no-signature" // the field in which a gateway wants it
+	RoleOrder         = "history-role-order"
+	RefusedReasoning  = "history-refused-reasoning" // the index of the first message concerned, or an item's id
+	UnpairedReasoning = "history-unpaired-reasoning"
+	SchemaRefused     = "schema-refused" // the keyword that was refused
+)
+
+// CureKinds lists every kind of cure.
+var CureKinds = []string{
+	Broken, EmptyText, LoneSurrogate, IDFormat, ItemID, IDReused, BadName,
+	NoReasoning, NoSignature, RoleOrder, RefusedReasoning, UnpairedReasoning, SchemaRefused,
+}

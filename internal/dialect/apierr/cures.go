@@ -1,0 +1,151 @@
+package apierr
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/core/history"
+)
+
+// A refusal is one way of rejecting a request for good, and its remedy.
+// Wording varies, so it is known by a field and a complaint about that field.
+type refusal struct {
+	field, complaint *regexp.Regexp
+	remedy           string
+
+	// where returns the remedy's Where, narrowest first. If it is nil, there is one, which is empty.
+	where func(words string) []string
+}
+
+var (
+	anything = anyOf(``)
+	callID   = anyOf(`call.?ids?\b`, `tool.?use.?\W{0,2}ids?\b`, `tool_calls\W+\d+\W+id\b`, `function.?(call|response)\.id\b`)
+	itemID   = anyOf(`input\W+\d+\W+id\b`, `\bitem id\b`)
+	badForm  = anyOf(`pattern|regular expression|too long|length|at most \d+|must (be a-z|match|contain|only)|characters|alphanumeric|begins? with|prefix|format`)
+	missing  = anyOf(`missing|passed back|required?\b|preserved|must (be (provided|included|present)|contain|include|have)|lacks?\b`)
+)
+
+// refusals has the likeliest first, where several fit.
+var refusals = []refusal{
+	{anyOf(`surrogate|end of hex escape|could not parse the json body`), anything, history.LoneSurrogate, nil},
+	{anyOf(`unknown name|cannot find field|invalid value at`), anyOf(`function_?declarations\W+\d+\W+parameters\b`), history.SchemaRefused, keyword},
+
+	{anyOf(`thought.?signature|reasoning.details`), anyOf(`missing|preserved|required|lacks?\b`), history.NoSignature, signatureField},
+	{anyOf(`reasoning_(content|text)|content\[\]\.thinking`), missing, history.NoReasoning, nil},
+	{anyOf(`reasoning`), anyOf(`without its required`), history.UnpairedReasoning, nil},
+	{anyOf(`reasoning`), anyOf(`without its required`), history.RefusedReasoning, firstRefused},
+	{anyOf(`item with id \W?rs_|items are not persisted`), anyOf(`not found`), history.RefusedReasoning, firstRefused},
+	{
+		anyOf(`thinking\W+(block|signature)|thought.?signature|encrypted.content|reasoning.?(content\W.*signature|details|opaque)|connector_text|signature.*thinking`),
+		anyOf(`invalid\W+(\w+\W+)?(signature|data|encrypted|reasoning)|(is|are) invalid|not valid|corrupt|verif|decrypt|modified|different conversation|signature\W+field required|must contain|expired|mismatch`),
+		history.RefusedReasoning, firstRefused,
+	},
+	{anyOf(`final block`), anyOf(`thinking`), history.RefusedReasoning, firstRefused},
+
+	{itemID, badForm, history.ItemID, quotedID},
+	{anyOf(`duplicate item`), anything, history.ItemID, nil},
+	{callID, anyOf(`unique|duplicate|already (been )?used|more than once`), history.IDReused, nil},
+	{anyOf(`duplicate ids|duplicate (function|tool).call|multiple .tool_result`), anything, history.IDReused, nil},
+	{callID, badForm, history.IDFormat, idPatterns},
+	{anyOf(`(messages|input|contents)\W+\d+\S*\Wname\b`, `tool.?use\.name|function.?(call|response)\.name|function name was`), badForm, history.BadName, namePatterns},
+
+	{
+		anyOf(`\btext\W+(content|block|field|part|parameter)|\.text\b`, `(messages?|contents)\b.*\b(content|parts)\b`, `message at position`),
+		anyOf(`non-?empty|non-?white.?space|(not be|is|are) (empty|blank)|empty (text|content)|only white.?space|must have a text parameter`),
+		history.EmptyText, nil,
+	},
+	{anyOf(`\Wuser\W.{0,40}(after|follow).{0,20}\Wtool\b|roles must alternate|blocks and tool result blocks`), anything, history.RoleOrder, nil},
+
+	// A 400 is healed whatever it says. These are for servers that answer 500.
+	{storedArguments, anything, history.Broken, nil},
+	{anyOf(`function\.arguments|tool.call arguments`), anyOf(`must be (a )?(valid json|json|object)`), history.Broken, nil},
+	{anyOf(`tool.?(call|use|result|output|role|message)|role \W?tool`), anyOf(`no previous|preceding|must be followed|no tool (output|call) found|were found without`), history.Broken, nil},
+}
+
+// cures returns what may get the request accepted, the likeliest first.
+func (c *complaint) cures() (cures []core.Cure) {
+	// Responses answers 404 for an item that it has not stored.
+	mayBlame := c.blamesRequest() || c.status == 0 || c.status == http.StatusInternalServerError || c.status == http.StatusNotFound
+	if !mayBlame || c.says(otherSubject) {
+		return nil
+	}
+	add := func(kind, where string) {
+		if cure := (core.Cure{Kind: core.FaultKind(kind), Where: where}); !slices.Contains(cures, cure) {
+			cures = append(cures, cure)
+		}
+	}
+	for _, r := range refusals {
+		if c.says(r.field) && c.says(r.complaint) {
+			for _, where := range r.places(c.words) {
+				add(r.remedy, where)
+			}
+		}
+	}
+	if cures != nil || c.blamesRequest() {
+		add(history.Broken, "")
+	}
+	return cures
+}
+
+func (r refusal) places(words string) []string {
+	if r.where == nil {
+		return []string{""}
+	}
+	return r.where(words)
+}
+
+var (
+	namedKeyword = anyOf(`unknown name \\?["']([$\w-]{1,64})\\?["']`)
+	namedMessage = anyOf(`messages[.\[](\d{1,6})`)
+	namedItem    = anyOf(`item (?:with id )?'?([a-z]+_[\w-]{1,200})`)
+	namedID      = anyOf(`\.id': '([^']{1,200})'`)
+	namedPattern = anyOf(`pattern:? ['"]?(\^?\[[^\s'"]{1,100}?[+*}]\$?)(?:['"\s.;,]|$)`)
+	namedMost    = anyOf(`(?:maximum length(?: of)?|at most|less than or equal to|longer than) (\d{1,3})\b`)
+	namedLength  = anyOf(`\ba length of (9)\b`)
+)
+
+// found returns what a pattern's group finds in words, in a list that is empty if it finds nothing.
+func found(pattern *regexp.Regexp, words string) []string {
+	if match := pattern.FindStringSubmatch(words); match != nil {
+		return []string{match[1]}
+	}
+	return nil
+}
+
+func keyword(words string) []string { return append(found(namedKeyword, words), "") }
+
+func quotedID(words string) []string { return append(found(namedID, words), "") }
+
+func firstRefused(words string) []string {
+	return slices.Concat(found(namedMessage, words), found(namedItem, words), []string{""})
+}
+
+func signatureField(words string) []string {
+	if strings.Contains(words, "OpenRouter") || strings.Contains(words, "reasoning_details") {
+		return []string{"reasoning_details"}
+	}
+	return []string{""}
+}
+
+// statedForms returns the patterns that words demand, outright or as a greatest length.
+func statedForms(words string) []string {
+	forms := found(namedPattern, words)
+	for _, most := range found(namedMost, words) {
+		forms = append(forms, ".{1,"+most+"}")
+	}
+	return forms
+}
+
+func namePatterns(words string) []string { return append(statedForms(words), "") }
+
+// idPatterns ends with the one form that every provider takes.
+func idPatterns(words string) []string {
+	const strictest = "[a-zA-Z0-9]{9}"
+	if namedLength.MatchString(words) {
+		return []string{strictest}
+	}
+	return append(statedForms(words), "", strictest)
+}
