@@ -123,9 +123,9 @@ func mentionsParameter(raw []byte) bool {
 
 // afterOwnEnd returns text from the first unopened tag that could close the value of key, or nil.
 func afterOwnEnd(text []byte, key string) []byte {
-	opened := openTags{tags: known.valueTags}
+	opened := openTags{tags: known.values}
 	if len(key) <= maxTagLength {
-		opened.tags = append(slices.Clip(opened.tags), xmlTag("</"+key+">"))
+		opened.tags = append(slices.Clip(opened.tags), newTag("</"+key+">"))
 	}
 	for at, c := range text {
 		if c != '<' {

@@ -1,218 +1,134 @@
 package leak
 
-import "slices"
-
-// A state is a place in an envelope. Most are left by a token, as the grammar
-// lists them, after any white space. Those from inName on read free text.
-type state uint8
-
-const (
-	atStart state = iota
-	between       // after an envelope
-
-	inHermes
-	inDSML
-	inKimi
-	inHarmony
-	inMistral
-	inLlama
-
-	afterQwenName
-	qwenBody
-	afterQwenValue
-	afterDSMLName
-	dsmlBody
-	afterDSMLKey
-	afterDSMLValue
-	afterKimiName
-	afterHarmonyName
-	afterMistralName
-	beforeArgs
-
-	beforeListItem // of a JSON list of calls
-	afterListItem
-	beforeKey // of a call written as one JSON object
-	beforeName
-	afterName
-	beforeType
-	beforeArgsValue
-	afterMember
-
-	inName
-	inID
-	inArgs
-	inKey
-	inValue
+import (
+	"cmp"
+	"slices"
+	"strings"
 )
 
-// A closer is a tag that an envelope needs to be complete.
-type closer uint8
-
-const (
-	endToolCall closer = 1 << iota
-	endFunction
-	endDSML
-	endKimiSection
-	endKimiCall
-	endHarmony
-	endList
-)
-
-// An edge leads from one state to the next by a token.
-type edge struct {
-	token  string
-	to     state
-	then   state  // where free text that is read next leads
-	format string // the format that the token belongs to
-	opens  closer
-	closes closer
-	act    action
+// A grammar is a list of formats, arranged for reading.
+type grammar struct {
+	first    []edge // start a leak, or reasoning
+	next     []edge // follow an envelope
+	closers  []edge // are among next
+	tags     []tag
+	values   []tag     // the tags that end a parameter's value
+	anywhere [256]bool // the first bytes of first
+	words    [256]bool // those that count at the start of a sentence only
+	notable  [256]bool // the bytes that matter in the middle of one
 }
 
-type action uint8
+// known is the grammar of the built-in formats.
+var known = newGrammar(formats)
 
-const (
-	beginCall action = iota + 1
-	beginObject
-	endObject
-	beginArgs // the token is their first byte
-	endCall
-	markTyped
-	beginReasoning
-)
-
-var (
-	qwenCall     = edge{token: "<function=", to: inName, then: afterQwenName, format: "qwen", opens: endFunction, act: beginCall}
-	dsmlCall     = edge{token: `< | DSML | invoke name="`, to: inName, then: afterDSMLName, format: "dsml", act: beginCall}
-	kimiCall     = edge{token: "<|tool_call_begin|>", to: inName, then: afterKimiName, format: "kimi", opens: endKimiCall, act: beginCall}
-	harmonyCall  = harmonyHeader("<|channel|>commentary to=")
-	objectCall   = edge{token: "{", to: beforeKey, act: beginObject}
-	listOfCalls  = edge{token: "[", to: beforeListItem, opens: endList}
-	argsThenDone = edge{token: "{", to: inArgs, then: between, act: beginArgs}
-
-	qwenParts = []edge{
-		{token: "<parameter=", to: inKey, then: qwenBody},
-		{token: "</function>", to: between, closes: endFunction, act: endCall},
+func newGrammar(formats []format) *grammar {
+	g := &grammar{}
+	var starts []edge
+	for _, f := range formats {
+		starts = append(starts, named(f.bare, f.name, "")...)
+		for _, m := range f.markers {
+			starts = addMarker(starts, m.open, named(f.calls, f.name, m.close))
+		}
+		g.addClosers(f)
 	}
-	dsmlParts = []edge{
-		{token: `< | DSML | parameter name="`, to: inKey, then: afterDSMLKey},
-		{token: "</ | DSML | invoke>", to: between, act: endCall},
+	longestFirst(starts)
+
+	g.first = append(g.first, starts...)
+	for _, r := range reasoning {
+		g.first = append(g.first, edge{token: r.open, opens: r.close, act: beginReasoning})
 	}
-)
+	longestFirst(g.first)
+	g.indexFirstBytes()
 
-func harmonyHeader(token string) edge {
-	return edge{token: token, to: inName, then: afterHarmonyName, format: "harmony", opens: endHarmony, act: beginCall}
+	g.next = slices.Clone(g.closers)
+	for _, e := range fences {
+		g.next = append(g.next, edge{token: e.opens, to: afterFence, closes: e.opens, ifOwed: true})
+	}
+	for _, token := range endTokens {
+		g.next = append(g.next, edge{token: token, to: between})
+	}
+	g.next = append(g.next, edge{token: ";", to: inside, inside: jsonCalls}) // Llama's separator
+	g.next = append(g.next, starts...)
+	return g
 }
 
-// markers start an envelope.
-var markers = []edge{
-	objectCall, qwenCall, dsmlCall, kimiCall, harmonyCall,
-	harmonyHeader("<|channel|>analysis to="),
-	{token: "<tool_call>", to: inHermes, format: "hermes", opens: endToolCall},
-	{token: "< | DSML | function_calls>", to: inDSML, opens: endDSML},
-	{token: "< | DSML | tool_calls>", to: inDSML, opens: endDSML},
-	{token: "<|tool_calls_section_begin|>", to: inKimi, opens: endKimiSection},
-	{token: "<|start|>assistant", to: inHarmony},
-	{token: "[TOOL_CALLS]", to: inMistral, format: "mistral"},
-	{token: "<|python_tag|>", to: inLlama, format: "llama"},
-}
-
-// trailers may follow an envelope.
-var trailers = []edge{
-	{token: "</tool_call>", to: between, closes: endToolCall},
-	{token: "</function>", to: between, closes: endFunction},
-	{token: "</ | DSML | function_calls>", to: between, closes: endDSML},
-	{token: "</ | DSML | tool_calls>", to: between, closes: endDSML},
-	{token: "<|tool_call_end|>", to: between, closes: endKimiCall},
-	{token: "<|tool_calls_section_end|>", to: between, closes: endKimiSection},
-	{token: "<|call|>", to: between, closes: endHarmony},
-	{token: ";", to: inLlama, format: "llama"},
-	{token: "<|im_end|>", to: between},
-	{token: "<|endoftext|>", to: between},
-	{token: "<|end_of_text|>", to: between},
-	{token: "<|eom_id|>", to: between},
-	{token: "<|eot_id|>", to: between},
-	{token: "<|eom|>", to: between},
-	{token: "<|eot|>", to: between},
-	{token: "<|end|>", to: between},
-	{token: "<|return|>", to: between},
-	{token: "<|end▁of▁sentence|>", to: between},
-	{token: "</s>", to: between},
-}
-
-// reasoning maps the tags that start reasoning inside an answer to those that end it.
-var reasoning = [][2]string{
-	{"<think>", "</think>"},
-	{"<thinking>", "</thinking>"},
-	{"[THINK]", "[/THINK]"},
-	{"<|channel|>analysis<|message|>", "<|end|>"},
-}
-
-func reasoningEdges() (edges []edge) {
-	for _, tags := range reasoning {
-		edges = append(edges, edge{token: tags[0], act: beginReasoning})
+// named returns a copy of edges that belongs to a format and one pair of its markers.
+func named(edges []edge, format, wrapper string) []edge {
+	edges = slices.Clone(edges)
+	for i := range edges {
+		edges[i].format, edges[i].wrapper = format, wrapper
 	}
 	return edges
 }
 
-var grammar = [inName][]edge{
-	atStart: slices.Concat(markers, reasoningEdges()),
-	between: slices.Concat(trailers, markers),
+// addMarker lets calls follow the marker open, which formats may share.
+func addMarker(starts []edge, open string, calls []edge) []edge {
+	i := slices.IndexFunc(starts, func(e edge) bool { return e.token == open && e.to == inside && e.needs == 0 })
+	if i < 0 {
+		i, starts = len(starts), append(starts, edge{token: open, to: inside})
+	}
+	starts[i].inside = append(starts[i].inside, calls...)
+	longestFirst(starts[i].inside)
+	return starts
+}
 
-	inHermes:  {objectCall, listOfCalls, qwenCall},
-	inDSML:    {dsmlCall},
-	inKimi:    {kimiCall},
-	inHarmony: {harmonyCall, harmonyHeader("to=")},
-	inMistral: {listOfCalls, objectCall, {to: inName, then: afterMistralName, act: beginCall}},
-	inLlama:   {objectCall, listOfCalls, qwenCall},
+// longestFirst keeps a token from hiding a longer one that starts with it.
+func longestFirst(edges []edge) {
+	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(len(b.token), len(a.token)) })
+}
 
-	afterQwenName:  {{token: ">", to: qwenBody}},
-	qwenBody:       append([]edge{argsThenDone}, qwenParts...),
-	afterQwenValue: qwenParts,
-	afterDSMLName:  {{token: `" >`, to: dsmlBody}},
-	dsmlBody:       dsmlParts,
-	afterDSMLKey: {
-		{token: ">", to: inValue, then: afterDSMLValue},
-		{token: `string="true"`, to: afterDSMLKey},
-		{token: `string="false"`, to: afterDSMLKey, act: markTyped},
-	},
-	afterDSMLValue: dsmlParts,
-	afterKimiName: {
-		{token: ":", to: inID, then: afterKimiName},
-		{token: "<|tool_call_argument_begin|>", to: beforeArgs},
-	},
-	afterHarmonyName: {
-		{token: "<|message|>", to: beforeArgs},
-		{token: "<|channel|>commentary", to: afterHarmonyName},
-		{token: "<|constrain|>", to: afterHarmonyName},
-		{token: "json", to: afterHarmonyName},
-		{token: "code", to: afterHarmonyName},
-	},
-	afterMistralName: {
-		argsThenDone,
-		{token: "[ARGS]", to: beforeArgs},
-		{token: "[CALL_ID]", to: inID, then: afterMistralName},
-	},
-	beforeArgs: {argsThenDone},
+func (g *grammar) addClosers(f format) {
+	for _, m := range f.markers {
+		g.addCloser(f, m.close, endCall, m.open)
+	}
+	for _, e := range f.calls {
+		if strings.HasPrefix(e.opens, "<") {
+			g.addCloser(f, e.opens, endCall, e.token)
+		}
+		if e.xml == nil {
+			continue
+		}
+		// After a call's end, these say that the call ended inside a value.
+		g.addCloser(f, e.xml.valueEnd, markDoubtful, "")
+		g.addCloser(f, e.xml.keyTag, markDoubtful, "")
+		if !slices.ContainsFunc(g.values, func(t tag) bool { return t.close == e.xml.valueEnd }) {
+			g.values = append(g.values, newTag(e.xml.valueEnd))
+		}
+	}
+}
 
-	beforeListItem: {objectCall},
-	afterListItem:  {{token: ",", to: beforeListItem}, {token: "]", to: between, closes: endList}},
-	beforeKey: {
-		{token: `"name" :`, to: beforeName},
-		{token: `"arguments" :`, to: beforeArgsValue},
-		{token: `"parameters" :`, to: beforeArgsValue},
-		{token: `"type" :`, to: beforeType},
-	},
-	beforeName: {{token: `"`, to: inName, then: afterName}},
-	afterName:  {{token: `"`, to: afterMember}},
-	beforeType: {{token: `"function"`, to: afterMember}},
-	beforeArgsValue: {
-		{token: "{", to: inArgs, then: afterMember, act: beginArgs},
-		{token: `"`, to: inArgs, then: afterMember, act: beginArgs},
-	},
-	afterMember: {
-		{token: `, "id" : "`, to: inID, then: afterName},
-		{token: ",", to: beforeKey},
-		{token: "}", act: endObject},
-	},
+// addCloser lets a closing marker follow an envelope. One that is a tag may also start a leak.
+func (g *grammar) addCloser(f format, closing string, act action, opening string) {
+	if closing == "" {
+		return
+	}
+	isTag := strings.HasPrefix(closing, "</") || strings.HasPrefix(closing, "<") && strings.HasPrefix(opening, "<")
+	if !slices.ContainsFunc(g.closers, func(e edge) bool { return e.token == closing }) {
+		g.closers = append(g.closers, edge{token: closing, to: between, closes: closing, act: act, ifOwed: !isTag})
+	}
+	if !isTag {
+		return
+	}
+	i := slices.IndexFunc(g.tags, func(t tag) bool { return t.close == closing })
+	if i < 0 {
+		i, g.tags = len(g.tags), append(g.tags, newTag(closing))
+		g.first = append(g.first, edge{token: closing, to: between, closes: closing, act: beginClosers, needs: noEnvelope, format: f.name})
+	}
+	if strings.HasPrefix(opening, "<") && !slices.Contains(g.tags[i].opens, opening) {
+		g.tags[i].opens = append(g.tags[i].opens, opening)
+	}
+}
+
+func (g *grammar) indexFirstBytes() {
+	for _, e := range g.first {
+		if e.needs == sentenceStart {
+			g.words[e.token[0]] = true
+		} else {
+			g.anywhere[e.token[0]] = true
+		}
+	}
+	g.notable = g.anywhere
+	for _, c := range []byte("`~\n" + sentenceEnds) {
+		g.notable[c] = true
+	}
 }

@@ -2,25 +2,30 @@
 // because the server did not parse them. It does no I/O.
 //
 // A leak is one or more envelopes that name declared tools and end the message,
-// outside code, quotations and reasoning. Results do not depend on how the text
+// outside code, quotations and reasoning, or closing tags at its end that nothing
+// opened. formats.go lists the formats. Results do not depend on how the text
 // is sliced, and cost is linear in its length. Only text that may still be a
 // leak is kept; the caller, who holds the same text, limits its size.
 package leak
 
-import "github.com/wholecall/wholecall/internal/core"
+import (
+	"bytes"
+
+	"github.com/wholecall/wholecall/internal/core"
+)
 
 // A Leak is the run of envelopes that ends a message.
 type Leak struct {
 	Offset int    // where it starts in the whole text
-	Format string // of the first call: hermes, qwen, dsml, kimi, harmony, mistral or llama
+	Format string // the name of the first call's format
 	Closed bool   // every envelope is complete and has one reading, so it may be promoted
-	Calls  []Call
+	Calls  []Call // none if all was lost but closing tags
 }
 
 // A Call is what one envelope says. Unless the Leak is closed, it may be partial.
 type Call struct {
 	Name   string
-	Args   []byte  // in JSON formats, as written
+	Args   []byte  // JSON as written, or as Gemma's and Python's notations translate
 	Params []Param // in XML formats, where Args is nil
 }
 
@@ -30,11 +35,15 @@ type Param struct {
 	Typed      bool // the markup says that Text is JSON
 }
 
-// A Watcher follows the answer text of one message.
+// A Watcher follows one message's answer text, or its reasoning.
 type Watcher struct {
 	declared []string
 	total    int // bytes written
-	prose    prose
+
+	// What is known of the text that is not held.
+	prose  prose
+	opened openTags
+	last   [2]byte
 
 	holding bool
 	parser  parser
@@ -46,12 +55,14 @@ type Watcher struct {
 	passedOver bool
 }
 
-// NewWatcher returns a Watcher for calls to the declared tools. It keeps the slice.
+// NewWatcher returns a Watcher for calls to the declared tools, in the built-in
+// formats and in those of extra that [Validate] accepts. It keeps declared.
 func NewWatcher(declared []string, extra []core.LeakFormat) *Watcher {
-	return &Watcher{declared: declared}
+	g := grammarWith(extra)
+	return &Watcher{declared: declared, prose: prose{grammar: g}, opened: openTags{tags: g.tags}}
 }
 
-// Write takes the next piece of answer text. It keeps no reference to it.
+// Write takes the next piece of text. It keeps no reference to it.
 func (w *Watcher) Write(text []byte) {
 	w.total += len(text)
 	if len(w.declared) == 0 {
@@ -66,10 +77,11 @@ func (w *Watcher) Write(text []byte) {
 	}
 	w.held = nil
 	for {
-		if text = text[w.prose.skip(text):]; len(text) == 0 {
+		text = w.pass(text, w.prose.skip(text))
+		if len(text) == 0 {
 			return
 		}
-		w.holding, w.parser = true, parser{declared: w.declared}
+		w.hold()
 		if w.parser.advance(text) {
 			w.held = append(w.small[:0], text...)
 			return
@@ -78,14 +90,44 @@ func (w *Watcher) Write(text []byte) {
 	}
 }
 
+// hold starts to read a possible leak.
+func (w *Watcher) hold() {
+	at := w.prose.place()
+	if string(w.last[:]) == "to" {
+		at |= afterTo
+	}
+	if !w.passedOver {
+		at |= noEnvelope
+	}
+	w.holding = true
+	w.parser = parser{
+		grammar: w.prose.grammar, declared: w.declared, opened: &w.opened,
+		place: at, mention: at&sentenceStart == 0 && w.last[1] == ' ',
+	}
+}
+
 // release gives up on text as a leak, and returns the part that is yet to be
-// read as prose. Nothing but the last token is read twice.
+// read as prose. Nothing but the last token is parsed twice.
 func (w *Watcher) release(text []byte) []byte {
 	p := &w.parser
 	w.holding = false
 	w.passedOver = w.passedOver || p.undeclared && p.marked
-	w.prose.resume(p.reasoningEnd, p.openJSON())
-	return text[max(p.pos, 1):]
+	read := text[:max(len(bytes.TrimRight(text[:p.pos], space)), 1)]
+	if p.pos == 0 || text[0] == '`' || text[0] == '~' {
+		w.prose.reread(read)
+	} else {
+		w.prose.resume(p.reasoningEnd, p.openJSON())
+	}
+	return w.pass(text, len(read))
+}
+
+// pass notes that the first n bytes of text are no leak, and returns the others.
+func (w *Watcher) pass(text []byte, n int) []byte {
+	w.opened.read(text[:n])
+	for _, c := range text[max(n-len(w.last), 0):n] {
+		w.last = [2]byte{w.last[1], c}
+	}
+	return text[n:]
 }
 
 // Safe returns how many bytes of all text so far cannot be part of a leak. It
@@ -97,8 +139,8 @@ func (w *Watcher) End() (Leak, bool) {
 	if !w.holding {
 		return Leak{}, false
 	}
-	leak := w.parser.finish(w.held)
-	if len(leak.Calls) == 0 {
+	leak, ok := w.parser.finish(w.held)
+	if !ok {
 		return Leak{}, false
 	}
 	leak.Offset = w.Safe()

@@ -5,53 +5,20 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/wholecall/wholecall/internal/core"
 )
 
 var tools = []string{"f", "f2", "get_weather", "ns:tool"}
 
 const hermes = `<tool_call>{"name":"f","arguments":{"a":1}}</tool_call>`
 
-// leaks maps envelopes to their summaries.
-var leaks = [][2]string{
-	{hermes, `hermes closed f{"a":1}`},
-	{"<tool_call>\n{\"arguments\": {\"a\": \"</tool_call>}\"}, \"name\": \"f2\"}\n</tool_call>\n" + hermes + "<|im_end|>\n", `hermes closed f2{"a": "</tool_call>}"} f{"a":1}`},
-	{`<tool_call>{"name":"f"}</tool_call>`, `hermes closed f{}`},
-	{"<tool_call>\n<function=f>\n<parameter=a>\n x\n\n</parameter>\n<parameter=b>2</parameter>\n</function>\n</tool_call>", `qwen closed f a=" x\n" b="2"`},
-	{"<function=f></function>\n</tool_call>", `qwen closed f`},
-	{"<function=f><parameter=a>x</parameter> <y></parameter></function>", `qwen closed f a="x</parameter> <y>"`},
-	{"<function=f><parameter=a>```\n<b></parameter></function>", "qwen closed f a=\"```\\n<b>\""},
-	{`<function=f>{"a":1}</function>`, `qwen closed f{"a":1}`},
-	{"<｜DSML｜function_calls>\n<｜DSML｜invoke name=\"f\">\n<｜DSML｜parameter name=\"a\" string=\"true\">1</｜DSML｜parameter>\n<｜DSML｜parameter name=\"b\" string=\"false\">[1]</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜function_calls><｜end▁of▁sentence｜>", `dsml closed f a="1" b:="[1]"`},
-	{`<||DSML||invoke name="f"><|DSML|parameter name="a">1</｜｜DSML｜｜parameter></ | DSML | invoke>`, `dsml closed f a="1"`},
-	{`<|tool_calls_section_begin|><|tool_call_begin|>functions.f:0<|tool_call_argument_begin|>{}<|tool_call_end|><|tool_call_begin|> functions.ns:tool:1 <|tool_call_argument_begin|> {} <|tool_call_end|><|tool_calls_section_end|>`, `kimi closed f{} ns:tool{}`},
-	{`<|channel|>commentary to=functions.f<|message|>{}<|call|>`, `harmony closed f{}`},
-	{`<|start|>assistant<|channel|>commentary to=functions.f <|constrain|>json<|message|>{}<|call|>`, `harmony closed f{}`},
-	{`<|start|>assistant to=functions.f<|channel|>commentary json<|message|>{}<|call|>`, `harmony closed f{}`},
-	{`[TOOL_CALLS]f[ARGS]{}[TOOL_CALLS]f2[CALL_ID]a1[ARGS]{"a":1}</s>`, `mistral closed f{} f2{"a":1}`},
-	{`[TOOL_CALLS] [{"name":"f","arguments":{},"id":"abc"}, {"name":"f2","arguments":{}}]`, `mistral closed f{} f2{}`},
-	{`{"name": "get_weather", "parameters": {"a": [true, null]}}`, `llama closed get_weather{"a": [true, null]}`},
-	{`<|python_tag|>{"type":"function","name":"f","parameters":{}}; {"name":"f2","parameters":{}}<|eom_id|>`, `llama closed f{} f2{}`},
-
-	{`<tool_call>{"name":"f","arguments":{"a":"x`, `hermes open f{"a":"x`},
-	{`<tool_call>{"name":"f","arguments":{}}`, `hermes open f{}`},
-	{`<tool_call>{"name":"f","arguments":{"a":1}</tool_call>`, `hermes open f{"a":1}`},
-	{`<tool_call>{"name":"f","arguments":{"a":1}}}</tool_call>`, `hermes open f{"a":1}`},
-	{`<tool_call>{"name":"f","arguments":{'a':True}}</tool_call>`, `hermes open f{'a':True}`},
-	{`<tool_call>{"name":"f","name":"f2","arguments":{}}</tool_call>`, `hermes open f2{}`},
-	{`<tool_call>{"name":"f","arguments":{},"parameters":{"a":1}}</tool_call>`, `hermes open f{"a":1}`},
-	{hermes + `<tool_call>{"na`, `hermes open f{"a":1}`},
-	{`<function=get_weather`, `qwen open get_weather`},
-	{`<function=f><parameter=a>1</function>`, `qwen open f`},
-	{`<function=f><parameter=a>1<parameter=b>2</parameter></function>`, `qwen open f a="1<parameter=b>2"`},
-	{`<function=f><parameter=a>1</parameter><parameter=a>2</parameter></function>`, `qwen open f a="1" a="2"`},
-	{`<|channel|>commentary to=functions.f<|message|>{}`, `harmony open f{}`},
-	{`{"name":"f","parameters":{"a`, `llama open f{"a`},
-}
+const bare = `{"name":"f","arguments":{"a":1}}`
 
 // texts are no leaks, and are wholly released by their end.
 var texts = []string{
 	"a < b", "[link]", "{x}", "<div>", `{"answer`, `{"name":"A`, `{"type":"o`, `{"id`,
-	`{"name":"f"}`, `{"name":"f","description":"d","parameters":{}}`, `{"parameters":{}}`,
+	`{"name":"f"} i`, `{"name":"f","description":"d","parameters":{}}`, `{"parameters":{}}`,
 	`{"calls":[{"name":"f","parameters":{}`, `{"text":"<function=f></function>`,
 	`<tool_call>{"name":"x`, `<tool_call>{"name":"f3`, `<function=get_weathers`, `[TOOL_CALLS]x`,
 	`<|tool_call_begin|>functions.x`, `<|channel|>final`, "Use <function=f> t", "<tool_call> i",
@@ -60,6 +27,11 @@ var texts = []string{
 	"`" + hermes, "`` ` " + hermes, "> " + hermes,
 	"<think>" + hermes, "<think></thin" + hermes, "[THINK]" + hermes, hermes + "</think>",
 	"<|channel|>analysis<|message|>" + hermes, hermes + "<think>" + hermes,
+	"Go to", "It is a", "Ask the assistant", "x =", "a ``", "Done. Then", "assistant is", "to=functions.f picks", "x=functions.f {}",
+	`[f(a="x")]`, "call:f{a:1}", `<invoke id="1">x</invoke>`, "<function name=\"f\">\n<parameter>x</parameter>\n</function>",
+	"</function> is", "`</function>`", "```\n</function>", "> </tool_call>", "</div>", "<tool_call>\nsee above\n</tool_call>",
+	"<function=x>\n</function>\n</tool_call>", "```python\ni", "```\n{\"x", "Like so:\n```json\n" + bare + "\n```",
+	"```json\n" + bare + "\n```\nI", "```json\n{\"name\":\"x\"}\n" + hermes, hermes + "\n> " + hermes,
 }
 
 // preambles leave a later envelope its meaning.
@@ -82,32 +54,19 @@ func summary(l Leak) string {
 }
 
 // watch writes text in pieces of the given size, through one reused buffer.
-func watch(t testing.TB, text string, size int) *Watcher {
-	w := NewWatcher(tools, nil)
+func watch(t testing.TB, text string, size int, extra ...core.LeakFormat) *Watcher {
+	w := NewWatcher(tools, extra)
 	piece := make([]byte, size)
 	for text != "" {
 		n, before := copy(piece, text), w.Safe()
 		w.Write(piece[:n])
 		clear(piece)
-		if text = text[n:]; w.Safe() < before {
+		text = text[n:]
+		if w.Safe() < before {
 			t.Fatalf("Safe fell from %d to %d", before, w.Safe())
 		}
 	}
 	return w
-}
-
-func TestLeaks(t *testing.T) {
-	for _, c := range leaks {
-		for _, before := range preambles {
-			for _, size := range []int{1, 2, 7, 1000} {
-				w := watch(t, before+c[0], size)
-				l, ok := w.End()
-				if !ok || summary(l) != c[1] || l.Offset != len(before) || w.Safe() != l.Offset {
-					t.Fatalf("%q by %d: got %s at %d, want %s", before+c[0], size, summary(l), l.Offset, c[1])
-				}
-			}
-		}
-	}
 }
 
 func TestTextIsReleased(t *testing.T) {
@@ -122,7 +81,11 @@ func TestTextIsReleased(t *testing.T) {
 }
 
 func TestMarkerAloneIsNoLeak(t *testing.T) {
-	for _, text := range []string{"<", "<tool_call>", `{"name":"f"`, "[TOOL_CALLS]", "<function=get_"} {
+	for _, text := range []string{
+		"<", "<tool_call>", `{"name":"f"`, "[TOOL_CALLS]", "<function=get_",
+		`{"name":"f"}`, `{"name":"f"} {"name":"f2"}`, `[{"name":"f"}]`, "```json\n{\"name\":\"f\"}\n```", "to=functions.f", "to=functions.f json",
+		"Close it with </function>", "The tag is: </invoke>\n", "</function><", "<|im_end|>",
+	} {
 		if l, ok := watch(t, text, 1).End(); ok {
 			t.Errorf("%q: got %v", text, l)
 		}
@@ -137,7 +100,7 @@ func TestPartOfATurnIsNotPromoted(t *testing.T) {
 }
 
 func TestNoCutChangesACall(t *testing.T) {
-	for _, c := range leaks {
+	for _, c := range examples {
 		whole, _ := watch(t, c[0], 1000).End()
 		for cut := range len(c[0]) {
 			l, _ := watch(t, c[0][:cut], 1000).End()
@@ -161,7 +124,7 @@ func TestCleanName(t *testing.T) {
 }
 
 func FuzzSlicing(f *testing.F) {
-	for i, c := range leaks {
+	for i, c := range examples {
 		f.Add(preambles[i%len(preambles)]+c[0], uint8(i))
 	}
 	for _, text := range texts {
@@ -191,6 +154,9 @@ func BenchmarkGrowth(b *testing.B) {
 		{"json-envelope", `<tool_call>{"name":"f","arguments":{"a":"`, `text \" { `},
 		{"xml-envelope", "<function=f><parameter=a>", "text </parameter> <b>"},
 		{"white-space", hermes, " "},
+		{"closers", "", "</function>"},
+		{"sentences", "", "a. to. assistant. "},
+		{"python-envelope", `<|tool_call_start|>[f(a="`, `text \" ( `},
 	} {
 		for _, size := range []int{100_000, 1_000_000} {
 			text := c.head + strings.Repeat(c.unit, size/len(c.unit))

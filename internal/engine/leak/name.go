@@ -25,10 +25,11 @@ func (p *parser) readName(text []byte) verdict {
 // findName returns the longest declared name that text starts with, and its
 // size there. It says no as soon as text departs from them all.
 func (p *parser) findName(text []byte) (name string, size int, v verdict) {
-	if name, v = p.findDeclared(text); v != no || p.then != afterKimiName && p.then != afterHarmonyName {
+	name, v = p.findDeclared(text)
+	if v != no || p.then != afterKimiName && p.then != afterHarmonyName {
 		return name, len(name), v
 	}
-	if v = compare(text, namespace); v != yes {
+	if v := compare(text, namespace); v != yes {
 		return "", 0, v
 	}
 	name, v = p.findDeclared(text[len(namespace):])
@@ -48,9 +49,9 @@ func (p *parser) findDeclared(text []byte) (longest string, v verdict) {
 	return longest, v
 }
 
-func endsName(c byte) bool { return isSpace(c) || strings.IndexByte(`"<>[{:`, c) >= 0 }
+func endsName(c byte) bool { return isSpace(c) || strings.IndexByte(`"<>[{(:`, c) >= 0 }
 
-// readID skips the id or the number that some formats give a call.
+// readID skips the id or the number that some formats give a call, or the label of a fence.
 func (p *parser) readID(text []byte) verdict {
 	switch {
 	case endsName(text[p.pos]):

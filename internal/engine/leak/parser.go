@@ -3,28 +3,42 @@ package leak
 import (
 	"bytes"
 	"cmp"
-
-	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"slices"
+	"unicode/utf8"
 )
 
 // A parser reads one run of envelopes. It is given the same text again, grown,
 // and goes on where it stopped.
 type parser struct {
+	grammar  *grammar
 	declared []string
-	pos      int
-	state    state
-	then     state // follows the free text being read
-	from     int   // where that text starts
+	opened   *openTags // by the text before the run
+	place    place
+	mention  bool // the run starts after a word and a space, as a marker does that a sentence mentions
 
-	format string // of the envelope being read
-	marked bool   // it has markup, unlike bare JSON
-	owed   closer
-	call   Call
-	json   lexer
-	value  xmlValue
+	pos   int
+	state state
+	then  state // follows the free text being read
+	from  int   // where that text starts
+
+	// The envelope being read.
+	format    string
+	marked    bool // it has markup, unlike bare JSON
+	needsArgs bool
+	inside    []edge   // how a call starts after its opening marker
+	wrapper   string   // its closing marker
+	owed      []string // the closing markers that are yet to come
+	call      Call
+	json      lexer
+	loose     looseArgs
+	xml       *xmlSpelling
+	value     xmlValue
 
 	leak     Leak
+	vouched  bool // some call has markup or arguments
 	doubtful bool // something is broken or has two readings
+	lost     bool // the run starts with a closing tag
+	closers  int
 
 	// Why the text is no leak, where the Watcher needs to know.
 	undeclared   bool
@@ -42,6 +56,8 @@ func (p *parser) advance(text []byte) bool {
 			v = p.readID(text)
 		case inArgs:
 			v = p.readArgs(text)
+		case inLooseArgs:
+			v = p.readLooseArgs(text)
 		case inKey:
 			v = p.readKey(text)
 		case inValue:
@@ -61,28 +77,59 @@ func (p *parser) readToken(text []byte) verdict {
 		p.pos++
 		return yes
 	}
-	edges := grammar[p.state]
-	for i := range edges {
-		// The first edge that fits wins, so an undecided one is waited for.
-		switch n, v := match(text[p.pos:], edges[i].token); v {
-		case yes:
-			return p.follow(&edges[i], text, n)
-		case maybe:
-			return maybe
+	for _, edges := range p.edges() {
+		for i := range edges {
+			// The first edge that fits wins, so an undecided one is waited for.
+			switch size, v := match(text[p.pos:], edges[i].token); {
+			case v == no || !p.allows(&edges[i]):
+			case v == maybe:
+				return maybe
+			default:
+				return p.follow(&edges[i], text, size)
+			}
 		}
 	}
 	return p.stray(text)
 }
 
+// edges returns the ways on from the state, in the order to try them.
+func (p *parser) edges() [3][]edge {
+	switch p.state {
+	case atStart:
+		return [3][]edge{p.grammar.first}
+	case between:
+		lists := [3][]edge{p.grammar.next}
+		if len(p.owed) > 0 {
+			lists[1] = extraBrace
+		}
+		if p.owes(p.wrapper) {
+			lists[2] = p.inside // one pair of markers may hold several calls
+		}
+		return lists
+	case inside:
+		return [3][]edge{p.inside}
+	case afterXMLName, xmlBody, afterXMLKey, afterXMLValue:
+		return p.xmlEdges()
+	}
+	return [3][]edge{moves[p.state]}
+}
+
+func (p *parser) allows(e *edge) bool {
+	return e.needs&^p.place == 0 && (!e.ifOwed || p.owes(e.closes)) && (e.act != beginClosers || !p.opened.has(e.token))
+}
+
+func (p *parser) owes(closer string) bool { return slices.Contains(p.owed, closer) }
+
 // stray handles text that the grammar does not expect.
 func (p *parser) stray(text []byte) verdict {
-	switch {
-	case p.state == afterQwenValue || p.state == afterDSMLValue:
+	switch c := text[p.pos]; {
+	case p.state == afterXMLValue:
 		p.state = inValue // the closing tag was part of the value
 		return yes
-	case p.marked && p.call.Name != "" && (text[p.pos] == '<' || text[p.pos] == '}'):
+	case p.marked && p.isCall() && (c == '<' || c == '}'):
 		return p.abandonCall()
-	case p.state == between && p.owed != 0 && text[p.pos] == '}':
+	case p.state == afterHarmonyName && c >= utf8.RuneSelf && p.pos-p.from < maxIDLength:
+		// Models that lose Harmony's tokens write noise in their place.
 		p.pos++
 		p.doubtful = true
 		return yes
@@ -97,39 +144,62 @@ func (p *parser) abandonCall() verdict {
 }
 
 func (p *parser) follow(e *edge, text []byte, size int) verdict {
-	if p.state == afterQwenValue || p.state == afterDSMLValue {
+	if p.state == afterXMLValue {
 		p.endValue(text)
 	}
 	if p.state <= between {
-		p.format, p.marked = "llama", e.act != beginObject
+		p.marked = !e.plain
 	}
-	p.format = cmp.Or(e.format, p.format)
-	p.doubtful = p.doubtful || p.owed&e.opens != 0
-	p.owed = p.owed&^e.closes | e.opens
+	if p.state == inside && e.wrapper != "" {
+		p.wrapper = e.wrapper
+		p.owe(e.wrapper)
+	}
+	p.owe(e.opens)
+	if e.closes != "" {
+		p.closers++
+		p.owed = slices.DeleteFunc(p.owed, func(closer string) bool { return closer == e.closes })
+	}
+	if e.inside != nil {
+		p.inside = e.inside
+	}
+	p.format, p.place = cmp.Or(e.format, p.format), sentenceStart
 	p.pos += size
 	p.state, p.from = e.to, p.pos
 	if e.to >= inName {
 		p.then = e.then
 	}
+	return p.act(e)
+}
+
+func (p *parser) owe(closer string) {
+	switch {
+	case p.owes(closer):
+		p.doubtful = true
+	case closer != "":
+		p.owed = append(p.owed, closer)
+	}
+}
+
+func (p *parser) act(e *edge) verdict {
 	switch e.act {
 	case beginCall, beginObject:
-		p.call, p.value.seen = Call{}, nil
+		p.call, p.value.seen, p.xml, p.needsArgs = Call{}, nil, e.xml, e.needsArgs
 	case beginArgs:
 		p.doubtful = p.doubtful || p.call.Args != nil
 		p.pos--
-		p.from, p.json = p.pos, lexer{}
+		p.from, p.json, p.loose = p.pos, lexer{}, looseArgs{}
 	case endObject:
 		return p.endObject()
 	case endCall:
 		return p.endCall()
 	case markTyped:
 		p.value.typed = true
+	case markDoubtful:
+		return p.abandonCall()
+	case beginClosers:
+		p.lost, p.doubtful, p.leak.Format = true, true, e.format
 	case beginReasoning:
-		for _, tags := range reasoning {
-			if tags[0] == e.token {
-				p.reasoningEnd = tags[1]
-			}
-		}
+		p.reasoningEnd = e.opens
 		return no
 	}
 	return yes
@@ -137,79 +207,35 @@ func (p *parser) follow(e *edge, text []byte, size int) verdict {
 
 // isCall reports whether the call being read has said enough to count as one.
 func (p *parser) isCall() bool {
-	return p.call.Name != "" && (p.marked || p.call.Args != nil)
+	return p.call.Name != "" && (p.marked && !p.needsArgs || p.call.Args != nil)
 }
 
-func (p *parser) endObject() verdict {
-	if !p.isCall() {
-		return no
+// endCall ends the call being read, if there is one.
+func (p *parser) endCall() verdict {
+	if p.isCall() {
+		p.vouched = true
+		p.keepCall()
 	}
-	if p.call.Args == nil {
-		p.call.Args = []byte("{}")
-	}
-	p.endCall()
-	if p.owed&endList != 0 {
-		p.state = afterListItem
-	}
+	p.state = between
 	return yes
 }
 
-func (p *parser) endCall() verdict {
+func (p *parser) keepCall() {
 	p.leak.Format = cmp.Or(p.leak.Format, p.format)
 	p.leak.Calls = append(p.leak.Calls, p.call)
 	p.call, p.state = Call{}, between
-	return yes
 }
 
-func (p *parser) readArgs(text []byte) verdict {
-	for p.pos < len(text) {
-		c := text[p.pos]
-		if !p.json.read(c) {
-			// Markup vouches for a call with sloppy JSON, up to a tag or a new paragraph.
-			switch {
-			case !p.marked || p.call.Name == "" || c == '`' || bytes.HasSuffix(text[:p.pos], []byte("\n\n")):
-				return no
-			case c == '<':
-				p.call.Args = bytes.Clone(text[p.from:p.pos])
-				return p.abandonCall()
-			}
-		}
-		if p.pos++; p.json.done() {
-			p.call.Args = bytes.Clone(text[p.from:p.pos])
-			if _, ok := rawjson.ParseObject(p.call.Args); !ok {
-				p.doubtful = true
-			}
-			if p.state = p.then; p.state == between {
-				p.endCall()
-			}
-			return yes
-		}
-	}
-	return maybe
-}
-
-// openJSON returns how far inside a JSON object the parser gave up.
-func (p *parser) openJSON() lexer {
-	switch {
-	case p.state == afterName, p.state == inName && p.then == afterName:
-		return lexer{depth: 1, inString: true}
-	case p.state >= beforeKey && p.state <= afterMember:
-		return lexer{depth: 1}
-	}
-	return lexer{}
-}
-
-// finish returns what text says now that it has ended. It works on a copy of p.
-func (p parser) finish(text []byte) Leak {
-	p.leak.Closed = p.state == between && p.pos == len(text) && p.owed == 0 && !p.doubtful
+// finish returns the leak that text is, now that it has ended. It works on a copy of p.
+func (p parser) finish(text []byte) (Leak, bool) {
+	atRest := (p.state == between || p.state == afterFence) && p.pos == len(text)
+	p.leak.Closed = atRest && len(p.owed) == 0 && !p.doubtful
 	switch p.state {
 	case inName:
 		p.call.Name, _, _ = p.findName(append(bytes.Clone(text[p.pos:]), '"'))
-	case inArgs:
+	case inArgs, inLooseArgs:
 		p.call.Args = bytes.Clone(text[p.from:])
 	}
-	if p.isCall() {
-		p.endCall()
-	}
-	return p.leak
+	p.endCall()
+	return p.leak, p.vouched || p.lost && atRest && (!p.mention || p.closers > 1)
 }

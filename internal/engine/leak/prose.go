@@ -1,9 +1,15 @@
 package leak
 
+import "strings"
+
 // prose follows text that is not held, to know where a marker counts.
 type prose struct {
-	midLine bool // the line has more than white space
-	quoted  bool // the line starts with ">"
+	grammar *grammar
+
+	begun      bool // the message has more than white space and reasoning
+	inSentence bool
+	midLine    bool // the line has more than white space
+	quoted     bool // the line starts with ">"
 
 	run     run  // of backticks or tildes, still growing
 	code    run  // that opened the code span or fence we are in
@@ -23,54 +29,89 @@ type run struct {
 
 const fenceLength = 3
 
-var notable = [256]bool{'<': true, '[': true, '{': true, '`': true, '~': true, '\n': true}
+const sentenceEnds = ".!?"
 
 // skip reads text up to the first byte that may start a marker, and returns its index.
 func (p *prose) skip(text []byte) int {
 	for i := 0; i < len(text); i++ {
-		if p.midLine && p.run.length == 0 && p.reasoningEnd == "" && p.json.depth == 0 {
-			for !notable[text[i]] {
-				if i++; i == len(text) {
-					return i
-				}
+		if p.inSentence && p.run.length == 0 && p.reasoningEnd == "" && p.json.depth == 0 {
+			for i < len(text) && !p.grammar.notable[text[i]] {
+				i++
+			}
+			if i == len(text) {
+				break
 			}
 		}
-		if p.read(text[i]) {
+		if consumed := p.readNested(text[i]); consumed {
+			continue
+		}
+		if p.mayStartMarker(text[i]) {
 			return i
 		}
+		p.read(text[i])
 	}
 	return len(text)
 }
 
-// resume goes on after held text that was no leak.
-func (p *prose) resume(reasoningEnd string, json lexer) {
-	p.midLine, p.reasoningEnd, p.json = true, reasoningEnd, json
+func (p *prose) mayStartMarker(c byte) bool {
+	return (p.grammar.anywhere[c] || p.grammar.words[c] && !p.inSentence) && p.code.length == 0 && p.run.length == 0 && !p.quoted
 }
 
-// read takes one byte, and reports whether it may start a marker.
-func (p *prose) read(c byte) bool {
+func (p *prose) place() (at place) {
+	if !p.begun {
+		at |= messageStart
+	}
+	if !p.inSentence {
+		at |= sentenceStart
+	}
+	return at
+}
+
+// resume goes on after held markup that was no leak.
+func (p *prose) resume(reasoningEnd string, json lexer) {
+	p.begun = p.begun || reasoningEnd == ""
+	p.midLine, p.inSentence, p.reasoningEnd, p.json = true, true, reasoningEnd, json
+}
+
+// reread goes on after held text that was prose after all.
+func (p *prose) reread(text []byte) {
+	for _, c := range text {
+		if consumed := p.readNested(c); !consumed {
+			p.read(c)
+		}
+	}
+}
+
+// readNested gives c to the reasoning or the JSON that we are in, and reports
+// whether it belonged there. If not, it ends whatever c ends.
+func (p *prose) readNested(c byte) (consumed bool) {
 	if p.reasoningEnd != "" {
 		p.readReasoning(c)
-		return false
+		return true
 	}
-	if p.json.depth > 0 {
-		if (c != '\n' || !p.json.inString) && p.json.read(c) {
-			return false
-		}
-		p.json = lexer{}
+	if p.json.depth > 0 && (c != '\n' || !p.json.inString) {
+		consumed = p.json.read(c)
 	}
+	if consumed {
+		return true
+	}
+	p.json = lexer{}
 	if p.run.length > 0 && c != p.run.char {
 		p.endRun(c)
 	}
+	return false
+}
+
+func (p *prose) read(c byte) {
 	switch c {
 	case ' ', '\t', '\r':
-		return false
+		return
 	case '\n':
-		p.midLine, p.quoted, p.oneLine = false, false, false
+		p.midLine, p.inSentence, p.quoted, p.oneLine = false, false, false, false
 		if p.code.length < fenceLength {
 			p.code = run{} // a stray backtick must not hide the rest of the message
 		}
-		return false
+		return
 	case '`', '~':
 		if p.run.length == 0 {
 			p.run = run{char: c, lineStart: !p.midLine}
@@ -78,13 +119,8 @@ func (p *prose) read(c byte) bool {
 		p.run.length++
 	case '>':
 		p.quoted = p.quoted || !p.midLine
-	case '<', '[', '{':
-		if p.code.length == 0 && !p.quoted {
-			return true
-		}
 	}
-	p.midLine = true
-	return false
+	p.begun, p.midLine, p.inSentence = true, true, strings.IndexByte(sentenceEnds, c) < 0
 }
 
 func (p *prose) readReasoning(c byte) {
@@ -95,7 +131,7 @@ func (p *prose) readReasoning(c byte) {
 		p.matched++
 	}
 	if p.matched == len(p.reasoningEnd) {
-		p.reasoningEnd, p.matched, p.midLine = "", 0, false
+		p.reasoningEnd, p.matched, p.midLine, p.inSentence = "", 0, false, false
 	}
 }
 

@@ -13,9 +13,14 @@ type tag struct {
 	opens []string
 }
 
-// xmlTag returns the tag for a marker such as </function>, which any <function opens.
-func xmlTag(closing string) tag {
-	return tag{closing, []string{"<" + strings.TrimSuffix(closing[len("</"):], ">")}}
+// newTag returns the tag for a closing marker. If that is XML, such as
+// </function>, then any <function opens it.
+func newTag(closing string) tag {
+	name, isXML := strings.CutPrefix(closing, "</")
+	if !isXML {
+		return tag{close: closing}
+	}
+	return tag{closing, []string{"<" + strings.TrimSuffix(name, ">")}}
 }
 
 // openTags counts the tags that a text has opened and not closed.

@@ -17,8 +17,8 @@ const maxRepeat = 4
 var bars = []string{"|", "｜", "│", "¦"}
 
 // match reports whether text starts with token, and with how many bytes. In a
-// token, "|" stands for bars of any glyph and " " for optional spaces; neither
-// comes last.
+// token, " " stands for optional spaces, and "|", unless it comes last, for bars
+// of any glyph.
 func match(text []byte, token string) (int, verdict) {
 	n := 0
 	for i := range len(token) {
@@ -29,7 +29,7 @@ func match(text []byte, token string) (int, verdict) {
 			}
 		case n == len(text):
 			return 0, maybe
-		case c == '|':
+		case c == '|' && i < len(token)-1:
 			size, v := matchBars(text[n:])
 			if v != yes {
 				return 0, v
