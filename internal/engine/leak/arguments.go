@@ -45,7 +45,7 @@ const (
 	maxTagLength = 128
 )
 
-var templateToken = regexp.MustCompile(`^<[|｜][\w▁]+[|｜]>$`)
+var templateToken = regexp.MustCompile(`^<([|｜][\w▁]+[|｜]?|\w+\|)>$`)
 
 // lastTag splits text before what may be the tag that ends it.
 func lastTag(text []byte) (before, tag []byte) {
@@ -118,7 +118,7 @@ func swallowedParameter(doc rawjson.Value, declared []string) *core.Fault {
 }
 
 func mentionsParameter(raw []byte) bool {
-	return bytes.Contains(raw, []byte("parameter name=")) || bytes.Contains(raw, []byte("parameter=")) || bytes.Contains(raw, []byte("arg_key"))
+	return bytes.Contains(raw, []byte("parameter")) || bytes.Contains(raw, []byte("arg_key"))
 }
 
 // afterOwnEnd returns text from the first unopened tag that could close the value of key, or nil.

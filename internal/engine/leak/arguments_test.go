@@ -21,6 +21,7 @@ func TestInArguments(t *testing.T) {
 		`a.txt<|"|>`:                   ends,
 		`<|"|>a.txt<|"|>`:              ends,
 		"x\n</parameter>\n</invoke>\n": ends,
+		"x<turn|>":                     ends,
 		"x</arg_value>":                ends,
 		"x</｜DSML｜parameter>":          ends,
 		"<invoke></invoke></invoke>":   ends,
@@ -54,7 +55,7 @@ func TestInArguments(t *testing.T) {
 
 func TestMarkupAtAnyDepth(t *testing.T) {
 	for object, path := range map[string]string{
-		` {"a":[1,{"b":["x","y</invoke>"]}]}`: "/a/1/b/1",
+		`{ "a":[1,{"b":["x","y</invoke>"]}]}`: "/a/1/b/1",
 		`{"a":{"k<|\"|>":1}}`:                 `/a/k<|"|>`,
 	} {
 		if fault := InArguments([]byte(object), nil); fault == nil || fault.Path != path {

@@ -37,6 +37,7 @@ const (
 
 	inName
 	inID
+	inLabel // of a code fence
 	inArgs
 	inLooseArgs
 	inKey

@@ -53,8 +53,8 @@ func endsName(c byte) bool { return isSpace(c) || strings.IndexByte(`"<>[{(:`, c
 
 // readID skips the id or the number that some formats give a call, or the label of a fence.
 func (p *parser) readID(text []byte) verdict {
-	switch {
-	case endsName(text[p.pos]):
+	switch c := text[p.pos]; {
+	case p.state == inID && endsName(c), c == '\n', c == '{', c == '[':
 		p.state = p.then
 	case p.pos-p.from == maxIDLength:
 		return no

@@ -52,7 +52,7 @@ func (p *parser) advance(text []byte) bool {
 		switch p.state {
 		case inName:
 			v = p.readName(text)
-		case inID:
+		case inID, inLabel:
 			v = p.readID(text)
 		case inArgs:
 			v = p.readArgs(text)

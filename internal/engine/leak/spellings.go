@@ -17,8 +17,8 @@ var (
 
 // The same in a code fence that starts the message.
 var fences = []edge{
-	{token: "```", to: inID, then: inside, inside: jsonCalls, opens: "```", needs: messageStart, plain: true},
-	{token: "~~~", to: inID, then: inside, inside: jsonCalls, opens: "~~~", needs: messageStart, plain: true},
+	{token: "```", to: inLabel, then: inside, inside: jsonCalls, opens: "```", needs: messageStart, plain: true},
+	{token: "~~~", to: inLabel, then: inside, inside: jsonCalls, opens: "~~~", needs: messageStart, plain: true},
 }
 
 // <function=f><parameter=k>1</parameter></function>
@@ -85,10 +85,7 @@ func namedCall(token string, afterName state, closer string) edge {
 
 // function<｜tool▁sep｜>f and fenced JSON, or f<｜tool▁sep｜>{"k":1}
 var (
-	deepSeekCalls = []edge{
-		namedCall("<|tool▁call▁begin|> function <|tool▁sep|>", afterDeepSeekName, "<|tool▁call▁end|>"),
-		namedCall("<|tool▁call▁begin|>", afterDeepSeekName, "<|tool▁call▁end|>"),
-	}
+	deepSeekCalls = []edge{{token: "<|tool▁call▁begin|>", to: inside, inside: deepSeekNames, opens: "<|tool▁call▁end|>"}}
 	deepSeekNames = []edge{namedCall("function <|tool▁sep|>", afterDeepSeekName, ""), namedCall("", afterDeepSeekName, "")}
 )
 
@@ -161,7 +158,7 @@ var moves = [inName][]edge{
 	afterDeepSeekName: {
 		argsThenDone,
 		{token: "<|tool▁sep|>", to: afterDeepSeekName},
-		{token: "```", to: inID, then: beforeArgs, opens: "```"},
+		{token: "```", to: inLabel, then: beforeArgs, opens: "```"},
 	},
 	beforeArgs: {argsThenDone},
 	afterFence: {{token: "`", to: afterFence}, {token: "~", to: afterFence}, {to: between}},
