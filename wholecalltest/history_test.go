@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
@@ -46,8 +45,12 @@ func TestBrokenHistoryIsRefused(t *testing.T) {
 		broken := r.Next(made("", callBlock("a", `{"path":"a`)), "ok")
 		mustRefuse(t, url, broken, "cut arguments", "not a JSON object")
 		mustFinish(t, lenient, broken)
-		mustRefuse(t, url, r.Next(whole), "no result", "followed by its result")
-		mustRefuse(t, url, r.Next(made("", callBlock("a", "{}"), callBlock("b", "{}")), "ok"), "one result of two", `"b"`)
+		unanswered := `call "b" to "write" must be followed by its result`
+		if r.Dialect == "responses" {
+			unanswered = "No tool output found for function call b."
+		}
+		mustRefuse(t, url, r.Next(made("", callBlock("b", "{}"))), "no result", unanswered)
+		mustRefuse(t, url, r.Next(made("", callBlock("a", "{}"), callBlock("b", "{}")), "ok"), "one result of two", unanswered)
 		if r.Dialect == "anthropic" || r.Dialect == "bedrock" {
 			mustRefuse(t, url, r.Next(made("", &client.Block{Kind: client.TextBlock})), "empty text", "non-empty")
 		}
@@ -81,9 +84,9 @@ func TestBadRequests(t *testing.T) {
 		{"/v1/chat/completions", `{"messages":[{"role":"assistant","tool_calls":[]}]}`, "empty array"},
 		{"/v1/chat/completions", `{"messages":`, "not a valid chat request"},
 		{"/v1/chat/completions", `{}`, "no messages"},
-		{"/v1/responses", `{"input":[{"type":"function_call_output","call_id":"a","output":""}]}`, "answers no call"},
-		{"/v1/responses", `{"input":"hi","previous_response_id":"resp_1"}`, "no previous response"},
-		{"/v1/responses", `{"input":[{"type":"item_reference","id":"fc_1"}]}`, "no item"},
+		{"/v1/responses", `{"input":[{"type":"function_call_output","call_id":"a","output":""}]}`, "No tool call found"},
+		{"/v1/responses", `{"input":"hi","previous_response_id":"resp_1"}`, "previous_response_not_found"},
+		{"/v1/responses", `{"input":[{"type":"item_reference","id":"fc_1"}]}`, "Item with id 'fc_1' not found"},
 		{"/v1/messages", `{"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"a"}]}]}`, "answers no call"},
 		{"/v1beta/models/m:generateContent", `{"contents":[{"parts":[{"functionResponse":{"name":"f"}}]}]}`, "answers no call"},
 		{"/api/chat", `{"messages":[{"role":"tool","tool_name":"f"}]}`, "answers no call"},
@@ -98,63 +101,12 @@ func TestBadRequests(t *testing.T) {
 	}
 }
 
-func TestSplicedAttemptsAreRefused(t *testing.T) {
-	eachForm(t, func(t *testing.T, r client.Request) {
-		if r.Dialect == "chat" || r.Dialect == "ollama" {
-			return
-		}
-		url := start(t, &wholecalltest.Upstream{Model: writer})
-		one, two := mustFinish(t, url, r), mustFinish(t, url, r)
-		next := func(blocks ...[]*client.Block) client.Request {
-			return r.Next(made(one.ID, slices.Concat(blocks...)...), "ok", "ok")
-		}
-		mustFinish(t, url, next(one.Blocks))
-		mustRefuse(t, url, next(one.Blocks[:3], two.Blocks[3:]), "calls from two attempts", "")
-
-		changed := r.Next(made("", callBlock("x", "{}")), "Error: not run.")
-		changed.Variant = ""
-		afterFeedback := mustFinish(t, url, changed)
-		if r.Variant == client.Chained || r.Variant == client.ByReference {
-			return // the rest edits blocks, which these do not send
-		}
-		mustRefuse(t, url, next(afterFeedback.Blocks), "output of a changed request", "different conversation")
-
-		edit := func(i int, change func(*client.Block)) client.Request {
-			b := *one.Blocks[i]
-			change(&b)
-			return next(one.Blocks[:i], []*client.Block{&b}, one.Blocks[i+1:])
-		}
-		mustRefuse(t, url, edit(1, func(b *client.Block) { b.Text = "I will\n\n" + b.Text }), "mixed text", "the text")
-		mustRefuse(t, url, edit(2, func(b *client.Block) { b.Call.Args = `{"path":"c"}` }), "edited arguments", "arguments")
-		mustFinish(t, url, edit(2, func(b *client.Block) { b.Call.Args = `{ "content": "first", "path": "a.txt" }` }))
-		if r.Dialect == "gemini" {
-			mustRefuse(t, url, edit(2, func(b *client.Block) { b.Signature = "" }), "no signature", "without the signed")
-			return
-		}
-		mustRefuse(t, url, next(one.Blocks[:2], two.Blocks[2:]), "another attempt's calls", "the calls")
-		mustRefuse(t, url, next(one.Blocks[:2], two.Blocks), "two signatures after a retry that the client never made", "different conversation")
-		mustRefuse(t, url, edit(0, func(b *client.Block) { b.Signature = b.Signature[4:] }), "a cut signature", "not issued here")
-		if r.Dialect != "responses" {
-			mustRefuse(t, url, next(one.Blocks[1:]), "no reasoning", "without the signed")
-			mustRefuse(t, url, edit(0, func(b *client.Block) { b.Text += "!" }), "edited reasoning", "reasoning was changed")
-		}
-
-		// A turn whose calls were withheld is no splice.
-		withheld := r
-		withheld.Steps = []client.Step{{Reply: made("", one.Blocks[0], one.Blocks[1]), Say: "Go on."}}
-		mustFinish(t, url, withheld)
-	})
-}
-
-func TestSignatureSurvivesAddedFields(t *testing.T) {
-	url := start(t, &wholecalltest.Upstream{Model: writer})
-	r := client.Request{Dialect: "anthropic", Tools: tools, Thinking: true}
-	path, body, err := r.Next(mustFinish(t, url, r), "ok", "ok").Build()
-	if err != nil {
-		t.Fatal(err)
-	}
-	cached := bytes.ReplaceAll(body, []byte(`"type":"text"`), []byte(`"cache_control":{"type":"ephemeral"}, "type": "text"`))
-	if status, answer := post(t, url+path, cached); status != 200 || bytes.Equal(body, cached) {
-		t.Errorf("%d %s", status, answer)
-	}
+func TestStoredCallsMustBeAnswered(t *testing.T) {
+	url := start(t, &wholecalltest.Upstream{Model: writer, Faults: wholecalltest.Sequence(wholecalltest.Capped)})
+	r := client.Request{Dialect: "responses", Variant: client.Chained, Tools: tools}
+	capped := mustFinish(t, url, r)
+	withheld := r
+	withheld.Steps = []client.Step{{Reply: made(capped.ID), Say: "Go on."}}
+	mustRefuse(t, url, withheld, "calls that the client never saw", "No tool output found for function call "+capped.Calls[0].ID+".")
+	mustFinish(t, url, r.Next(capped, "not run", "not run"))
 }

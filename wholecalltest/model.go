@@ -12,7 +12,21 @@ import (
 // FromSchemas is a model that needs no script. It calls one tool, with arguments
 // made up to fit its schema, and answers the result in text so that an agent ends.
 // It obeys tool_choice, and otherwise calls the tool that the prompt names, or the first.
+//
+// Asked for reasoning, it thinks and says a sentence before its call, in other words each time.
 func FromSchemas(r *Request) Turn {
+	turn := madeUp(r)
+	if !r.Thinks {
+		return turn
+	}
+	turn.Reasoning = fmt.Sprintf("This is request %d. Let me see what it needs.", r.Number)
+	if len(turn.Calls) > 0 {
+		turn.Text = fmt.Sprintf("For request %d, I will call %s.", r.Number, turn.Calls[0].Name)
+	}
+	return turn
+}
+
+func madeUp(r *Request) Turn {
 	var choice provider.Request
 	if r.parsed != nil {
 		choice = *r.parsed
@@ -36,27 +50,4 @@ func FromSchemas(r *Request) Turn {
 		return Turn{Calls: []Call{{Name: tool.Name, Args: "An example of free-form input."}}}
 	}
 	return Turn{Calls: []Call{{Name: tool.Name, Args: sample.Arguments(tool.Schema, 0)}}}
-}
-
-// Answered reports whether a tool has given a result since the model last spoke,
-// which is a scripted model's cue to move on. The error result with which
-// wholecall asks for a failed call again does not count.
-func (r *Request) Answered() bool {
-	if r.parsed == nil {
-		return false
-	}
-	for _, it := range slices.Backward(r.parsed.History) {
-		switch {
-		case it.ByModel():
-			return false
-		case it.Kind == provider.Result:
-			return !isFeedback(it.Text)
-		}
-	}
-	return false
-}
-
-// isFeedback recognises the results that wholecall writes for a failed call and for its siblings.
-func isFeedback(result string) bool {
-	return strings.Contains(result, "Error: not run") || strings.Contains(result, "Not run, because another call")
 }

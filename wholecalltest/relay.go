@@ -48,10 +48,13 @@ func (u *Upstream) relayTurn(w http.ResponseWriter, r *http.Request, parsed *pro
 	proxy.ModifyResponse = func(response *http.Response) (err error) {
 		got := readAgain(parsed, response)
 		x.Refusal = got.Error
-		if x.Turn, reply = u.rebuild(got); reply != nil {
-			if injected, err = u.inject(&x, reply); err != nil {
+		x.Turn, reply = u.rebuild(got)
+		if reply != nil {
+			injected, err = u.due(x)
+			if err != nil {
 				return err
 			}
+			injected = inject(&x, reply, injected)
 		}
 		u.record(x)
 		if x.Fault != Healthy {
@@ -61,7 +64,7 @@ func (u *Upstream) relayTurn(w http.ResponseWriter, r *http.Request, parsed *pro
 	}
 	proxy.ErrorHandler = func(w http.ResponseWriter, r *http.Request, err error) {
 		if errors.Is(err, errInjected) {
-			u.deliver(r.Context(), w, x, reply, injected.Delivery)
+			u.deliver(r.Context(), w, x, reply, injected.Delivery, 0)
 			return
 		}
 		u.refuse(w, x, http.StatusBadGateway, fmt.Errorf("relaying to %s: %w", u.Relay.Host, err))

@@ -1,66 +1,18 @@
 package wholecalltest
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/wholecall/wholecall/internal/testkit/fault"
 	"github.com/wholecall/wholecall/internal/testkit/provider"
-	"github.com/wholecall/wholecall/internal/testkit/strict"
 )
 
-var (
-	replyPrefixes = map[string]string{provider.Chat: "chatcmpl-", provider.Responses: "resp_", provider.Anthropic: "msg_"}
-	callPrefixes  = map[string]string{provider.Anthropic: "toolu_", provider.Bedrock: "tooluse_"}
-)
-
-func signs(req *provider.Request, turn Turn) bool { return turn.Reasoning != "" && req.Signs() }
-
-// compose makes the healthy reply to an exchange, and fills in the ids of its calls.
-func (u *Upstream) compose(x *Exchange) *provider.Reply {
-	req, turn := x.Request.parsed, &x.Turn
-	id := fmt.Sprintf("mock%s_%d", u.tag, x.Request.Number)
-	reply := &provider.Reply{
-		ID: replyPrefixes[req.Dialect] + id, MessageID: "msg_" + id,
-		Reasoning: turn.Reasoning, Text: turn.Text, Fragment: u.Fragment,
-	}
-	if turn.Reasoning != "" {
-		reply.ReasoningID = "rs_" + id
-	}
-	size := len(turn.Reasoning) + len(turn.Text)
-	turn.Calls = slices.Clone(turn.Calls)
-	for i := range turn.Calls {
-		c, callID := &turn.Calls[i], fmt.Sprintf("%s_%d", id, i+1)
-		if signs(req, *turn) {
-			callID += strict.SignedMark
-		}
-		tool := req.Tool(c.Name)
-		c.ID = cmp.Or(c.ID, cmp.Or(callPrefixes[req.Dialect], "call_")+callID)
-		if c.Args == "" && !tool.FreeForm {
-			c.Args = "{}"
-		}
-		reply.Calls = append(reply.Calls, provider.Call{
-			ID: c.ID, ItemID: "fc_" + callID, Name: c.Name, Namespace: tool.Namespace, FreeForm: tool.FreeForm,
-			Args: c.Args, Fragments: reply.Split(c.Args),
-		})
-		reply.Finish, size = provider.ToolCalls, size+len(c.Args)
-	}
-	// A token is four bytes here. The cap is not enforced, so a healthy turn must not seem to reach it.
-	reply.InputTokens, reply.OutputTokens = len(req.Body)/4+1, size/4+1
-	if req.Cap > 0 {
-		reply.OutputTokens = min(reply.OutputTokens, req.Cap-1)
-	}
-	return reply
-}
-
-// deliver sends a reply, as far as its fault lets it get.
-func (u *Upstream) deliver(ctx context.Context, w http.ResponseWriter, x Exchange, reply *provider.Reply, d fault.Delivery) {
+// deliver sends a reply, from one of its frames on, as far as its fault lets it get.
+func (u *Upstream) deliver(ctx context.Context, w http.ResponseWriter, x Exchange, reply *provider.Reply, d fault.Delivery, from int) {
 	req := x.Request.parsed
 	switch d.Mishap {
 	case fault.Hangup:
@@ -78,7 +30,13 @@ func (u *Upstream) deliver(ctx context.Context, w http.ResponseWriter, x Exchang
 
 	w.Header().Set("Content-Type", body.ContentType)
 	flush := http.NewResponseController(w).Flush
+	if from > 0 {
+		_ = flush() // there may be nothing more to send
+	}
 	for i, frame := range body.Frames {
+		if i < from {
+			continue
+		}
 		if i == pauseAt && !pause(ctx, x.Turn) || !sleep(ctx, u.Pace) {
 			return
 		}

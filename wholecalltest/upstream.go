@@ -3,16 +3,20 @@ package wholecalltest
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/wholecall/wholecall/internal/testkit/fault"
 	"github.com/wholecall/wholecall/internal/testkit/provider"
@@ -22,6 +26,9 @@ import (
 const (
 	maxBody     = 128 << 20
 	defaultKeep = 1000
+
+	// keptTurns is how many paused turns, and how many background responses, can be resumed.
+	keptTurns = 1024
 )
 
 // An Upstream is an http.Handler that plays a provider. The zero value is a
@@ -57,10 +64,13 @@ type Upstream struct {
 	// Observe, if set, is told of each exchange before its reply is sent, from many goroutines.
 	Observe func(Exchange)
 
-	setUp    sync.Once
-	tag      string
-	store    *strict.Store
-	requests atomic.Int64
+	setUp      sync.Once
+	tag        string
+	store      *strict.Store
+	paused     *lru.Cache[string, *pausedTurn]    // by token
+	background *lru.Cache[string, backgroundTurn] // by id
+	requests   atomic.Int64
+	tokens     atomic.Int64
 
 	mu        sync.Mutex // guards exchanges
 	exchanges []Exchange
@@ -88,6 +98,9 @@ func (s *Server) Close() {
 // Count returns the number of requests for a turn so far.
 func (u *Upstream) Count() int { return int(u.requests.Load()) }
 
+// Tokens returns the number of tokens that the model has generated so far.
+func (u *Upstream) Tokens() int { return int(u.tokens.Load()) }
+
 // Exchanges returns the recorded exchanges, oldest first.
 func (u *Upstream) Exchanges() []Exchange {
 	u.mu.Lock()
@@ -97,7 +110,12 @@ func (u *Upstream) Exchanges() []Exchange {
 
 // ServeHTTP answers one request.
 func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	u.setUp.Do(func() { u.tag, u.store = cmp.Or(u.Tag, strings.ToLower(rand.Text()[:8])), strict.NewStore() })
+	u.setUp.Do(func() {
+		u.tag, u.store = cmp.Or(u.Tag, strings.ToLower(rand.Text()[:8])), strict.NewStore()
+		// New fails only for a size below 1.
+		u.paused, _ = lru.New[string, *pausedTurn](keptTurns)
+		u.background, _ = lru.New[string, backgroundTurn](keptTurns)
+	})
 	parsed := provider.Route(r.URL)
 	switch isTurn := parsed != nil && r.Method == http.MethodPost; {
 	case isTurn && u.Relay != nil:
@@ -106,14 +124,19 @@ func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		u.serveTurn(w, r, parsed)
 	case u.Relay != nil:
 		u.relay().ServeHTTP(w, r)
+	case r.Method == http.MethodGet && path.Base(path.Dir(r.URL.Path)) == "responses":
+		u.serveBackground(w, r)
 	default:
 		serveOther(w, r)
 	}
 }
 
 func (u *Upstream) serveTurn(w http.ResponseWriter, r *http.Request, parsed *provider.Request) {
+	var turn *pausedTurn
 	err := read(w, r, parsed)
-	if err == nil {
+	if err == nil && parsed.ResumeToken != "" {
+		turn, err = u.resume(parsed)
+	} else if err == nil {
 		err = u.check(parsed)
 	}
 	x := Exchange{Request: newRequest(int(u.requests.Add(1)), parsed)}
@@ -121,25 +144,30 @@ func (u *Upstream) serveTurn(w http.ResponseWriter, r *http.Request, parsed *pro
 		u.refuse(w, x, http.StatusBadRequest, err)
 		return
 	}
-	if u.Model != nil {
-		x.Turn = u.Model(x.Request)
+	if turn == nil {
+		turn = u.generate(&x)
 	} else {
-		x.Turn = FromSchemas(x.Request)
+		x.Turn, x.Resumed = turn.meant, true
 	}
-	reply := u.compose(&x)
-	injected, err := u.inject(&x, reply)
+	due, err := u.due(x)
 	if err != nil {
 		u.refuse(w, x, http.StatusInternalServerError, err)
 		return
 	}
-	if signs(parsed, x.Turn) {
-		reply.Signature = strict.Sign(parsed, reply)
+	reply, injected := u.answer(&x, turn, due)
+	if parsed.Store || parsed.Background {
+		u.store.Remember(parsed, reply.ID, strict.Items(reply))
 	}
-	if parsed.Store {
-		u.store.Remember(parsed, reply.ID, strict.Items(reply, injected.Lossless))
+	if parsed.Background {
+		u.background.Add(reply.ID, backgroundTurn{x, reply, injected.Delivery})
 	}
 	u.record(x)
-	u.deliver(r.Context(), w, x, reply, injected.Delivery)
+	if parsed.Background && !parsed.Stream && injected.Delivery.Mishap == fault.Deliver {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, provider.Queued(parsed, reply))
+		return
+	}
+	u.deliver(r.Context(), w, x, reply, injected.Delivery, 0)
 }
 
 func read(w http.ResponseWriter, r *http.Request, parsed *provider.Request) error {
@@ -161,32 +189,48 @@ func (u *Upstream) check(parsed *provider.Request) error {
 	return strict.Check(parsed)
 }
 
-// inject applies the fault that is due, and returns it or a fault that does nothing.
-func (u *Upstream) inject(x *Exchange, reply *provider.Reply) (*fault.Fault, error) {
-	var due Fault
+// due returns the fault that the schedule picks, or one that does nothing.
+func (u *Upstream) due(x Exchange) (*fault.Fault, error) {
+	name := Healthy
 	if u.Faults != nil {
-		due = u.Faults(x.Request, x.Turn)
+		name = u.Faults(x.Request, x.Turn)
 	}
-	switch f := fault.Named(string(due)); {
-	case due == Healthy:
-	case f == nil:
-		return nil, fmt.Errorf("wholecalltest: there is no fault named %q", due)
-	case f.Inject(x.Request.parsed, reply):
-		x.Fault = due
+	if name == Healthy {
+		return &fault.Fault{}, nil
+	}
+	if f := fault.Named(string(name)); f != nil {
 		return f, nil
-	default:
-		x.Skipped = due
 	}
-	return &fault.Fault{}, nil
+	return nil, fmt.Errorf("wholecalltest: there is no fault named %q", name)
+}
+
+// inject applies a fault, and returns it or, if it does not fit, one that does nothing.
+func inject(x *Exchange, reply *provider.Reply, f *fault.Fault) *fault.Fault {
+	fits := f.Inject(x.Request.parsed, reply)
+	if !fits {
+		return skip(x, f)
+	}
+	x.Fault = Fault(f.Name)
+	return f
+}
+
+func skip(x *Exchange, f *fault.Fault) *fault.Fault {
+	x.Skipped = Fault(f.Name)
+	return &fault.Fault{}
 }
 
 func (u *Upstream) refuse(w http.ResponseWriter, x Exchange, status int, err error) {
-	x.Refusal = err.Error()
+	failure, ok := errors.AsType[provider.Failure](err)
+	if !ok {
+		failure = provider.Failure{Status: status, Message: err.Error()}
+	}
+	x.Refusal = failure.Message
 	u.record(x)
-	provider.Refuse(w, x.Request.parsed, provider.Failure{Status: status, Message: x.Refusal})
+	provider.Refuse(w, x.Request.parsed, failure)
 }
 
 func (u *Upstream) record(x Exchange) {
+	u.tokens.Add(int64(x.Tokens))
 	if keep := cmp.Or(u.Keep, defaultKeep); keep > 0 {
 		u.mu.Lock()
 		u.exchanges = append(u.exchanges[max(len(u.exchanges)+1-keep, 0):], x)

@@ -5,6 +5,10 @@
 // Gemini, Ollama and Bedrock Converse, streamed and not; the request's path picks
 // the dialect. You give it a model, as a function, and a [Schedule] of named
 // faults. Like a strict provider, it answers a broken history with HTTP 400.
+//
+// Reasoning is signed, and the signature is verified when it comes back, bound to
+// what its provider binds it to. An Anthropic request that enables resumption is
+// paused at its cap and can be resumed, and so can a Responses background stream.
 package wholecalltest
 
 import (
@@ -21,10 +25,15 @@ type Request struct {
 	Dialect string // chat, responses, anthropic, gemini, ollama or bedrock
 	Model   string
 	Stream  bool
-	Cap     int // the limit on output tokens, or 0
+	Cap     int  // the limit on output tokens, or 0
+	Thinks  bool // it asks for reasoning
+
+	// Continued is set if wholecall has added to the client's request: a failed
+	// attempt with feedback on it, or the start of a turn to go on from.
+	Continued bool
 
 	Tools   []Tool
-	Prompt  string   // the user's latest text
+	Prompt  string   // the user's latest text; wholecall's own lines do not count
 	Results []Result // every tool result in the conversation, in order
 
 	Path   string
@@ -81,6 +90,13 @@ type Exchange struct {
 	// Fault is what was injected. Skipped is a fault that was due but did not fit the turn or its dialect.
 	Fault, Skipped Fault
 
+	// Tokens is how many tokens the model generated for this reply, whether or not they
+	// arrived. A token is four bytes. What a resumed reply sends again does not count.
+	Tokens int
+
+	// Resumed is set if the request asked for the rest of an earlier reply. The model was not asked.
+	Resumed bool
+
 	// Refusal is why the request got an error instead of a turn, if no fault was the cause.
 	Refusal string
 }
@@ -88,6 +104,7 @@ type Exchange struct {
 func newRequest(number int, parsed *provider.Request) *Request {
 	r := &Request{
 		Number: number, Dialect: parsed.Dialect, Model: parsed.Model, Stream: parsed.Stream, Cap: parsed.Cap,
+		Thinks: parsed.Thinks, Continued: len(clientsOwn(parsed.History)) < len(parsed.History),
 		Path: parsed.Path, Header: parsed.Header, Body: parsed.Body, parsed: parsed,
 	}
 	for _, t := range parsed.Tools {
@@ -95,7 +112,7 @@ func newRequest(number int, parsed *provider.Request) *Request {
 	}
 	for _, it := range parsed.History {
 		switch {
-		case it.Kind == provider.User && it.Text != "":
+		case it.Kind == provider.User && it.Text != "" && !byWholecall(it):
 			r.Prompt = it.Text
 		case it.Kind == provider.Result:
 			r.Results = append(r.Results, Result{it.ID, it.Text, it.IsError, isFeedback(it.Text)})

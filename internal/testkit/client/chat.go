@@ -151,7 +151,9 @@ func (s *chatReader) chunk(chunk chatChunk) {
 			continue
 		}
 		delta := choice.Delta
-		s.require(delta.Role == "" || !s.role, "the role is sent twice")
+		// OpenRouter says its finish again, role and all, in the chunk that has the usage.
+		again := s.Finished && choice.FinishReason == s.Reason
+		s.require(delta.Role == "" || !s.role || again, "the role is sent twice")
 		s.role = s.role || delta.Role != ""
 		s.require(!s.Finished || delta.Content == "" && len(delta.ToolCalls) == 0, "content follows the finish")
 		s.require(len(delta.ToolCalls) <= 1, "a chunk holds more than one call")
@@ -160,7 +162,7 @@ func (s *chatReader) chunk(chunk chatChunk) {
 			s.addEntry(s.call(e.Index), e)
 		}
 		if choice.FinishReason != "" {
-			s.require(!s.Finished, "the finish is sent twice")
+			s.require(!s.Finished || again, "the finish is sent twice")
 			s.Reason, s.Finished = choice.FinishReason, true
 		}
 	}

@@ -95,7 +95,7 @@ func Read(dialect string, stream bool, contentType string, body []byte) *Reply {
 	if !r.Finished && r.Error == "" {
 		r.flaw("the response ends with neither a finish nor an error")
 	}
-	r.gather(dialect != "gemini" && dialect != "ollama")
+	r.gather(dialect != "gemini" && dialect != "cloudcode" && dialect != "ollama")
 	return r
 }
 

@@ -21,7 +21,7 @@ const maxBody = 256 << 20
 
 // A Request asks for one turn. The zero value of each field but Dialect works.
 type Request struct {
-	Dialect string // chat, responses, anthropic, gemini, ollama or bedrock
+	Dialect string // chat, responses, anthropic, gemini, cloudcode, ollama or bedrock
 	Variant Variant
 	Model   string
 	Stream  bool
@@ -87,6 +87,7 @@ var dialects = map[string]dialect{
 	"responses": {responsesPath, responsesBody, readResponsesStream, readResponsesDocument},
 	"anthropic": {anthropicPath, anthropicBody, readAnthropicStream, readAnthropicDocument},
 	"gemini":    {geminiPath, geminiBody, readGeminiStream, readGeminiDocument},
+	"cloudcode": {cloudCodePath, cloudCodeBody, readCloudCodeStream, readCloudCodeDocument},
 	"ollama":    {ollamaPath, ollamaBody, readOllamaStream, readOllamaDocument},
 	"bedrock":   {bedrockPath, bedrockBody, readBedrockStream, readBedrockDocument},
 }

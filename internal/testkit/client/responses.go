@@ -23,7 +23,7 @@ func responsesItem(b *Block) object {
 	switch c := b.Call; {
 	case b.Kind == ReasoningBlock:
 		summary := []object{{"type": "summary_text", "text": b.Text}}
-		return put(object{"type": "reasoning", "id": b.ItemID, "summary": summary}, "encrypted_content", b.Signature)
+		return put(object{"type": "reasoning", "summary": summary}, "encrypted_content", b.Signature)
 	case b.Kind == TextBlock:
 		return message("assistant", []object{{"type": "output_text", "text": b.Text}})
 	case c.FreeForm:
@@ -43,7 +43,7 @@ func responsesBody(r Request) object {
 			case r.Variant == ByReference:
 				input = append(input, object{"type": "item_reference", "id": b.ItemID})
 			case b.Kind == TextBlock || b.Kind == CallBlock || b.Signature != "":
-				input = append(input, responsesItem(b))
+				input = append(input, put(responsesItem(b), "id", b.ItemID))
 			}
 		}
 		if r.Variant == Chained {

@@ -32,7 +32,7 @@ var deliveryFaults = []Fault{
 	{Name: "permanent-error", Explain: "HTTP 200, then an invalid-request error inside a call",
 		scope: streamed(provider.Chat, provider.Responses, provider.Anthropic, provider.Gemini, provider.Bedrock),
 		Delivery: Delivery{Mishap: Interrupt, At: provider.InCall,
-			Failure: provider.Failure{Status: http.StatusBadRequest, Message: "The prompt was rejected."}}},
+			Failure: provider.Failure{Status: http.StatusBadRequest, Code: "invalid_prompt", Message: "The prompt was rejected."}}},
 	{Name: "http-error", Explain: "HTTP 503",
 		scope: everywhere, Delivery: Delivery{Mishap: Refuse, Failure: overloaded}},
 	{Name: "rate-limited", Explain: "HTTP 429, with Retry-After: 1",

@@ -84,10 +84,10 @@ func closed(object string) string {
 func rewrite(object string, change func(m member) string) string {
 	all := members(object)
 	for i, m := range all {
-		if all[i].value = change(m); all[i].value != "" {
+		if changed := change(m); changed != "" {
+			all[i].value = changed
 			return join(all)
 		}
-		all[i] = m
 	}
 	return ""
 }

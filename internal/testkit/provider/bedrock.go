@@ -30,10 +30,12 @@ func parseBedrock(r *Request) error {
 	var body struct {
 		InferenceConfig              struct{ MaxTokens int }
 		AdditionalModelRequestFields struct{ Thinking *struct{ Type string } }
+		System                       []struct{ Text string }
 		ToolConfig                   struct {
 			Tools []struct {
 				ToolSpec *struct {
 					Name        string
+					Description string
 					InputSchema struct{ JSON json.RawMessage }
 				}
 			}
@@ -48,8 +50,15 @@ func parseBedrock(r *Request) error {
 		return err
 	}
 	r.Cap = body.InferenceConfig.MaxTokens
+	var system string
+	for _, block := range body.System {
+		system += block.Text
+	}
+	r.Preamble = []json.RawMessage{[]byte(Quote(system))}
 	for _, t := range body.ToolConfig.Tools {
 		if t.ToolSpec != nil {
+			spec, _ := json.Marshal(t.ToolSpec) // it was decoded from JSON
+			r.Preamble = append(r.Preamble, spec)
 			r.Tools = append(r.Tools, Tool{Name: t.ToolSpec.Name, Schema: t.ToolSpec.InputSchema.JSON})
 		}
 	}
@@ -57,25 +66,27 @@ func parseBedrock(r *Request) error {
 		r.choose(mode, choice.Name)
 	}
 	thinking := body.AdditionalModelRequestFields.Thinking
-	for _, m := range body.Messages {
+	r.Thinks = thinking != nil && thinking.Type != "disabled"
+	for i, m := range body.Messages {
 		if len(m.Content) == 0 {
 			r.Flaw = "the content of a message must not be empty"
 		}
-		for _, block := range m.Content {
-			r.addBedrockBlock(m.Role, block, thinking != nil && thinking.Type != "disabled")
+		for j, block := range m.Content {
+			r.place = Place{i, j}
+			r.addBedrockBlock(m.Role, block)
 		}
 	}
 	return nil
 }
 
-func (r *Request) addBedrockBlock(role string, b bedrockBlock, thinks bool) {
+func (r *Request) addBedrockBlock(role string, b bedrockBlock) {
 	switch call, result, reasoning := b.ToolUse, b.ToolResult, b.ReasoningContent; {
 	case b.Text != nil:
 		r.sayBlock(role, *b.Text)
 	case reasoning != nil:
 		r.add(Item{Kind: Reasoning, Text: reasoning.ReasoningText.Text, Signature: reasoning.ReasoningText.Signature + reasoning.RedactedContent})
 	case call != nil:
-		r.add(Item{Kind: Called, ID: call.ToolUseID, Name: call.Name, Text: string(call.Input), KeepsSigned: thinks})
+		r.add(Item{Kind: Called, ID: call.ToolUseID, Name: call.Name, Text: string(call.Input)})
 	case result != nil:
 		r.add(Item{Kind: Result, ID: result.ToolUseID, Text: string(result.Content), IsError: result.Status == "error"})
 	}

@@ -12,8 +12,9 @@ func parseChat(r *Request) error {
 	var body struct {
 		Model         string
 		Stream        bool
-		MaxTokens     int `json:"max_tokens"`
-		MaxCompletion int `json:"max_completion_tokens"`
+		Effort        string `json:"reasoning_effort"`
+		MaxTokens     int    `json:"max_tokens"`
+		MaxCompletion int    `json:"max_completion_tokens"`
 		StreamOptions struct {
 			IncludeUsage bool `json:"include_usage"`
 		} `json:"stream_options"`
@@ -35,9 +36,11 @@ func parseChat(r *Request) error {
 	}
 	r.Model, r.Stream = cmp.Or(r.Model, body.Model), body.Stream
 	r.Cap, r.wantsUsage = cmp.Or(body.MaxCompletion, body.MaxTokens), body.StreamOptions.IncludeUsage
+	r.Thinks = body.Effort != "" && body.Effort != "none"
 	r.declare(body.Tools, "")
 	r.chooseOpenAI(body.ToolChoice)
-	for _, m := range body.Messages {
+	for i, m := range body.Messages {
+		r.place.Message = i
 		if m.Role == "tool" {
 			r.add(Item{Kind: Result, ID: m.ToolCallID, Text: string(m.Content)})
 			continue

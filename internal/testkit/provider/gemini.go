@@ -28,8 +28,14 @@ type geminiFunction struct {
 
 func parseGemini(r *Request) error {
 	var body struct {
-		GenerationConfig struct{ MaxOutputTokens int }
-		Tools            []struct {
+		GenerationConfig struct {
+			MaxOutputTokens int
+			ThinkingConfig  struct {
+				IncludeThoughts bool
+				SnakeCase       bool `json:"include_thoughts"`
+			}
+		}
+		Tools []struct {
 			FunctionDeclarations []geminiFunction
 			SnakeCase            []geminiFunction `json:"function_declarations"`
 		}
@@ -47,7 +53,8 @@ func parseGemini(r *Request) error {
 	if err := json.Unmarshal(r.Body, &body); err != nil {
 		return err
 	}
-	r.Cap = body.GenerationConfig.MaxOutputTokens
+	thinking := body.GenerationConfig.ThinkingConfig
+	r.Cap, r.Thinks = body.GenerationConfig.MaxOutputTokens, thinking.IncludeThoughts || thinking.SnakeCase
 	for _, t := range body.Tools {
 		for _, f := range slices.Concat(t.FunctionDeclarations, t.SnakeCase) {
 			if f.Parameters == nil {
@@ -58,31 +65,25 @@ func parseGemini(r *Request) error {
 	}
 	choice := body.ToolConfig.FunctionCallingConfig
 	r.choose(choice.Mode, choice.AllowedFunctionNames...)
-
-	// A signature rides on a late part, yet signs the model's whole step, which
-	// clients may store as several contents. It becomes the step's first item.
-	step := 0
-	for _, content := range body.Contents {
+	for i, content := range body.Contents {
 		if len(content.Parts) == 0 {
 			r.Flaw = "contents.parts must not be empty"
 		}
-		for _, p := range content.Parts {
-			if p.ThoughtSignature != "" {
-				r.History = slices.Insert(r.History, step, Item{Kind: Reasoning, Signature: p.ThoughtSignature})
-			}
+		for j, p := range content.Parts {
+			r.place = Place{i, j}
 			r.addGeminiPart(content.Role, p)
-		}
-		if content.Role != "model" {
-			step = len(r.History)
 		}
 	}
 	return nil
 }
 
 func (r *Request) addGeminiPart(role string, p geminiPart) {
+	if p.ThoughtSignature != "" && p.FunctionCall == nil {
+		r.add(Item{Kind: Reasoning, Signature: p.ThoughtSignature})
+	}
 	switch call, result := p.FunctionCall, p.FunctionResponse; {
 	case call != nil:
-		r.add(Item{Kind: Called, ID: call.ID, Name: call.Name, Text: cmp.Or(string(call.Args), "{}"), KeepsSigned: true})
+		r.add(Item{Kind: Called, ID: call.ID, Name: call.Name, Text: cmp.Or(string(call.Args), "{}"), Signature: p.ThoughtSignature})
 	case result != nil:
 		r.add(Item{Kind: Result, ID: result.ID, Name: result.Name, Text: string(result.Response)})
 	case !p.Thought:

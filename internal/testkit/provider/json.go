@@ -78,7 +78,8 @@ type stringOr[T any] struct {
 }
 
 func (s *stringOr[T]) UnmarshalJSON(data []byte) error {
-	if s.isText = data[0] == '"'; s.isText {
+	s.isText = data[0] == '"'
+	if s.isText {
 		return json.Unmarshal(data, &s.text)
 	}
 	return json.Unmarshal(data, &s.value)

@@ -10,6 +10,7 @@ func parseOllama(r *Request) error {
 	var body struct {
 		Model   string
 		Stream  *bool
+		Think   any
 		Options struct {
 			NumPredict float64 `json:"num_predict"`
 		}
@@ -31,6 +32,7 @@ func parseOllama(r *Request) error {
 		return err
 	}
 	r.Model, r.Stream, r.Cap = body.Model, body.Stream == nil || *body.Stream, max(int(body.Options.NumPredict), 0)
+	r.Thinks = body.Think != nil && body.Think != false
 	r.declare(body.Tools, "")
 	for _, m := range body.Messages {
 		if m.Role == "tool" {

@@ -36,13 +36,17 @@ func (r *Request) chooseOpenAI(choice stringOr[openAITool]) {
 	}
 }
 
+// openAICode returns an error's code as JSON. A request that is merely invalid has none.
 func openAICode(f Failure) string {
-	return cmp.Or(f.Code, byStatus(f.Status, "invalid_prompt", "rate_limit_exceeded", "server_error"))
+	if code := cmp.Or(f.Code, byStatus(f.Status, "", "rate_limit_exceeded", "server_error")); code != "" {
+		return Quote(code)
+	}
+	return "null"
 }
 
 func openAIError(f Failure) string {
 	kind := byStatus(f.Status, "invalid_request_error", "rate_limit_error", "server_error")
-	return fmt.Sprintf(`{"message":%s,"type":%q,"param":null,"code":%q}`, Quote(f.Message), kind, openAICode(f))
+	return fmt.Sprintf(`{"message":%s,"type":%q,"param":null,"code":%s}`, Quote(f.Message), kind, openAICode(f))
 }
 
 func openAIFailure(f Failure) string { return `{"error":` + openAIError(f) + `}` }

@@ -19,8 +19,17 @@ type Reply struct {
 
 	InputTokens, OutputTokens int
 
+	Pause Pause // Anthropic
+
 	// Fragment is the size in bytes of the pieces that text is streamed in; 0 picks one.
 	Fragment int
+}
+
+// A Pause says how a reply is one part of a turn that takes several.
+type Pause struct {
+	Replayed   int    // how many bytes of the first block an earlier reply has sent
+	Incomplete bool   // the last block goes on in a later reply
+	Token      string // with which to ask for that one
 }
 
 // A Call is one tool call in a Reply.
@@ -102,4 +111,7 @@ type Failure struct {
 	Status  int // the HTTP status that it has, or would have had before the stream began
 	Message string
 	Code    string // for the OpenAI dialects, if it differs from the status's usual one
+	Detail  string // Anthropic's error_code
 }
+
+func (f Failure) Error() string { return f.Message }

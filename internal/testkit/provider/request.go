@@ -38,8 +38,19 @@ type Request struct {
 	MustCall bool     // tool_choice demands one
 	Allowed  []string // the only tools that tool_choice permits
 
-	Store    bool   // Responses: keep the response
-	Previous string // Responses: previous_response_id
+	Thinks bool // it asks for reasoning
+
+	// Preamble is what Claude reads before the messages: the system prompt, and then each tool.
+	Preamble []json.RawMessage
+	// DropsUnbound is set if thinking that is bound to another conversation is to be dropped, not refused.
+	DropsUnbound bool
+
+	Resumable   bool   // Anthropic: the turn may be paused at its cap
+	ResumeToken string // Anthropic: the paused turn to go on with
+
+	Store      bool   // Responses: keep the response
+	Background bool   // Responses: it runs on without its client
+	Previous   string // Responses: previous_response_id
 
 	Path   string
 	Header http.Header
@@ -51,6 +62,7 @@ type Request struct {
 	wantsUsage     bool // Chat: stream_options.include_usage
 	wantsEncrypted bool // Responses: include reasoning.encrypted_content
 	framing        framing
+	place          Place // of the part of the body that is being parsed
 }
 
 // A Tool is a tool that a request declares.
@@ -96,9 +108,13 @@ type Item struct {
 	FreeForm  bool
 	IsError   bool
 
-	Opens       bool // it begins a message that may not come between a call and its result
-	KeepsSigned bool // a call that must come back with the signed reasoning it was sent with
+	Place  Place
+	Opens  bool // it begins a message that may not come between a call and its result
+	Stored bool // Responses: it comes from the provider's own store
 }
+
+// A Place is the index of a message or input item, and of a block in it.
+type Place struct{ Message, Block int }
 
 // ByModel reports whether the item is part of the model's output.
 func (it Item) ByModel() bool { return it.Kind >= Reasoning }
@@ -167,7 +183,10 @@ func (r *Request) Parse(body []byte) error {
 	return nil
 }
 
-func (r *Request) add(it Item) { r.History = append(r.History, it) }
+func (r *Request) add(it Item) {
+	it.Place = r.place
+	r.History = append(r.History, it)
+}
 
 // say adds a message's text under its role.
 func (r *Request) say(role, text string) {

@@ -76,7 +76,8 @@ type place struct {
 // value returns a value for s, and whether it is known to be finished.
 func (g *generator) value(node any, at place) (any, bool) {
 	s, _ := node.(schema)
-	if g.work -= len(at.key); !g.spend(s) || at.depth > maxDepth || node == false {
+	g.work -= len(at.key)
+	if affordable := g.spend(s); !affordable || at.depth > maxDepth || node == false {
 		return nil, false
 	}
 	if ref, ok := s["$ref"].(string); ok {
@@ -135,7 +136,8 @@ func (g *generator) flatten(s schema, parts []any) schema {
 		if ref, ok := part["$ref"].(string); ok {
 			part = merge(g.lookup(ref), without(part, "$ref"))
 		}
-		if s = merge(part, s); !g.spend(s) {
+		s = merge(part, s)
+		if affordable := g.spend(s); !affordable {
 			break
 		}
 	}

@@ -116,7 +116,8 @@ type speller struct {
 }
 
 func (s *speller) spell(re *syntax.Regexp) {
-	if s.room--; s.room < 0 {
+	s.room--
+	if s.room < 0 {
 		return
 	}
 	switch re.Op {

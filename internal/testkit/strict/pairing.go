@@ -1,12 +1,13 @@
 // Package strict refuses the histories that a strict provider refuses: broken
 // arguments, calls and results that do not pair up, and signed or stored output
-// that comes back changed.
+// that comes back where it does not belong.
 package strict
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -15,13 +16,29 @@ import (
 
 // Check returns the reason to refuse a request, or nil.
 func Check(req *provider.Request) error {
+	if n := len(req.History); req.Resumable && req.Flaw == "" && n > 0 && req.History[n-1].ByModel() {
+		return ResumptionError("resumption_token_required", "resumption.token: Only a token can continue this response.")
+	}
 	if req.Flaw != "" {
 		return errors.New(req.Flaw)
 	}
 	if err := checkPairs(req); err != nil {
 		return err
 	}
-	return checkSignatures(req)
+	switch req.Dialect {
+	case provider.Anthropic, provider.Bedrock:
+		return checkThinking(req)
+	case provider.Responses:
+		return checkReasoningItems(req)
+	case provider.Gemini:
+		return checkThoughtSignatures(req)
+	}
+	return nil
+}
+
+// refusal returns an HTTP 400 in a provider's own words.
+func refusal(format string, args ...any) provider.Failure {
+	return provider.Failure{Status: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
 }
 
 func checkPairs(req *provider.Request) error {
@@ -42,16 +59,24 @@ func checkPairs(req *provider.Request) error {
 			open = append(open, it)
 		case provider.Result:
 			at := slices.IndexFunc(open, func(call provider.Item) bool { return answers(req.Dialect, it, call) })
+			if at < 0 && req.Dialect == provider.Responses {
+				return refusal("No tool call found for function call output with call_id %s.", it.ID)
+			}
 			if at < 0 {
 				return fmt.Errorf("the tool result %q answers no call that comes just before it", it.ID+it.Name)
 			}
 			open = slices.Delete(open, at, at+1)
 		}
 	}
-	if len(open) > 0 {
-		return fmt.Errorf("the call %q to %q must be followed by its result", open[0].ID, open[0].Name)
+	switch {
+	case len(open) == 0:
+		return nil
+	case req.Dialect == provider.Responses && open[0].FreeForm:
+		return refusal("No tool output found for custom tool call %s.", open[0].ID)
+	case req.Dialect == provider.Responses:
+		return refusal("No tool output found for function call %s.", open[0].ID)
 	}
-	return nil
+	return fmt.Errorf("the call %q to %q must be followed by its result", open[0].ID, open[0].Name)
 }
 
 func idsOptional(dialect string) bool {
@@ -61,7 +86,7 @@ func idsOptional(dialect string) bool {
 func checkCall(dialect string, call provider.Item, open []provider.Item) error {
 	isObject := strings.HasPrefix(strings.TrimSpace(call.Text), "{") && json.Valid([]byte(call.Text))
 	switch {
-	case !call.FreeForm && !isObject:
+	case !call.FreeForm && !call.Stored && !isObject:
 		return fmt.Errorf("the arguments of the call %q in the history are not a JSON object", call.ID)
 	case call.Name == "":
 		return fmt.Errorf("the call %q has no name", call.ID)

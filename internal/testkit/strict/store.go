@@ -1,7 +1,6 @@
 package strict
 
 import (
-	"fmt"
 	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -26,22 +25,18 @@ func NewStore() *Store {
 	return &Store{conversations, items}
 }
 
-// Items returns a reply as history, with its arguments as they were meant or as they were sent.
-func Items(reply *provider.Reply, meant bool) []provider.Item {
+// Items returns a reply as history.
+func Items(reply *provider.Reply) []provider.Item {
 	var items []provider.Item
-	if reply.Signature != "" {
+	if reply.ReasoningID != "" {
 		items = append(items, provider.Item{Kind: provider.Reasoning, ItemID: reply.ReasoningID, Signature: reply.Signature})
 	}
 	if reply.Text != "" {
 		items = append(items, provider.Item{Kind: provider.Text, ItemID: reply.MessageID, Text: reply.Text})
 	}
 	for _, c := range reply.Calls {
-		args := c.Args
-		if !meant {
-			args = c.Sent()
-		}
 		items = append(items, provider.Item{
-			Kind: provider.Called, ItemID: c.ItemID, ID: c.ID, Name: c.Name, Text: args, FreeForm: c.FreeForm, KeepsSigned: true,
+			Kind: provider.Called, ItemID: c.ItemID, ID: c.ID, Name: c.Name, Text: c.Args, FreeForm: c.FreeForm, Stored: true,
 		})
 	}
 	return items
@@ -63,18 +58,14 @@ func (s *Store) Resolve(req *provider.Request) error {
 		}
 		stored, ok := s.items.Get(it.ItemID)
 		if !ok {
-			return fmt.Errorf("no item with the id %q is stored", it.ItemID)
-		}
-		rest := req.History[i+1:]
-		if stored.Kind == provider.Reasoning && (len(rest) == 0 || !rest[0].ByModel() && rest[0].Kind != provider.Reference) {
-			return fmt.Errorf("the reasoning item %q came back without the item that followed it", it.ItemID)
+			return refusal("Item with id '%s' not found. Items are not persisted when `store` is set to false.", it.ItemID)
 		}
 		req.History[i] = stored
 	}
 	if req.Previous != "" {
 		earlier, ok := s.conversations.Get(req.Previous)
 		if !ok {
-			return fmt.Errorf("no previous response with the id %q is stored", req.Previous)
+			return withCode("previous_response_not_found", refusal("Previous response with id '%s' not found.", req.Previous))
 		}
 		req.History = slices.Concat(earlier, req.History)
 	}

@@ -1,0 +1,53 @@
+package strict
+
+import (
+	"encoding/base64"
+	"regexp"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/testkit/provider"
+)
+
+// Gemini checks only that a signature is its own, and that the first call of each step has one.
+
+// signedCall matches the id of a call that was sent in a signed step.
+var signedCall = regexp.MustCompile(`_mock\w*_\d+` + SignedMark + `$`)
+
+// waivers are the documented stand-ins for a signature.
+var waivers = []string{"skip_thought_signature_validator", "context_engineering_is_the_way_to_go"}
+
+// waived also knows a waiver that an SDK has taken for bytes.
+func waived(signature string) bool {
+	return slices.ContainsFunc(waivers, func(waiver string) bool {
+		return standardAlphabet.Replace(signature) == standardAlphabet.Replace(waiver) ||
+			signature == base64.StdEncoding.EncodeToString([]byte(waiver))
+	})
+}
+
+func checkThoughtSignatures(req *provider.Request) error {
+	var missing error // counts only until the user speaks again
+	first := true
+	for _, it := range req.History {
+		if _, ours := unseal(it.Signature); it.Signature != "" && !ours && !waived(it.Signature) {
+			return refusal("Corrupted thought signature.")
+		}
+		switch it.Kind {
+		case provider.User:
+			first, missing = true, nil
+		case provider.Result:
+			first = true
+		case provider.Called:
+			if first && it.Signature == "" && signedCall.MatchString(it.ID) {
+				missing = MissingThoughtSignature(it)
+			}
+			first = false
+		}
+	}
+	return missing
+}
+
+// MissingThoughtSignature returns Gemini's refusal of a call that has none.
+func MissingThoughtSignature(call provider.Item) provider.Failure {
+	return refusal("Function call is missing a thought_signature in functionCall parts. This is required for tools to work correctly. "+
+		"Additional data, function call `default_api:%s` , position %d.", call.Name, call.Place.Message+1)
+}
