@@ -30,7 +30,7 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 func buildEnv(t *testing.T) []string {
 	t.Helper()
 	caches := strings.Split(run(t, "", nil, "go", "env", "GOCACHE", "GOMODCACHE"), "\n")
-	return rig.Env(t, "GOCACHE="+caches[0], "GOMODCACHE="+caches[1], "GOPROXY=off", "GOTOOLCHAIN=local")
+	return rig.Env(t, "GOCACHE="+caches[0], "GOMODCACHE="+caches[1], "GOFLAGS=-trimpath", "GOPROXY=off", "GOTOOLCHAIN=local")
 }
 
 func clone(t *testing.T) string {

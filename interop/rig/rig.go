@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 	"time"
 )
@@ -22,15 +21,18 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
-// Root returns the folder of the main module.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+// root is found before any test can leave its package's folder, which lies two below it.
+var root, _ = filepath.Abs(filepath.Join("..", ".."))
 
-// Binary builds the wholecall command and returns its path.
+// Root returns the folder of the main module.
+func Root() string { return root }
+
+// Binary returns the path of the wholecall command. It builds one unless INTEROP_BINARY names it.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if built := os.Getenv("INTEROP_BINARY"); built != "" {
+		return built
+	}
 	path := filepath.Join(t.TempDir(), "wholecall")
 	build := exec.Command("go", "build", "-o", path, "./cmd/wholecall")
 	build.Dir = Root()
