@@ -140,22 +140,28 @@ type Attempt struct {
 // Wire holds the bytes of a turn as they were read and written, after any
 // decompression, and what else is needed to judge them again.
 type Wire struct {
-	Tools      []Tool   `json:"tools,omitempty"`
-	MoreTools  bool     `json:"more_tools,omitempty"` // the request refers to tools that it does not declare
-	MustCall   bool     `json:"must_call,omitempty"`  // tool_choice demands a call
-	NoCalls    bool     `json:"no_calls,omitempty"`   // tool_choice forbids calls
-	Allowed    []string `json:"allowed,omitempty"`    // the only tools that tool_choice permits
-	Choices    int      `json:"choices,omitempty"`
-	JSONOutput bool     `json:"json_output,omitempty"` // the text itself was to be JSON
+	Tools         []Tool   `json:"tools,omitempty"`
+	MoreTools     bool     `json:"more_tools,omitempty"` // the request refers to tools that it does not declare
+	MustCall      bool     `json:"must_call,omitempty"`  // tool_choice demands a call
+	NoCalls       bool     `json:"no_calls,omitempty"`   // tool_choice forbids calls
+	Allowed       []string `json:"allowed,omitempty"`    // the only tools that tool_choice permits
+	Choices       int      `json:"choices,omitempty"`
+	JSONOutput    bool     `json:"json_output,omitempty"`    // the text itself was to be JSON
+	Serial        bool     `json:"serial,omitempty"`         // the request allowed one call a turn
+	ClientResumes bool     `json:"client_resumes,omitempty"` // the client asked the provider for resumption tokens
+
+	// Edition names the rules that the turn was judged by. It rises when a release would judge the same bytes differently.
+	Edition int `json:"edition,omitempty"`
 
 	// The parts of the Policy that a verdict depends on.
-	Hold          Hold       `json:"hold"`
-	Schema        SchemaMode `json:"schema"`
-	Leaks         LeakMode   `json:"leaks"`
-	Rules         []ToolRule `json:"rules,omitempty"`
-	MaxCalls      int        `json:"max_calls,omitempty"`
-	MaxNesting    int        `json:"max_nesting,omitempty"`
-	MaxWhitespace int        `json:"max_whitespace,omitempty"`
+	Hold          Hold         `json:"hold"`
+	Schema        SchemaMode   `json:"schema"`
+	Leaks         LeakMode     `json:"leaks"`
+	LeakFormats   []LeakFormat `json:"leak_formats,omitempty"`
+	Rules         []ToolRule   `json:"rules,omitempty"`
+	MaxCalls      int          `json:"max_calls,omitempty"`
+	MaxNesting    int          `json:"max_nesting,omitempty"`
+	MaxWhitespace int          `json:"max_whitespace,omitempty"`
 
 	Request   []byte `json:"request,omitempty"` // the client's body, if prompts are captured
 	Responses []Body `json:"responses"`         // one for each attempt

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/relay"
 )
 
@@ -80,6 +81,7 @@ func newWire(t *intake, p plan, result *relay.Result) *Wire {
 	req := t.request
 	w := &Wire{
 		MoreTools: req.MoreTools, MustCall: req.MustCall, NoCalls: req.NoCalls, Allowed: req.Allowed, Choices: req.Choices, JSONOutput: req.JSONOutput,
+		Serial: req.Serial, ClientResumes: req.ClientResumes, Edition: judge.Edition, LeakFormats: p.LeakFormats,
 		Hold: p.Hold, Schema: p.Schema, Leaks: p.Leaks, Rules: p.Tools, Sent: newBody(&result.Sent),
 		MaxCalls: p.Limits.Calls, MaxNesting: p.Limits.Nesting, MaxWhitespace: p.Limits.Whitespace,
 	}

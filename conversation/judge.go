@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall/args"
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
@@ -120,15 +122,29 @@ func (t *Turn) checkArgs(call *openCall) *Failure {
 	if failure := t.checkOriginal(call, tool); failure != nil {
 		return failure
 	}
-	if failure := classify(call.Args); failure != nil || tool.schema == nil {
-		return failure
+	return judgeArgs(call.Args, tool)
+}
+
+// judgeArgs is stricter than a proxy: the message is stored as it is, so a fault that could be mended fails too.
+func judgeArgs(text []byte, tool checkedTool) *Failure {
+	v := judge.Call(tool.Name, text, judge.Rules{
+		Request: &core.Request{Tools: core.Tools{{Name: tool.Name, Schema: tool.Schema}}},
+		Policy:  &core.Policy{Schema: core.SchemaEnforce}, Schemas: &schemas, TrustsEmpty: true,
+	})
+	if call := v.Calls[0]; call.Broken != nil || len(call.Edits) > 0 {
+		return classify(text)
 	}
-	if violation, err := tool.schema.Check(call.Args); err != nil {
-		return &Failure{Kind: "schema", Detail: "the arguments could not be checked: " + err.Error()}
-	} else if violation != nil {
-		return &Failure{Kind: "schema", Detail: violation.Message}
+	if len(v.Faults) == 0 {
+		return nil
 	}
-	return nil
+	switch f := v.Faults[0]; {
+	case f.Kind == core.ParameterSwallowed || f.Kind == core.TokenEndsValue:
+		return &Failure{Kind: "malformed", Detail: f.Detail}
+	case f.Kind == core.SchemaUnchecked:
+		return &Failure{Kind: "schema", Detail: "the arguments could not be checked: " + f.Detail}
+	default:
+		return &Failure{Kind: "schema", Detail: f.Detail}
+	}
 }
 
 // stillOpen reads the marks that Responses and Gemini put on a call that has not ended.

@@ -94,6 +94,12 @@ type Encoder interface {
 	Fail(dst []byte, f Failure) []byte
 }
 
+// A ChoiceSayer is an Encoder of several choices that can Say something in any of them.
+// Long held text is then kept without its frames.
+type ChoiceSayer interface {
+	SayIn(dst []byte, choice int, kind Kind, text []byte) []byte
+}
+
 // A Resumer is a Decoder whose provider can go on from the exact bytes at which a reply stopped.
 type Resumer interface {
 	// Resume follows an End that was Resumable. It returns the request for the rest of the reply

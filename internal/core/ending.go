@@ -52,6 +52,8 @@ type Ending struct {
 	// which satisfies a request that demands a call.
 	ServerCalls bool
 
+	// ServerActed is set if the server ran a tool that is not known to be harmless, so that the request must not be sent again.
+	ServerActed bool
 	// ChoseSilence is set if the wire shows that the model meant to say nothing.
 	ChoseSilence bool
 	// MoreTools is set if the reply itself declared or revealed tools.

@@ -2,6 +2,12 @@
 // what a response is made of, and the interfaces that a dialect implements.
 package core
 
+import (
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
 // A Kind says how the turn treats an Event.
 type Kind uint8
 
@@ -64,6 +70,8 @@ type Event struct {
 	// from the block's start on. A bound block that holds no Text or Reasoning shows
 	// the person nothing, so it waits for something that does, or for the calls.
 	Binding Binding
+	// Shows marks bound Content that the person does see, such as an image or a server's tool use.
+	Shows bool
 	// Finished is set on the event that ends a block which a continuation must give back:
 	// any bound block, and any item of a dialect that uses BindItem. It is the whole block
 	// as the provider takes it back. A bound block that is shown without it is BindOpaque.
@@ -85,6 +93,25 @@ type Event struct {
 	Text []byte
 
 	Call Header // for a CallPart
+}
+
+// Size returns what the event is charged while it is held. However short, it takes a place in a list.
+func (e *Event) Size() int {
+	const least = 128
+	return max(max(len(e.Raw), len(e.Data))+len(e.Text)+len(e.Finished), least)
+}
+
+// Clone returns an event that owns its bytes. Where Data lies inside Raw, they still share them.
+func (e *Event) Clone() Event {
+	c := *e
+	c.Raw, c.Text, c.Finished = slices.Clone(e.Raw), slices.Clone(e.Text), slices.Clone(e.Finished)
+	if rawjson.Within(e.Raw, e.Data) {
+		at := rawjson.Offset(e.Raw, e.Data)
+		c.Data = c.Raw[at : at+len(e.Data)]
+	} else {
+		c.Data = slices.Clone(e.Data)
+	}
+	return c
 }
 
 // A Header is what a CallPart says about its call besides a fragment of arguments.
@@ -118,6 +145,9 @@ type Call struct {
 	Args     []byte // one JSON object, unless FreeForm
 	FreeForm bool
 	BuiltIn  bool
+
+	// Unfinished marks the cut call of a client that resumes it itself. Args is then only a start.
+	Unfinished bool
 
 	// Sources holds the wire objects that the Decoder asked to keep, oldest first,
 	// so that the Encoder can carry their other fields over. A call promoted from

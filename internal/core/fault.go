@@ -1,6 +1,9 @@
 package core
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // A FaultKind names one thing that can go wrong. The names appear in logs,
 // reports and the journal, and docs/faults.md explains each.
@@ -39,6 +42,7 @@ const (
 	ToolChoice      FaultKind = "tool-choice"
 	DeniedTool      FaultKind = "denied-tool"
 	TextLeak        FaultKind = "text-leak"
+	NotApproved     FaultKind = "not-approved"
 	EmptyTurn       FaultKind = "empty-turn"
 	SchemaUnchecked FaultKind = "schema-unchecked"
 
@@ -84,17 +88,19 @@ const (
 	OverLimit  FaultKind = "limit"
 	Internal   FaultKind = "internal"
 	BadRequest FaultKind = "bad-request"
+	Shutdown   FaultKind = "shutdown"
 )
 
 // Origin says whose fault k most likely is: "provider", "model", "client" or "guard".
 func (k FaultKind) Origin() string {
 	switch k {
-	case OverLimit, Internal:
+	case OverLimit, Internal, Shutdown, SchemaUnchecked:
 		return "guard"
 	case BadRequest:
 		return "client"
 	case Malformed, Runaway, ServerParseError, MalformedSignal, TokenCap, TextLeak, StringifiedNested,
-		SchemaViolation, UnknownTool, ToolChoice, DeniedTool,
+		SchemaViolation, UnknownTool, ToolChoice, DeniedTool, NotApproved, EmptyTurn,
+		ParameterSwallowed, TokenEndsValue, ScalarAsString, ArgumentsWrapped, NameSpace, NameCase, CopiesDespiteSerial,
 		"code-fence", "control-chars", "trailing-comma", "unquoted-key", "single-quotes", "python-literal":
 		return "model"
 	}
@@ -113,7 +119,11 @@ func (k FaultKind) Transport() bool {
 
 // Slip reports whether k is a mistake in a call that is whole as the model wrote it.
 func (k FaultKind) Slip() bool {
-	return k == SchemaViolation || k == UnknownTool || k == ToolChoice || k == DeniedTool
+	switch k {
+	case SchemaViolation, SchemaUnchecked, UnknownTool, ToolChoice, DeniedTool, NotApproved, ParameterSwallowed, TokenEndsValue:
+		return true
+	}
+	return false
 }
 
 // FaultKinds lists kinds in the order they were found, each once.
@@ -124,6 +134,16 @@ func (k *FaultKinds) Add(kind FaultKind) {
 	if !slices.Contains(*k, kind) {
 		*k = append(*k, kind)
 	}
+}
+
+// LimitFault returns the fault for passing the named limit.
+func LimitFault(limit, detail string) *Fault {
+	return &Fault{Kind: OverLimit, Limit: limit, Detail: detail}
+}
+
+// NestingFault returns the fault for arguments that nest deeper than limit.
+func NestingFault(limit int) *Fault {
+	return LimitFault("nesting", fmt.Sprintf("the arguments nest deeper than %d", limit))
 }
 
 // A Fault is one thing that went wrong in an attempt.

@@ -79,3 +79,8 @@ func (p *Policy) Rule(tool string) Rule {
 	}
 	return found
 }
+
+// Forbids reports whether a slip rules out even a flagged delivery.
+func (p *Policy) Forbids(slip Fault) bool {
+	return slip.Kind == DeniedTool || slip.Kind == NotApproved || p.Rule(slip.Tool).Schema == SchemaEnforce
+}

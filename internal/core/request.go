@@ -9,7 +9,7 @@ type Request struct {
 	Model  string
 	Stream bool
 
-	Tools []Tool
+	Tools Tools
 
 	// MoreTools is set if the model may know tools that Tools does not list:
 	// stored with the provider, or loaded on demand. No name is then undeclared.
@@ -53,6 +53,34 @@ type Tool struct {
 	Schema   []byte // JSON Schema of the arguments; nil for a built-in or free-form tool
 	FreeForm bool
 }
+
+// Tools are the tools that a request declares.
+type Tools []Tool
+
+// Find returns the tool of that name, or nil.
+func (t Tools) Find(name string) *Tool {
+	for i := range t {
+		if t[i].Name == name {
+			return &t[i]
+		}
+	}
+	return nil
+}
+
+// Has reports whether a tool of that name is declared.
+func (t Tools) Has(name string) bool { return t.Find(name) != nil }
+
+// Names returns the tools' names.
+func (t Tools) Names() []string {
+	names := make([]string, len(t))
+	for i, tool := range t {
+		names[i] = tool.Name
+	}
+	return names
+}
+
+// MayCall reports whether the model may know any tool.
+func (r *Request) MayCall() bool { return len(r.Tools) > 0 || r.MoreTools }
 
 // A Change describes how a retry differs from the client's request. The zero Change is none.
 type Change struct {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/e2e/transcript"
+	"github.com/wholecall/wholecall/internal/engine/assemble"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/schema"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 )
@@ -31,13 +33,21 @@ func Setup(t testing.TB, d core.Dialect, target, body string) turn.Setup {
 	return turn.Setup{Dialect: d, Request: r, Policy: policy, Schemas: &schemas}
 }
 
+// A Verdict is the judge's, with its reply's ending and text at hand.
+type Verdict struct {
+	*judge.Verdict
+	End  core.Ending
+	Text []byte
+}
+
 // Judge returns the verdict on a reply that arrives in slices of a size.
-func Judge(s turn.Setup, reply []byte, size int) *turn.Verdict {
-	r := turn.NewReader(s, "")
+func Judge(s turn.Setup, reply []byte, size int) Verdict {
+	r := assemble.NewReader(s.Dialect, s.Request, s.Policy.Limits, "")
 	for slice := range slices.Chunk(reply, size) {
 		r.Feed(slice)
 	}
-	return r.Verdict(turn.Stop{Err: io.EOF})
+	v := judge.Reply(r.End(io.EOF), judge.Rules{Request: s.Request, Policy: s.Policy, Schemas: s.Schemas, NewID: core.NewCallID})
+	return Verdict{v, v.Reply.Ending, v.Reply.Said(core.Text)}
 }
 
 // Play answers a turn's attempts with replies, of which the last repeats, and returns all that
@@ -107,17 +117,17 @@ func Fuzz(f *testing.F, s turn.Setup, wellFramed func(sent []byte) bool) {
 		if len(sent) > 0 && !wellFramed(sent) {
 			t.Fatalf("badly framed: %q", sent)
 		}
-		if record.Outcome == turn.Refused && len(Judge(s, sent, len(sent)+1).Calls) > 0 {
+		if (record.Outcome == turn.Refused || record.Outcome == turn.Failed) && len(Judge(s, sent, len(sent)+1).Calls) > 0 {
 			t.Fatalf("a refused turn let a call out: %q", sent)
 		}
 	})
 }
 
-func summary(v *turn.Verdict) string {
+func summary(v Verdict) string {
 	var b bytes.Buffer
 	fmt.Fprintf(&b, "%s %q %+v %+v", v.Ending, v.Text, v.End, v.Faults)
 	for _, c := range v.Calls {
-		fmt.Fprintf(&b, " %q %q %q", c.SentID(), c.Name, c.Raw)
+		fmt.Fprintf(&b, " %q %q %q", c.Draft.ID, c.Name, c.Raw)
 	}
 	return b.String()
 }

@@ -1,12 +1,8 @@
-// Package turn decides what happens in one turn: what may reach the client and
-// when, what each attempt amounts to, and what to do next. It has no socket, no
-// clock and no knowledge of any dialect.
-//
-// A Reader judges one response. A Turn runs a Reader for each attempt, stages its
-// events, and answers every way in which an attempt can end with a Step:
+// Package turn joins assemble, judge, plan and stage into one turn. It has no socket,
+// no clock and no knowledge of any dialect. Every way in which an attempt can end leads to a Step:
 //
 //	Unreachable ───────────────┐
-//	HTTPError ─────────────────┼─▶ Step: Ask, Finish, Forward or Refuse
+//	HTTPError ─────────────────┼─▶ Reply ─▶ Verdict ─▶ Step: Ask, Approve, Finish, Forward or Refuse
 //	Begin, Feed…, End ─────────┘
 //
 // Bytes for the client gather in the Turn until Take is called.
@@ -17,7 +13,21 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/engine/assemble"
+	"github.com/wholecall/wholecall/internal/engine/judge"
+	"github.com/wholecall/wholecall/internal/engine/plan"
+	"github.com/wholecall/wholecall/internal/engine/schema"
+	"github.com/wholecall/wholecall/internal/engine/stage"
 )
+
+// A Setup is what a turn is run by.
+type Setup struct {
+	Dialect core.Dialect
+	Request *core.Request
+	Policy  *core.Policy
+	Schemas *schema.Cache
+	History history.Shape // nil where requests are not cured
+}
 
 // An Action is what the caller is to do next.
 type Action uint8
@@ -25,7 +35,7 @@ type Action uint8
 // The actions.
 const (
 	Continue Action = iota // the attempt is still being read
-	Ask                    // send Step.Body
+	Ask                    // send Step.Body, or Step.Resume
 	Finish                 // write what Take returns; the response is complete
 	Forward                // pass the upstream's HTTP error on as it is
 	Refuse                 // answer with Step.Failure as an HTTP error
@@ -36,51 +46,14 @@ const (
 type Step struct {
 	Action  Action
 	Failure core.Failure
+	Calls   []core.Call
+	Attempt int // whose HTTP error is forwarded, from 0: after cures, not the latest
 
 	Body         []byte           // nil for the request as it came
 	Resume       *core.Resumption // in place of Body: ask the same upstream for the rest of its reply
-	Calls        []core.Call      // to be approved
 	NextUpstream bool
 	Backoff      int           // how many times the pause has doubled; 0 for no pause
 	Wait         time.Duration // the least pause, which the upstream asked for
-}
-
-// The outcomes of a Record, spelled as the public ones.
-const (
-	Clean     = "clean"
-	Mended    = "mended"
-	Retried   = "retried"
-	Flagged   = "flagged"
-	Repaired  = "repaired"
-	Refused   = "refused"
-	Failed    = "failed"
-	Abandoned = "abandoned"
-)
-
-// A Record is the story of a turn so far.
-type Record struct {
-	Outcome  string // empty until the turn has ended
-	Message  string
-	Attempts []AttemptRecord
-	Calls    []core.Call
-	Warnings []string
-
-	// Cures are those in the request that was accepted, and Healed what they changed.
-	Cures  []core.Cure
-	Healed []history.Change
-	GaveUp bool // the turn was refused in words that make the client try again
-}
-
-// An AttemptRecord is the story of one attempt.
-type AttemptRecord struct {
-	Change         string
-	Cap            int
-	Ending, Reason string
-	Faults         []core.Fault
-	Usage          core.Usage
-	Output, Held   int // bytes
-	Discarded      bool
-	SavedTokens    int // output that a resumption did not have to write again
 }
 
 // A Turn is one client request, across all its attempts. It is not safe for concurrent use.
@@ -91,158 +64,147 @@ type Turn struct {
 	// BudgetSpent is set by the caller, before each ending, while the upstream's retry budget has no room.
 	BudgetSpent bool
 
-	id        string
-	fallbacks int // upstreams not yet tried
+	id    string
+	state plan.State
+	stage *stage.Stage
 
-	encoder  core.Encoder
-	out      []byte
-	holdsAll bool
-	open     bool // bytes have gone to the client, so the status is settled
-	shown    bool // some of them are output, which cannot be taken back
-	said     bool // some of them are text
-	signed   bool
+	cured  *core.Request // the client's request, with the cures so far
+	sent   *core.Request // and with the changes of the latest attempt
+	cures  []core.Cure
+	healed []history.Change
 
-	ledgers   [2]ledger // for Text and Reasoning
-	remembers bool      // what is shown goes into them
+	current *attempt // the one being read or resumed
+	standby *attempt
+	first   *attempt // the first that was rejected and cured
 
-	current *attempt
-	standby *standby
-	change  core.Change
-	tally   tally
+	pending *delivery // waits for approval
 }
 
-// An attempt is a Reader and what it has staged.
+// An attempt is one reply, which several requests bring if it is resumed.
 type attempt struct {
-	*Reader
-	number  int // from 0
-	queue   []item
-	waiting int // how many items at its front wait for something to show
-
-	spliced   bool // an earlier attempt has shown something
-	corrected bool // it answers feedback that the client never sees
+	first, last int // their places in the Record
+	reader      *assemble.Reader
+	staged      *stage.Attempt
+	verdict     *judge.Verdict
 }
 
 // New starts a turn that has a number of fallback upstreams.
 func New(s Setup, id string, fallbacks int) *Turn {
-	r := s.Request
-	t := &Turn{
-		Setup: s, id: id, fallbacks: fallbacks, signed: r.Signed,
-		holdsAll:  s.Policy.Hold == core.HoldTurn || r.JSONOutput || r.Choices > 1,
-		remembers: len(r.Tools) > 0 || r.MoreTools,
+	return &Turn{
+		Setup: s, Record: Record{Attempts: []AttemptRecord{{Cap: s.Request.Cap}}}, id: id, cured: s.Request, sent: s.Request,
+		state: plan.Start(s.Request, s.Policy, fallbacks, core.NewCallID), stage: stage.New(s.Dialect, s.Request, s.Policy),
 	}
-	t.Record.Attempts = append(t.Record.Attempts, AttemptRecord{Cap: r.Cap})
-	return t
 }
 
 // Begin starts reading a 2xx response.
 func (t *Turn) Begin(contentType string) {
-	a := &attempt{Reader: NewReader(t.Setup, contentType), number: len(t.Record.Attempts) - 1}
-	t.current, t.tally.accepted, a.forgets = a, true, !t.remembers
-	if t.Policy.Hold == core.HoldNone {
+	n := len(t.Record.Attempts) - 1
+	if t.current != nil {
+		t.current.last = n
+		t.current.reader.GoOn()
 		return
 	}
-	a.spliced, a.corrected = t.shown, t.change.Feedback != nil
-	if t.encoder == nil {
-		t.encoder = t.Dialect.NewEncoder(t.Request, t.Request.Stream)
+	a := &attempt{first: n, last: n, reader: assemble.NewReader(t.Dialect, t.Request, t.Policy.Limits, contentType)}
+	a.reader.Forgets, t.current = !t.Request.MayCall(), a
+	if t.Policy.Hold != core.HoldNone {
+		a.staged = t.stage.Begin(n, t.last().Change == ChangeFeedback)
+		a.reader.Listener = a.staged
 	}
-	a.onStart = func(streams bool) {
-		if !t.attach(streams) {
-			a.giveUp(core.Fault{Kind: core.CutStream, Detail: "the reply is a document where a stream was begun"})
-		}
-	}
-	a.onEvent = func(e *core.Event, call *draft) { t.stage(a, e, call) }
-}
-
-// attach readies the encoder for an attempt's events.
-func (t *Turn) attach(streams bool) bool {
-	if t.open {
-		return t.encoder.Resume(streams)
-	}
-	t.encoder = t.Dialect.NewEncoder(t.Request, streams)
-	return true
 }
 
 // Feed takes the next bytes of the response, and reports whether no more are needed.
-func (t *Turn) Feed(data []byte) (done bool) {
-	return t.current.Feed(data)
+func (t *Turn) Feed(data []byte) (done bool) { return t.current.reader.Feed(data) }
+
+// ErrStall is the error to end an attempt with if the upstream fell silent.
+var ErrStall = judge.ErrStall
+
+// End follows the response that Begin started. err is nil if Feed needed no more, and io.EOF if the body ended in good order.
+func (t *Turn) End(err error, eofIsClean bool) Step {
+	return t.conclude(t.current, t.current.reader.End(err), eofIsClean)
 }
 
-// Approved follows the action Approve. A denial is the hook's error, or nil.
-func (t *Turn) Approved(error) Step { panic("not yet asked for") }
-
-// Abort ends the turn for a reason of the guard's own, such as a limit.
-func (t *Turn) Abort(f core.Fault) Step {
-	if a := t.current; a != nil {
-		t.last().Output, t.last().Held = a.output, a.held
-	}
-	t.note(EndCut, f.Detail, f)
-	return t.refuse(f, f.Limit == "memory")
+// Unreachable follows a request that got no response. mayHaveArrived is false if it surely was not sent.
+func (t *Turn) Unreachable(err error, mayHaveArrived bool) Step {
+	return t.conclude(nil, &core.Reply{Stop: core.Stop{Err: err, NoResponse: true, Unsent: !mayHaveArrived}}, false)
 }
 
-// Abandon records that the client has gone.
-func (t *Turn) Abandon() {
-	record := t.last()
-	if t.Record.Outcome == "" && record.Ending == "" {
-		record.Ending, record.Reason = EndCut, "the client hung up"
+// An HTTPError is a response whose status is not 2xx.
+type HTTPError struct {
+	Status     int
+	Body       []byte // decompressed; its start, if it is long
+	RetryAfter time.Duration
+	Final      bool // it says x-should-retry: false
+}
+
+// HTTPError follows such a response.
+func (t *Turn) HTTPError(e HTTPError) Step {
+	stop := core.Stop{Status: e.Status, RetryAfter: e.RetryAfter, NoRetry: e.Final}
+	return t.conclude(nil, &core.Reply{Ending: t.Dialect.ReadError(e.Status, e.Body), Stop: stop}, false)
+}
+
+// conclude judges the latest request's reply, and takes the next step. a is nil if there was no 2xx.
+func (t *Turn) conclude(a *attempt, reply *core.Reply, eofIsClean bool) Step {
+	v := judge.Reply(reply, judge.Rules{
+		Request: t.Request, Policy: t.Policy, Schemas: t.Schemas, NewID: core.NewCallID,
+		Cap: t.last().Cap, EOFIsClean: eofIsClean, TrustsEmpty: t.state.WroteEmpty,
+	})
+	t.record(a, v)
+	switch n := len(t.Record.Attempts) - 1; {
+	case a != nil && t.Policy.Hold == core.HoldNone:
+		return t.observe(v)
+	case a == nil && t.current != nil: // a resumption has failed, so the reply stands as it was
+		a, v, t.state.ResumeFailed = t.current, t.current.verdict, true
+	case a == nil:
+		a = &attempt{first: n, last: n}
 	}
-	if t.Record.Outcome == "" {
-		if t.Record.Outcome = Clean; len(t.Record.Attempts) > 1 || len(record.Faults) > 0 {
-			t.Record.Outcome = Refused
-		}
+	t.current = nil
+	return t.next(a, v)
+}
+
+// KeepAlive opens the response if need be, and writes something harmless to it.
+func (t *Turn) KeepAlive() {
+	switch {
+	case t.Record.Outcome != "":
+	case t.current != nil:
+		t.stage.KeepAlive(t.current.staged)
+	case t.pending != nil:
+		t.stage.KeepAlive(t.pending.attempt.staged)
+	default:
+		t.stage.KeepAlive(nil)
 	}
 }
 
 // Lend gives the Turn a buffer for the client's bytes, until the next Take.
-func (t *Turn) Lend(buffer []byte) { t.out = buffer[:0] }
+func (t *Turn) Lend(buffer []byte) { t.stage.Out = buffer[:0] }
 
 // Take returns the bytes that are ready for the client.
 func (t *Turn) Take() (out []byte) {
-	out, t.out = t.out, nil
+	out, t.stage.Out = t.stage.Out, nil
 	return out
 }
 
 // Output returns the media type of the client's response, and whether it is a stream.
-func (t *Turn) Output() (contentType string, streams bool) {
-	return t.encoder.ContentType(), t.encoder.Streams()
-}
+func (t *Turn) Output() (contentType string, streams bool) { return t.stage.Output() }
 
 // Footprint returns roughly how many bytes the turn keeps.
-func (t *Turn) Footprint() (n int) {
-	if a := t.current; a != nil {
-		n = a.held + len(a.buffer) + a.kept()
+func (t *Turn) Footprint() int {
+	n := t.stage.Kept()
+	if t.current != nil {
+		n += t.current.reader.Footprint()
 	}
-	if t.standby != nil && t.standby.attempt != t.current {
-		n += t.standby.attempt.held
+	if t.standby != nil {
+		n += t.standby.reader.Footprint()
 	}
 	return n
 }
 
 // A HeldCall is a call that is being held.
-type HeldCall struct {
-	Tool string
-	Args []byte // valid until the next call on the Turn
-}
+type HeldCall = assemble.HeldCall
 
 // Holding returns the calls that are being held back.
-func (t *Turn) Holding() (held []HeldCall) {
+func (t *Turn) Holding() []HeldCall {
 	if t.current == nil || t.Policy.Hold == core.HoldNone {
 		return nil
 	}
-	for _, d := range t.current.calls.drafts {
-		text := d.text
-		if len(text) == 0 && len(d.statements) > 0 {
-			text = d.statements[len(d.statements)-1]
-		}
-		held = append(held, HeldCall{Tool: d.name.first, Args: text})
-	}
-	return held
-}
-
-func (t *Turn) last() *AttemptRecord { return &t.Record.Attempts[len(t.Record.Attempts)-1] }
-
-// note records how the latest attempt ended.
-func (t *Turn) note(ending, reason string, faults ...core.Fault) {
-	record := t.last()
-	record.Ending, record.Reason, record.Faults = ending, reason, append(record.Faults, faults...)
-	record.Discarded = len(faults) > 0
+	return t.current.reader.Calls()
 }

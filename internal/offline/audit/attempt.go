@@ -6,6 +6,7 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/offline/inspect"
 )
@@ -16,7 +17,11 @@ func (a *auditor) checkAttempt(n int) *inspect.Result {
 		a.gap(Clipped)
 		return nil
 	}
-	v, err := a.judge(n)
+	if a.Attempts[n].Change == turn.ChangeResume || a.Wire.ClientResumes && a.Attempts[n].Ending == judge.EndCapped {
+		a.gap(Resumed)
+		return nil
+	}
+	v, err := a.judgeAgain(n)
 	if err != nil {
 		a.find(DamagedRecord, "%v", err)
 		return nil
@@ -24,13 +29,14 @@ func (a *auditor) checkAttempt(n int) *inspect.Result {
 	recorded := a.Attempts[n]
 	switch {
 	case recorded.Status/100 != 2:
-		if recorded.Ending == turn.EndClean {
+		if recorded.Ending == judge.EndClean {
 			a.find(WrongVerdict, "attempt %d is recorded as ending clean, but its status is %d", n+1, recorded.Status)
 		}
-	case a.Status == wholecall.StatusClientGone && n == len(a.Attempts)-1 && recorded.Ending == turn.EndCut && len(a.faultsOf(n)) == 0:
+	case a.Status == wholecall.StatusClientGone && n == len(a.Attempts)-1 && recorded.Ending == judge.EndCut && len(a.faultsOf(n)) == 0:
 		a.gap(ClientGone) // before the attempt was judged
 	case a.cutShort(n, &v):
 		a.gap(CutShort)
+	case !a.isCurrent():
 	case recorded.Ending != v.Ending:
 		a.find(WrongVerdict, "attempt %d is recorded as ending %s, but its bytes end %s", n+1, recorded.Ending, v.Ending)
 	default:
@@ -39,9 +45,9 @@ func (a *auditor) checkAttempt(n int) *inspect.Result {
 	return &v
 }
 
-// judge reads an attempt's bytes. A leaked call is not promoted in a signed turn, and only
+// judgeAgain reads an attempt's bytes. A leaked call is not promoted in a signed turn, and only
 // the request may say that it is one. Such a leak stays text, which is always allowed.
-func (a *auditor) judge(n int) (inspect.Result, error) {
+func (a *auditor) judgeAgain(n int) (inspect.Result, error) {
 	r, wire := *a.Report, *a.Wire
 	leftAsText := func(f wholecall.Fault) bool { return f.Kind == string(core.TextLeak) && !f.Mended }
 	if wire.Leaks == wholecall.LeaksPromote && slices.ContainsFunc(a.faultsOf(n), leftAsText) {
@@ -71,7 +77,7 @@ func (a *auditor) cutShort(n int, v *inspect.Result) bool {
 			continue
 		}
 		switch core.FaultKind(f.Kind) {
-		case core.OverLimit, core.Internal, core.SignedSplice:
+		case core.OverLimit, core.Internal, core.SignedSplice, core.NotApproved, core.SchemaUnchecked, core.Shutdown:
 			return true
 		case core.CutStream: // a document cannot always go on from a stream
 			if n > 0 && a.Stream && strings.HasPrefix(a.Wire.Responses[n].ContentType, "application/json") {
@@ -86,7 +92,7 @@ func (a *auditor) compareFaults(n int, v *inspect.Result) {
 	recorded := a.faultsOf(n)
 	for _, f := range v.Faults {
 		switch {
-		case has(recorded, f):
+		case has(recorded, f) || f.Kind == string(core.SchemaUnchecked): // how long a check takes is not in the bytes
 		case f.Mended && a.Wire.Hold != wholecall.HoldNone:
 			a.find(UnrecordedEdit, "attempt %d needs the edit %s, which is not recorded", n+1, f.Kind)
 		default:
@@ -95,7 +101,7 @@ func (a *auditor) compareFaults(n int, v *inspect.Result) {
 	}
 	repaired := a.Outcome == wholecall.Repaired && v.Repaired != nil && !a.Attempts[n].Discarded
 	for _, f := range recorded {
-		if !has(v.Faults, f) && (!repaired || !f.Mended) {
+		if !has(v.Faults, f) && f.Kind != string(core.SchemaUnchecked) && (!repaired || !f.Mended) {
 			a.find(WrongVerdict, "attempt %d is recorded with the fault %s, which its bytes do not show", n+1, f.Kind)
 		}
 	}

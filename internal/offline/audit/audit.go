@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/offline/inspect"
 )
 
@@ -51,6 +52,7 @@ const (
 	ClientGone     Gap = "client-gone"
 	CutShort       Gap = "cut-short"
 	NotHeld        Gap = "not-held"
+	Resumed        Gap = "resumed"
 )
 
 // Explain says what the gap means.
@@ -62,6 +64,7 @@ func (g Gap) Explain() string {
 		Redacted:       "a credential in the bytes was overwritten",
 		ClientGone:     "the client hung up, so what it received is not known",
 		CutShort:       "wholecall ended an attempt for a reason that its bytes do not show, such as a limit",
+		Resumed:        "the reply came in several responses, or the client was left to resume it",
 		NotHeld:        "hold was none, so faults went to the client as they came",
 	}[g]
 }
@@ -76,7 +79,7 @@ type Result struct {
 type auditor struct {
 	*wholecall.Report
 	result   Result
-	verdicts []*inspect.Result // for each attempt; nil where its bytes are clipped
+	verdicts []*inspect.Result // for each attempt; nil where its bytes are not all of it
 }
 
 func (a *auditor) find(kind Kind, format string, args ...any) {
@@ -92,8 +95,8 @@ func (a *auditor) gap(g Gap) {
 // Turn audits one turn.
 func Turn(r *wholecall.Report) Result {
 	a := auditor{Report: r}
-	if r.Outcome == wholecall.Refused && len(r.Calls) > 0 {
-		a.find(WrongOutcome, "the turn is recorded as refused, and also as delivering %s", r.Calls[0].Name)
+	if a.deliversNothing() && len(r.Calls) > 0 {
+		a.find(WrongOutcome, "the turn is recorded as %s, and also as delivering %s", r.Outcome, r.Calls[0].Name)
 	}
 	switch {
 	case r.Wire == nil:
@@ -107,6 +110,15 @@ func Turn(r *wholecall.Report) Result {
 	}
 	return a.result
 }
+
+// deliversNothing reports whether the outcome rules out any call. Under hold none, bytes go out whatever follows them.
+func (a *auditor) deliversNothing() bool {
+	held := a.Wire == nil && a.Status/100 != 2 || a.Wire != nil && a.Wire.Hold != wholecall.HoldNone
+	return a.Outcome == wholecall.Refused || held && (a.Outcome == wholecall.Failed || a.Outcome == wholecall.Abandoned)
+}
+
+// isCurrent reports whether the turn was judged by today's rules, so that its faults and outcome must be today's too.
+func (a *auditor) isCurrent() bool { return a.Wire.Edition == judge.Edition }
 
 func (a *auditor) checkBytes() {
 	for n := range a.Attempts {
@@ -135,7 +147,7 @@ func (a *auditor) redactionExplains(f Finding) bool {
 	case DroppedCall, AddedCall, MissingFinish, BrokenCall:
 		return false
 	case ForbiddenCall:
-		return a.Outcome != wholecall.Refused
+		return !a.deliversNothing()
 	}
 	return true
 }

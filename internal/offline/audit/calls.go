@@ -33,6 +33,12 @@ func (a *auditor) compareCalls(n int, made, sent []inspect.Call) {
 }
 
 func (a *auditor) compareCall(n int, made, sent inspect.Call, idTaken bool) {
+	if !a.isCurrent() && made.RawName == sent.RawName { // its edition may not have known today's mends
+		made.Name = sent.Name
+		if args.Equal(made.Raw, sent.Raw) {
+			made.Args = sent.Raw
+		}
+	}
 	switch {
 	case made.Name != sent.Name:
 		a.find(WrongTool, "attempt %d called %s, but the call was sent to %s", n+1, made.Name, sent.Name)

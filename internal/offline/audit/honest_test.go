@@ -88,8 +88,8 @@ func TestHonestJournal(t *testing.T) {
 		t.Errorf("%s: %s: %s", story, f.Kind, f.Detail)
 	}
 	stats, err := j.Stats(t.Context(), time.Time{}, time.Time{})
-	if err != nil || len(stats.Outcomes) != 6 {
-		t.Errorf("the turns should have all six outcomes: %v, %v", stats.Outcomes, err)
+	if err != nil || len(stats.Outcomes) != 7 {
+		t.Errorf("the turns should have every outcome but abandoned: %v, %v", stats.Outcomes, err)
 	}
 	t.Logf("%d turns: %d verified, gaps %v", summary.Turns, summary.Verified, summary.Gaps)
 }

@@ -6,9 +6,8 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/core"
-	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/offline/inspect"
-	"github.com/wholecall/wholecall/internal/text/glob"
 )
 
 // checkSent holds what the client got against the attempts and the outcome.
@@ -27,10 +26,12 @@ func (a *auditor) checkSent() {
 		a.gap(ClientGone)
 	}
 	switch {
-	case a.Outcome == wholecall.Refused:
+	case a.Outcome == wholecall.Failed && a.Status/100 != 2 && !gone && a.forwarded() >= 0:
+		a.checkPassage(a.forwarded(), gone)
+	case a.deliversNothing():
 		a.checkRefusal(&sent, gone)
 	case a.Wire.Hold == wholecall.HoldNone || a.Status/100 != 2 && !gone:
-		a.checkPassage(gone)
+		a.checkPassage(len(a.Attempts)-1, gone)
 	case !gone || len(sent.Calls) > 0:
 		a.checkDelivery(&sent)
 	}
@@ -38,7 +39,7 @@ func (a *auditor) checkSent() {
 
 func (a *auditor) checkRefusal(sent *inspect.Result, gone bool) {
 	for _, c := range sent.Calls {
-		a.find(ForbiddenCall, "the turn is recorded as refused, but a call to %s was sent", c.Name)
+		a.find(ForbiddenCall, "the turn is recorded as %s, but a call to %s was sent", a.Outcome, c.Name)
 	}
 	if gone {
 		return
@@ -47,15 +48,19 @@ func (a *auditor) checkRefusal(sent *inspect.Result, gone bool) {
 		a.find(MissingFinish, "the refusal ends with neither an error nor a finish")
 	}
 	last := len(a.Attempts) - 1
-	// An answer to feedback that makes no call leaves the original fault standing.
-	if v := a.verdicts[last]; v != nil && v.Whole && !a.cutShort(last, v) && (len(v.Calls) > 0 || a.Attempts[last].Change != "feedback") {
-		a.find(WrongOutcome, "the turn is recorded as refused, but its last attempt is whole")
+	// An answer to a changed request that makes no call leaves the original fault standing.
+	if v := a.verdicts[last]; a.isCurrent() && v != nil && v.Whole && !a.cutShort(last, v) && (len(v.Calls) > 0 || a.Attempts[last].Change == "") {
+		a.find(WrongOutcome, "the turn is recorded as %s, but its last attempt is whole", a.Outcome)
 	}
 }
 
+// forwarded returns the attempt whose HTTP error went to the client, or -1.
+func (a *auditor) forwarded() int {
+	return slices.IndexFunc(a.Attempts, func(t wholecall.Attempt) bool { return !t.Discarded && t.Status/100 != 2 })
+}
+
 // checkPassage checks a response that was forwarded as it came: an HTTP error, or anything under hold none.
-func (a *auditor) checkPassage(gone bool) {
-	last := len(a.Attempts) - 1
+func (a *auditor) checkPassage(last int, gone bool) {
 	v := a.verdicts[last]
 	if v == nil {
 		return
@@ -66,6 +71,8 @@ func (a *auditor) checkPassage(gone bool) {
 	}
 	switch {
 	case gone:
+	case a.Status/100 != 2 || v.Ending == judge.EndFinal && has(v.Faults, wholecall.Fault{Kind: string(core.InBandError), Call: len(v.Calls)}):
+		a.expect(wholecall.Failed)
 	case len(v.Faults) > 0 || a.cutShort(last, v):
 		a.gap(NotHeld)
 		a.expect(wholecall.Flagged)
@@ -75,8 +82,14 @@ func (a *auditor) checkPassage(gone bool) {
 }
 
 func (a *auditor) checkDelivery(sent *inspect.Result) {
+	if a.Wire.ClientResumes && a.Attempts[len(a.Attempts)-1].Ending == judge.EndCapped {
+		return
+	}
 	a.checkWhole(sent)
 	a.checkListed(sent.Calls)
+	if slices.Contains(a.result.Gaps, Resumed) {
+		return
+	}
 
 	n := slices.IndexFunc(a.Attempts, func(t wholecall.Attempt) bool { return !t.Discarded })
 	if n < 0 || slices.ContainsFunc(a.Attempts[n+1:], func(t wholecall.Attempt) bool { return !t.Discarded }) {
@@ -93,7 +106,7 @@ func (a *auditor) checkDelivery(sent *inspect.Result) {
 		a.checkRepairs(n, v)
 		a.compareCalls(n, v.Repaired, sent.Calls)
 		a.expect(wholecall.Repaired)
-	case v.Ending == turn.EndClean && !slices.ContainsFunc(v.Faults, a.spoils):
+	case v.Ending == judge.EndClean && !slices.ContainsFunc(v.Faults, a.spoils):
 		a.compareCalls(n, v.Calls, sent.Calls)
 		a.expect(wholecall.Flagged)
 	case len(sent.Calls) > 0:
@@ -105,7 +118,7 @@ func (a *auditor) checkDelivery(sent *inspect.Result) {
 
 // checkWhole requires a response that a client can use as it stands.
 func (a *auditor) checkWhole(sent *inspect.Result) {
-	if sent.Ending != turn.EndClean {
+	if sent.Ending != judge.EndClean {
 		a.find(MissingFinish, "the response that was sent ends %s", sent.Ending)
 		return
 	}
@@ -113,6 +126,7 @@ func (a *auditor) checkWhole(sent *inspect.Result) {
 		switch {
 		case f.Kind == string(core.TerminatorMissing) || f.Kind == string(core.FinishMismatch):
 			a.find(MissingFinish, "the response that was sent has the fault %s", f.Kind)
+		case f.Kind == string(core.NameSpace) && !a.isCurrent():
 		case f.Call > 0:
 			a.find(BrokenCall, "call %d, to %s, was sent with the fault %s", f.Call, f.Tool, f.Kind)
 		case len(sent.Calls) > 0:
@@ -133,23 +147,22 @@ func (a *auditor) checkRepairs(n int, v *inspect.Result) {
 // spoils reports whether f rules out even a flagged delivery.
 func (a *auditor) spoils(f wholecall.Fault) bool {
 	switch kind := core.FaultKind(f.Kind); {
-	case f.Mended || kind == core.TextLeak:
+	case f.Mended || kind == core.TextLeak || kind == core.EmptyTurn:
 		return false
-	case !kind.Slip() || kind == core.DeniedTool:
-		return true
+	case !a.isCurrent() && kind.Slip():
+		return kind == core.DeniedTool
 	}
-	for _, rule := range a.Wire.Rules {
-		if rule.Schema != "" && glob.Match(rule.Match, f.Tool) {
-			return rule.Schema == wholecall.SchemaEnforce
-		}
-	}
-	return a.Wire.Schema == wholecall.SchemaEnforce
+	slip := core.Fault{Kind: core.FaultKind(f.Kind), Tool: f.Tool}
+	return !slip.Kind.Slip() || inspect.Rules(a.Wire).Policy.Forbids(slip)
 }
 
 // unspoiled returns the outcome of a turn that ended with v, which has no open fault.
 func (a *auditor) unspoiled(v *inspect.Result) wholecall.Outcome {
 	healed := slices.ContainsFunc(a.Faults, func(f wholecall.Fault) bool { return f.Attempt == 0 && f.Mended })
+	unchecked := slices.ContainsFunc(a.faultsOf(len(a.Attempts)-1), func(f wholecall.Fault) bool { return f.Kind == string(core.SchemaUnchecked) })
 	switch {
+	case unchecked:
+		return wholecall.Flagged
 	case len(a.Attempts) > 1:
 		return wholecall.Retried
 	case len(v.Faults) > 0 || healed:
@@ -159,7 +172,7 @@ func (a *auditor) unspoiled(v *inspect.Result) wholecall.Outcome {
 }
 
 func (a *auditor) expect(outcome wholecall.Outcome) {
-	if a.Outcome != outcome {
+	if a.Outcome != outcome && a.isCurrent() {
 		a.find(WrongOutcome, "the turn is recorded as %s, but its bytes make it %s", a.Outcome, outcome)
 	}
 }

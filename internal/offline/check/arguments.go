@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +10,8 @@ import (
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/core"
-	"github.com/wholecall/wholecall/internal/engine/schema"
+	"github.com/wholecall/wholecall/internal/engine/judge"
+	"github.com/wholecall/wholecall/internal/offline/inspect"
 )
 
 func readArguments(text []byte, o Options) (Report, error) {
@@ -19,24 +21,27 @@ func readArguments(text []byte, o Options) (Report, error) {
 	}
 	text = trimFinalLines(text)
 	r := Report{Dialect: Arguments, Calls: []Call{{Name: name, Raw: string(text)}}}
-	call, s := &r.Calls[0], schemaOf(o.Tools, name)
-
-	result, err := args.Mend(text, args.Options{Fits: fits(s)})
-	if e, refused := errors.AsType[*args.Error](err); refused {
-		r.Faults = []Fault{{Kind: e.State.String(), Call: 1, Offset: &e.Offset, Path: e.Path, Detail: e.Reason}}
+	call, rules := &r.Calls[0], inspect.Rules(&wholecall.Wire{Tools: o.Tools})
+	v := judge.Call(cmp.Or(name, "unnamed"), text, rules)
+	judged := v.Calls[0]
+	if f := judged.Broken; f != nil {
+		r.Faults = []Fault{{Kind: string(f.Kind), Call: 1, Offset: &f.Offset, Path: f.Path, Detail: f.Detail}}
 		if o.Repair {
-			call.Repair = repair(text, fits(s))
+			call.Repair = repair(text, rules.ArgsOptions(name))
 		}
 		return r, nil
 	}
-	for _, edit := range edits(result) {
+
+	for _, edit := range edits(judged.Edits) { // these say more than their faults do
 		edit.Call = 1
 		r.Faults = append(r.Faults, edit)
 	}
-	if s != nil {
-		result.Text = r.checkSchema(s, result.Text)
+	for _, f := range v.Faults {
+		if !slices.ContainsFunc(judged.Edits, func(e args.Edit) bool { return e.Rule == string(f.Kind) }) {
+			r.Faults = append(r.Faults, Fault{Kind: string(f.Kind), Call: 1, Path: f.Path, Detail: f.Detail, Mended: f.Mended})
+		}
 	}
-	call.Arguments = new(string(result.Text))
+	call.Arguments, r.Warnings = new(string(judged.Args)), v.Warnings
 	return r, nil
 }
 
@@ -64,45 +69,9 @@ func chooseTool(o Options) (string, error) {
 	return "", fmt.Errorf("no tool is named %q; there are: %s", o.Tool, strings.Join(names, ", "))
 }
 
-// checkSchema adds what s finds in object, and returns it as it would be delivered.
-func (r *Report) checkSchema(s *schema.Schema, object []byte) []byte {
-	object, paths := s.Unwrap(object)
-	for _, path := range paths {
-		r.Faults = append(r.Faults, Fault{Kind: string(core.StringifiedNested), Call: 1, Path: path, Mended: true})
-	}
-	if violation, err := s.Check(object); err != nil {
-		r.Warnings = append(r.Warnings, "the schema was not checked: "+err.Error())
-	} else if violation != nil {
-		r.Faults = append(r.Faults, Fault{Kind: string(core.SchemaViolation), Call: 1, Path: violation.Path, Detail: violation.Message})
-	}
-	return object
-}
-
-// schemaOf returns nil if no tool of that name has a schema.
-func schemaOf(tools []wholecall.Tool, name string) *schema.Schema {
-	i := slices.IndexFunc(tools, func(tool wholecall.Tool) bool { return tool.Name == name })
-	if i < 0 || tools[i].Schema == nil {
-		return nil
-	}
-	return new(schema.Cache).Get(tools[i].Schema)
-}
-
-func fits(s *schema.Schema) func([]byte) bool {
-	if s == nil {
-		return nil
-	}
-	return func(object []byte) bool {
-		if args.Equal(object, []byte("{}")) {
-			return !s.Requires()
-		}
-		violation, _ := s.Check(object) // a skipped check objects to nothing
-		return violation == nil
-	}
-}
-
 // repair returns nil for text that needs no closing.
-func repair(text []byte, fits func([]byte) bool) *Repair {
-	result, err := args.Repair(text, args.Options{Fits: fits})
+func repair(text []byte, options args.Options) *Repair {
+	result, err := args.Repair(text, options)
 	if e, refused := errors.AsType[*args.Error](err); refused {
 		if e.State == args.Malformed {
 			return &Repair{Refused: "the text is malformed, not truncated"}
@@ -112,12 +81,12 @@ func repair(text []byte, fits func([]byte) bool) *Repair {
 	if !slices.ContainsFunc(result.Edits, func(e args.Edit) bool { return e.Lossy }) {
 		return nil
 	}
-	return &Repair{Arguments: string(result.Text), Edits: edits(result)}
+	return &Repair{Arguments: string(result.Text), Edits: edits(result.Edits)}
 }
 
-func edits(result args.Result) []Fault {
+func edits(list []args.Edit) []Fault {
 	var faults []Fault
-	for _, e := range result.Edits {
+	for _, e := range list {
 		faults = append(faults, Fault{
 			Kind: e.Rule, Offset: &e.Offset, Path: e.Path, Before: e.Before, After: e.After, Mended: true, Lossy: e.Lossy,
 		})

@@ -11,8 +11,9 @@ import (
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect"
+	"github.com/wholecall/wholecall/internal/engine/assemble"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/schema"
-	"github.com/wholecall/wholecall/internal/engine/turn"
 )
 
 // ErrUnknownDialect is returned for bytes that are no response of any dialect.
@@ -36,6 +37,8 @@ type Result struct {
 
 	// Whole is set if the ending is clean and every fault has been mended.
 	Whole bool
+	// WroteEmpty is set if a call is {} for a tool that requires more.
+	WroteEmpty bool
 
 	Calls    []Call
 	Faults   []wholecall.Fault
@@ -48,6 +51,7 @@ type Result struct {
 // A Call is one tool call of a response. Fault.Call counts these from 1.
 type Call struct {
 	ID, Name string // ID is as it came, and may be empty or repeated
+	RawName  string // before it was mended
 	Choice   int
 	Raw      []byte // the arguments, joined as they arrived
 	Args     []byte // after lossless edits; nil if they have no sure reading
@@ -69,7 +73,9 @@ func Response(body []byte, o Options) (Result, error) {
 		return Result{}, ErrUnknownDialect
 	}
 	wire := &wholecall.Wire{Tools: o.Tools, Rules: o.Rules}
-	return judge(d, wire, wholecall.Body{Bytes: body, EOFIsClean: o.EOFIsClean}, o.Cap, 1), nil
+	rules := Rules(wire)
+	rules.Cap = o.Cap
+	return read(d, rules, wholecall.Body{Bytes: body, EOFIsClean: o.EOFIsClean}, 1), nil
 }
 
 // Dialects lists the dialects' names.
@@ -93,7 +99,16 @@ func Attempt(r *wholecall.Report, n int) (Result, error) {
 	if a.Status/100 != 2 {
 		return Result{Dialect: d.Name(), Ending: a.Ending, Reason: d.ReadError(a.Status, body.Bytes).Reason}, nil
 	}
-	return judge(d, r.Wire, body, a.Cap, n+1), nil
+	rules := Rules(r.Wire)
+	rules.Cap = a.Cap
+	result := read(d, rules, body, n+1)
+	for earlier := 0; earlier < n && result.WroteEmpty; earlier++ {
+		if read(d, rules, r.Wire.Responses[earlier], 0).WroteEmpty {
+			rules.TrustsEmpty = true
+			result = read(d, rules, body, n+1)
+		}
+	}
+	return result, nil
 }
 
 // Sent reads r.Wire.Sent as a client would, without regard to schemas or policy. In a
@@ -105,17 +120,17 @@ func Sent(r *wholecall.Report) (Result, error) {
 		return Result{}, err
 	}
 	if r.Status/100 != 2 && r.Status != wholecall.StatusClientGone {
-		return Result{Dialect: d.Name(), Ending: turn.EndFinal, Reason: d.ReadError(r.Status, r.Wire.Sent.Bytes).Reason}, nil
+		return Result{Dialect: d.Name(), Ending: judge.EndFinal, Reason: d.ReadError(r.Status, r.Wire.Sent.Bytes).Reason}, nil
 	}
 	w := r.Wire
 	plain := &wholecall.Wire{
-		Choices: w.Choices, Schema: wholecall.SchemaOff, Leaks: wholecall.LeaksOff,
+		MoreTools: true, Choices: w.Choices, Schema: wholecall.SchemaOff, Leaks: wholecall.LeaksOff,
 		MaxCalls: w.MaxCalls, MaxNesting: w.MaxNesting, MaxWhitespace: w.MaxWhitespace,
 	}
 	for _, tool := range w.Tools { // their names tell apart the tools of different namespaces
 		plain.Tools = append(plain.Tools, wholecall.Tool{Name: tool.Name, FreeForm: tool.FreeForm})
 	}
-	return judge(d, plain, w.Sent, 0, 0), nil
+	return read(d, Rules(plain), w.Sent, 0), nil
 }
 
 func dialectOf(r *wholecall.Report) (*dialect.Entry, error) {
@@ -128,21 +143,23 @@ func dialectOf(r *wholecall.Report) (*dialect.Entry, error) {
 	return nil, fmt.Errorf("turn %s is in the unknown dialect %q", r.ID, r.Dialect)
 }
 
-func judge(d *dialect.Entry, w *wholecall.Wire, body wholecall.Body, limit, attempt int) Result {
-	reader := turn.NewReader(setup(d, w), body.ContentType)
+// read judges one response body. attempt is what its faults are numbered with.
+func read(d *dialect.Entry, rules judge.Rules, body wholecall.Body, attempt int) Result {
+	reader := assemble.NewReader(d.Dialect, rules.Request, rules.Policy.Limits, body.ContentType)
 	reader.Feed(body.Bytes)
-	stop := turn.Stop{Err: io.EOF, EOFIsClean: body.EOFIsClean, Cap: limit}
+	stop := io.EOF
 	if body.Broken {
-		stop.Err = io.ErrUnexpectedEOF
+		stop = io.ErrUnexpectedEOF
 	}
-	v := reader.Verdict(stop)
+	rules.EOFIsClean = body.EOFIsClean
+	v := judge.Reply(reader.End(stop), rules)
 
 	result := Result{
-		Dialect: d.Name(), Ending: v.Ending, Reason: v.End.Reason, Text: string(v.Text),
-		Whole: v.Blocking() == nil, Calls: calls(v), Warnings: v.Warnings,
+		Dialect: d.Name(), Ending: v.Ending, Reason: v.Reply.Ending.Reason, Text: string(v.Reply.Said(core.Text)),
+		Whole: v.Blocking() == nil, Calls: calls(v), Warnings: v.Warnings, WroteEmpty: v.WroteEmpty(),
 	}
-	if repaired := reader.Repair(v, true); repaired != nil {
-		result.Repaired = calls(repaired)
+	if v.Repaired != nil {
+		result.Repaired = calls(v.Repaired)
 	}
 	for _, f := range v.Faults {
 		result.Faults = append(result.Faults, wholecall.Fault{
@@ -153,10 +170,11 @@ func judge(d *dialect.Entry, w *wholecall.Wire, body wholecall.Body, limit, atte
 	return result
 }
 
-// setup leaves out the limits on size, since the bytes are in memory already.
-func setup(d *dialect.Entry, w *wholecall.Wire) turn.Setup {
+// Rules returns what a turn was judged by. It leaves out the limits on size, since the bytes are in memory already.
+func Rules(w *wholecall.Wire) judge.Rules {
 	request := &core.Request{
 		MoreTools: w.MoreTools, MustCall: w.MustCall, NoCalls: w.NoCalls, Allowed: w.Allowed, Choices: w.Choices, JSONOutput: w.JSONOutput,
+		Serial: w.Serial, ClientResumes: w.ClientResumes,
 	}
 	for _, tool := range w.Tools {
 		request.Tools = append(request.Tools, core.Tool{Name: tool.Name, Schema: tool.Schema, FreeForm: tool.FreeForm})
@@ -169,15 +187,18 @@ func setup(d *dialect.Entry, w *wholecall.Wire) turn.Setup {
 			Nesting: cmp.Or(w.MaxNesting, defaults.Nesting), Whitespace: cmp.Or(w.MaxWhitespace, defaults.Whitespace),
 		},
 	}
+	for _, f := range w.LeakFormats {
+		policy.LeakFormats = append(policy.LeakFormats, core.LeakFormat(f))
+	}
 	for _, r := range w.Rules {
 		policy.Rules = append(policy.Rules, core.Rule{Match: r.Match, Repair: string(r.Repair), Schema: string(r.Schema), Deny: r.Deny})
 	}
-	return turn.Setup{Dialect: d.Dialect, Request: request, Policy: policy, Schemas: &schemas}
+	return judge.Rules{Request: request, Policy: policy, Schemas: &schemas, NewID: core.NewCallID}
 }
 
-func calls(v *turn.Verdict) (list []Call) {
+func calls(v *judge.Verdict) (list []Call) {
 	for _, c := range v.Calls {
-		list = append(list, Call{ID: c.SentID(), Name: c.Name, Choice: c.Choice, Raw: c.Raw, Args: c.Args, FreeForm: c.FreeForm, Repeated: c.Repeated})
+		list = append(list, Call{ID: c.Draft.ID, Name: c.Name, RawName: c.Draft.Name, Choice: c.Choice, Raw: c.Raw, Args: c.Args, FreeForm: c.FreeForm, Repeated: c.Repeated})
 	}
 	return list
 }

@@ -1,4 +1,4 @@
-package turn
+package plan
 
 import (
 	"cmp"
@@ -37,19 +37,31 @@ var advices = map[core.FaultKind]advice{
 	core.ToolChoice:         {"the model did not follow tool_choice", "set schema to retry to deliver such turns"},
 	core.DeniedTool:         {"policy denies the tool", "remove its deny rule to allow it"},
 	core.TextLeak:           {"the model wrote its call as text", "set leaks to promote"},
+	core.EmptyTurn:          {"the model gave neither text nor a call", "raise attempts"},
+	core.NotTheAPI:          {"the upstream answered with a page, not with its API", "check the upstream setting, and any login that stands before it"},
+	core.NotApproved:        {"the program did not approve the calls", "none; its approval hook decides"},
+	core.SchemaUnchecked:    {"the arguments could not be checked against the tool's schema in time", "simplify the schema, or set schema to retry to deliver such calls"},
+	core.ParameterSwallowed: {"one argument swallowed another", "set schema to retry to deliver such calls"},
+	core.TokenEndsValue:     {"an argument ended in template markup", "set schema to retry to deliver such calls"},
+	core.Shutdown:           {"wholecall is shutting down", "raise drain"},
 	core.Internal:           {"wholecall itself went wrong", "set hold to none to pass such turns unguarded, and report this"},
 }
 
-// refusal says what broke, after how many attempts, whether trying again can help, and what to change.
-func (t *Turn) refusal(fault core.Fault, retry bool) string {
+// Refusal says what broke, after how many attempts, whether trying again can help, and what to change.
+func (s State) Refusal(fault core.Fault, retry bool, turnID string) string {
 	a := advices[fault.Kind]
 	switch {
 	case fault.Kind == core.OverLimit:
 		a = advice{"the turn passed the " + fault.Limit + " limit", "raise max_" + fault.Limit}
-	case t.Request.ServerMayAct && t.attemptsLeft():
+	case fault.Kind == core.NotTheAPI:
+		a.what += "; " + plain(fault.Detail, " +")
+	case fault.Kind == core.Shutdown || fault.Kind == core.NotApproved || !s.attemptsLeft():
+	case s.Request.ServerMayAct || s.serverActed:
 		a.setting = "none; a request that lets the server act is never sent twice"
-	case t.bound() && t.attemptsLeft():
+	case s.bound():
 		a.setting = "set hold to turn, so that such turns can be retried"
+	case s.BudgetSpent:
+		a.setting = "add a fallback upstream; this one has failed too often to be asked again"
 	}
 	if retry && fault.Detail != "" {
 		a.what += ": " + fault.Detail
@@ -59,33 +71,38 @@ func (t *Turn) refusal(fault core.Fault, retry bool) string {
 		outlook = "Trying again may help"
 	}
 	return fmt.Sprintf("wholecall: %s after %s: %s (%s). %s. Setting: %s. Turn %s.",
-		lost(fault.Tool), t.attemptCount(), a.what, fault.Kind, outlook, a.setting, t.id)
+		lost(fault.Tool), s.attemptCount(), a.what, fault.Kind, outlook, a.setting, turnID)
 }
 
-// cappedMessage is the line that stands in for a capped turn's calls.
-func (t *Turn) cappedMessage(fault core.Fault) string {
+// CappedNote is the line that stands in for a capped turn's calls.
+func (s State) CappedNote(fault core.Fault, turnID string) string {
 	a := advices[core.TokenCap]
 	return fmt.Sprintf("wholecall: %s after %s: %s (%s). A smaller call may help. Setting: %s. Turn %s.",
-		lost(fault.Tool), t.attemptCount(), a.what, fault.Kind, a.setting, t.id)
+		lost(fault.Tool), s.attemptCount(), a.what, fault.Kind, a.setting, turnID)
 }
 
-func (t *Turn) attemptCount() string {
-	if n := len(t.Record.Attempts); n > 1 {
-		return fmt.Sprintf("%d attempts", n)
+func (s State) attemptCount() string {
+	if s.attempts > 1 {
+		return fmt.Sprintf("%d attempts", s.attempts)
 	}
 	return "1 attempt"
 }
 
-// lost names the call, in plain characters: the model chose the name.
+// lost names the call.
 func lost(tool string) string {
 	if tool == "" {
 		return "no tool call was delivered"
 	}
-	tool = strings.Map(func(r rune) rune {
-		if r < '-' || r > 'z' || strings.ContainsRune("<>`\\", r) {
+	return "the call to " + cmp.Or(plain(tool, ""), "a tool") + " was withheld"
+}
+
+// plain returns the start of a text that the model or the upstream chose, in plain characters and those listed.
+func plain(text, also string) string {
+	text = strings.Map(func(r rune) rune {
+		if (r < '-' || r > 'z' || strings.ContainsRune("<>`\\", r)) && !strings.ContainsRune(also, r) {
 			return -1
 		}
 		return r
-	}, tool)
-	return "the call to " + cmp.Or(tool[:min(len(tool), 64)], "a tool") + " was withheld"
+	}, text)
+	return text[:min(len(text), 64)]
 }

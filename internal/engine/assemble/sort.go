@@ -1,4 +1,4 @@
-package turn
+package assemble
 
 import (
 	"bytes"
@@ -7,21 +7,21 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 )
 
-// An assembler sorts parts into calls. Servers leave out, reuse and change indexes,
+// A sorter sorts parts into calls. Servers leave out, reuse and change indexes,
 // ids and names, so none of the three is trusted alone.
-type assembler struct {
-	tools  toolbox
+type sorter struct {
+	tools  core.Tools
 	drafts []*draft
 }
 
 // add gives a part to its call, and returns that call, whether it is new, and the bytes that are now held.
-func (a *assembler) add(e *core.Event) (d *draft, isNew bool, held int) {
-	d = a.current(e)
-	if d != nil && !d.framed && a.startsAnother(d, e) {
-		return a.split(d, e)
+func (s *sorter) add(e *core.Event) (d *draft, isNew bool, held int) {
+	d = s.current(e)
+	if d != nil && !d.framed && s.startsAnother(d, e) {
+		return s.split(d, e)
 	}
 	if d == nil {
-		d, isNew = a.start(e), true
+		d, isNew = s.start(e), true
 	} else if d.closed() && !d.framed && e.Call.Name != "" && d.name.count > 0 && isBlank(e.Text) {
 		d.header = &core.Event{Call: e.Call, Data: slices.Clone(e.Data)}
 		unnamed := *e
@@ -32,17 +32,17 @@ func (a *assembler) add(e *core.Event) (d *draft, isNew bool, held int) {
 }
 
 // current returns the call that a part would continue, if any.
-func (a *assembler) current(e *core.Event) *draft {
+func (s *sorter) current(e *core.Event) *draft {
 	if e.Call.Starts {
 		return nil
 	}
 	var atIndex, withID *draft
-	for _, d := range slices.Backward(a.drafts) {
-		if d.choice != e.Choice {
+	for _, d := range slices.Backward(s.drafts) {
+		if d.Choice != e.Choice {
 			continue
 		}
 		sameSlot := e.Index == core.NoIndex || d.index == e.Index
-		sameID := e.Call.ID != "" && d.id == e.Call.ID
+		sameID := e.Call.ID != "" && d.ID == e.Call.ID
 		switch {
 		case sameSlot && (sameID || e.Call.ID == ""):
 			return d
@@ -59,43 +59,43 @@ func (a *assembler) current(e *core.Event) *draft {
 }
 
 // startsAnother reports whether a part that shares d's index begins a new call.
-func (a *assembler) startsAnother(d *draft, e *core.Event) bool {
+func (s *sorter) startsAnother(d *draft, e *core.Event) bool {
 	id, name := e.Call.ID, e.Call.Name
-	newID := id != "" && d.id != "" && id != d.id
+	newID := id != "" && d.ID != "" && id != d.ID
 	opens := bytes.HasPrefix(bytes.TrimSpace(e.Text), []byte("{"))
 	switch {
 	case name == "" || d.name.count == 0:
 		// More arguments after an empty object make that a placeholder.
-		return d.closed() && opens && (newID || d.header != nil && !isEmptyObject(d.text))
-	case newID && (d.closed() || d.freeForm || e.Index == core.NoIndex):
+		return d.closed() && opens && (newID || d.header != nil && !core.IsEmptyObject(d.Text))
+	case newID && (d.closed() || d.FreeForm || e.Index == core.NoIndex):
 		return true
 	case name != d.name.first:
-		return d.closed() || a.tools.has(d.name.first) && a.tools.has(name) && !a.tools.has(d.name.joined+name) ||
-			newID && !a.tools.has(d.name.joined+name)
+		return d.closed() || s.tools.Has(d.name.first) && s.tools.Has(name) && !s.tools.Has(d.name.joined+name) ||
+			newID && !s.tools.Has(d.name.joined+name)
 	case newID:
-		return len(d.text) == 0 && len(e.Text) == 0
+		return len(d.Text) == 0 && len(e.Text) == 0
 	}
-	return d.closed() && opens && !isEmptyObject(d.text)
+	return d.closed() && opens && !core.IsEmptyObject(d.Text)
 }
 
 // split starts a call on the index that previous has.
-func (a *assembler) split(previous *draft, e *core.Event) (d *draft, isNew bool, held int) {
-	d = a.start(e)
+func (s *sorter) split(previous *draft, e *core.Event) (d *draft, isNew bool, held int) {
+	d = s.start(e)
 	if previous.header != nil && e.Call.Name == "" {
 		held = d.add(previous.header)
 	}
 	held += d.add(e)
-	if d.name.first == previous.name.first && previous.id != "" && (d.id == "" || d.id == previous.id) {
-		d.id, d.follows = previous.id, previous
+	if d.name.first == previous.name.first && previous.ID != "" && (d.ID == "" || d.ID == previous.ID) {
+		d.ID, d.Follows = previous.ID, slices.Index(s.drafts, previous)+1
 	}
 	return d, true, held
 }
 
-func (a *assembler) start(e *core.Event) *draft {
-	d := &draft{choice: e.Choice, index: e.Index, framed: e.Call.Starts}
+func (s *sorter) start(e *core.Event) *draft {
+	d := &draft{Draft: core.Draft{Choice: e.Choice}, index: e.Index, framed: e.Call.Starts}
 	position, reused := 0, false
-	for _, earlier := range a.drafts {
-		if earlier.choice == d.choice {
+	for _, earlier := range s.drafts {
+		if earlier.Choice == d.Choice {
 			position++
 			reused = reused || earlier.index == d.index
 		}
@@ -103,19 +103,14 @@ func (a *assembler) start(e *core.Event) *draft {
 	switch {
 	case d.framed:
 	case d.index == core.NoIndex:
-		d.mended.Add(core.IndexMissing)
+		d.Mended.Add(core.IndexMissing)
 	case reused:
-		d.mended.Add(core.IndexReused)
+		d.Mended.Add(core.IndexReused)
 	case d.index != position:
-		d.mended.Add(core.IndexOffset)
+		d.Mended.Add(core.IndexOffset)
 	}
-	a.drafts = append(a.drafts, d)
+	s.drafts = append(s.drafts, d)
 	return d
 }
 
 func isBlank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
-
-func isEmptyObject(text []byte) bool {
-	text = bytes.TrimSpace(text)
-	return len(text) >= 2 && text[0] == '{' && text[len(text)-1] == '}' && isBlank(text[1:len(text)-1])
-}

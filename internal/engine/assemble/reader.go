@@ -1,0 +1,224 @@
+// Package assemble turns the bytes of one response into events, and adds those up to a Reply.
+package assemble
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+// A Listener follows a response while it is read. A fault from it stops the reading.
+type Listener interface {
+	// Start is called once it is known whether the response is a stream.
+	Start(streams bool) *core.Fault
+	// Hear gets every event but the Tail, and of each call only the first part.
+	Hear(e *core.Event) *core.Fault
+	// Held returns how many bytes of them it keeps back.
+	Held() int
+}
+
+// A Reader reads one 2xx response, in slices of any size.
+type Reader struct {
+	Listener Listener // may be nil
+	Forgets  bool     // text is not kept
+
+	dialect     core.Dialect
+	request     *core.Request
+	limits      core.Limits
+	contentType string
+
+	decoder core.Decoder
+	emit    func(*core.Event)
+	buffer  []byte // the start of a frame that is not yet whole
+	blank   int    // how much of that is white space, until the body has started
+	started bool
+	done    bool
+	heard   bool // there has been an event
+
+	reply core.Reply
+	calls sorter
+	held  int // bytes in calls and the Tail
+	kept  int // bytes of text
+}
+
+// NewReader returns a Reader for a response to r.
+func NewReader(d core.Dialect, r *core.Request, limits core.Limits, contentType string) *Reader {
+	reader := &Reader{dialect: d, request: r, limits: limits, contentType: contentType, calls: sorter{tools: r.Tools}}
+	reader.emit = reader.take
+	return reader
+}
+
+// Feed takes the next bytes of the response, and reports whether no more are needed.
+// Frames are read where they lie; only one that straddles two reads is copied.
+func (r *Reader) Feed(data []byte) (done bool) {
+	if !r.started && !r.done {
+		data = r.start(data, false)
+	}
+	for len(r.buffer) > 0 && len(data) > 0 && !r.done {
+		step := min(len(data), max(len(r.buffer), 256))
+		r.buffer = append(rawjson.Grow(r.buffer, step), data[:step]...)
+		switch rest := r.decode(r.buffer); {
+		case len(rest) <= step: // it is all still in data
+			data, r.buffer = data[step-len(rest):], r.buffer[:0]
+		case len(rest) < len(r.buffer):
+			data, r.buffer = data[step:], append(r.buffer[:0], rest...)
+		default:
+			data = data[step:]
+		}
+	}
+	if len(r.buffer) == 0 && cap(r.buffer) > 4<<10 {
+		r.buffer = nil
+	}
+	if len(data) > 0 {
+		r.buffer = append(r.buffer, r.decode(data)...)
+	}
+	if r.done {
+		r.buffer = nil
+	}
+	r.limitEvent(len(r.buffer))
+	return r.done
+}
+
+// decode reads the whole frames at the start of data, and returns the rest.
+func (r *Reader) decode(data []byte) []byte {
+	for !r.done && len(data) > 0 {
+		n := r.decoder.Split(data)
+		r.limitEvent(n)
+		if n == 0 || r.done {
+			return data
+		}
+		r.done = r.decoder.Decode(data[:n], r.emit) || r.done
+		data = data[n:]
+	}
+	return nil
+}
+
+var byteOrderMark = []byte("\ufeff")
+
+// start picks the decoder once the body's first telling byte is there, and then returns all the body so far.
+func (r *Reader) start(data []byte, atEnd bool) []byte {
+	if len(r.buffer) > 0 {
+		r.buffer = append(r.buffer, data...)
+		data = r.buffer
+	}
+	partOfMark := len(data) < len(byteOrderMark) && bytes.HasPrefix(byteOrderMark, data)
+	if r.blank == 0 {
+		data = bytes.TrimPrefix(data, byteOrderMark)
+	}
+	blank := len(rawjson.TrimSpace(data[r.blank:])) == 0
+	if !atEnd && (blank || partOfMark) {
+		if len(r.buffer) == 0 {
+			data = slices.Clone(data)
+		}
+		r.buffer = data
+		if blank {
+			r.blank = len(data)
+		}
+		return nil
+	}
+	r.buffer, r.started = nil, true
+	switch {
+	case r.decoder != nil: // it is resumed
+	case bytes.HasPrefix(rawjson.TrimSpace(data), []byte("<")):
+		r.stopReading(r.notTheAPI())
+	default:
+		r.decoder = r.dialect.NewDecoder(r.request, r.contentType, data)
+		if r.Listener != nil {
+			r.stopReading(r.Listener.Start(r.decoder.Streams()))
+		}
+	}
+	return data
+}
+
+func (r *Reader) notTheAPI() *core.Fault {
+	mediaType, _, _ := strings.Cut(r.contentType, ";")
+	return &core.Fault{Kind: core.NotTheAPI, Detail: "the content type is " + cmp.Or(mediaType, "not given")}
+}
+
+func (r *Reader) limitEvent(size int) {
+	if size > r.limits.Event {
+		r.stopReading(core.LimitFault("event", fmt.Sprintf("an upstream event is longer than %d bytes", r.limits.Event)))
+	}
+}
+
+// stopReading ends the reading for a fault, if there is one. The first counts.
+func (r *Reader) stopReading(f *core.Fault) {
+	if f != nil && r.reply.Stop.Fault == nil {
+		r.reply.Stop.Fault, r.done = f, true
+	}
+}
+
+// End returns the Reply. err is nil if Feed needed no more, and io.EOF if the body ended in good order.
+func (r *Reader) End(err error) *core.Reply {
+	if !r.started && !r.done {
+		r.Feed(r.start(nil, true))
+	}
+	if r.done { // whatever became of the connection, it had nothing more to say
+		err = nil
+	}
+	if r.reply.Stop.Fault == nil {
+		r.reply.Ending = r.decoder.End(r.buffer, r.emit)
+	}
+	if !r.heard && r.reply.Ending.Class == core.Cut && r.reply.Ending.Error == nil && strings.Contains(r.contentType, "html") {
+		r.stopReading(r.notTheAPI())
+	}
+	r.buffer, r.done = nil, true
+
+	reply := r.reply
+	reply.Stop.Err, reply.Blocks = err, slices.Clone(reply.Blocks)
+	drafts := r.calls.drafts
+	for i := range reply.Blocks {
+		if b := &reply.Blocks[i]; b.Kind == core.CallPart {
+			b.Draft, drafts = drafts[0].finish(r.request.Tools), drafts[1:]
+		}
+	}
+	return &reply
+}
+
+// Resumption returns the request for the rest of a Reply whose Ending is Resumable. sent is the request that got it.
+func (r *Reader) Resumption(sent *core.Request) core.Resumption {
+	return r.decoder.(core.Resumer).Resume(sent)
+}
+
+// GoOn readies the Reader for the response to its Resumption.
+func (r *Reader) GoOn() {
+	r.dropTail()
+	r.started, r.done, r.blank = false, false, 0
+}
+
+// Output returns how many bytes the model has written.
+func (r *Reader) Output() int { return r.reply.Output }
+
+// Held returns how many bytes are held back.
+func (r *Reader) Held() int {
+	if r.Listener == nil {
+		return r.held
+	}
+	return r.held + r.Listener.Held()
+}
+
+// Footprint returns roughly how many bytes are kept in all.
+func (r *Reader) Footprint() int { return r.Held() + len(r.buffer) + r.kept }
+
+// A HeldCall is a call that is still arriving.
+type HeldCall struct {
+	Tool string
+	Args []byte // valid until the next Feed
+}
+
+// Calls returns the calls so far.
+func (r *Reader) Calls() (calls []HeldCall) {
+	for _, d := range r.calls.drafts {
+		text := d.Text
+		if len(text) == 0 && len(d.Statements) > 0 {
+			text = d.Statements[len(d.Statements)-1]
+		}
+		calls = append(calls, HeldCall{Tool: d.name.first, Args: text})
+	}
+	return calls
+}

@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/judge"
+)
+
+// A State is what the choice of the next step depends on. It is plain data, and is passed by value.
+type State struct {
+	Request *core.Request
+	Policy  *core.Policy
+	NewID   func() string
+
+	// The caller keeps these up to date.
+	Open         bool        // bytes have gone to the client
+	Shown        *core.Reply // the output among them
+	Forgotten    bool        // of which the text was not kept
+	BudgetSpent  bool        // the upstream's retry budget has no room
+	CureFits     bool        // an untried cure would change the request that was rejected
+	ResumeFailed bool
+
+	Fallbacks  int  // upstreams not yet tried
+	WroteEmpty bool // an earlier attempt wrote {} for a tool that requires more
+
+	attempts, cures               int
+	resumes, idleResumes          int
+	cuts, contentFaults, pauses   int
+	failures                      int // cuts and content faults on this upstream
+	resumedAt, cutAt              int // in the latest reply's output, and in its arguments
+	pausedForGateway              bool
+	accepted, serverActed, opaque bool // by any attempt so far
+	asked                         [judge.Hopeless]bool
+
+	change    core.Change
+	wantsCall bool       // the feedback asks for a call
+	original  core.Fault // what the latest attempt was to set right
+	standby   *judge.Verdict
+	rejection *judge.Verdict // the first that a cure followed
+}
+
+// Start returns the State of a turn whose first attempt is under way.
+func Start(r *core.Request, p *core.Policy, fallbacks int, newID func() string) State {
+	s := State{Request: r, Policy: p, NewID: newID, Fallbacks: fallbacks, attempts: 1, Shown: new(core.Reply)}
+	s.opaque = r.Signed || s.isOpaque(r.Binding)
+	return s
+}
+
+// Standby returns the verdict that would be delivered for want of a better one, or nil.
+func (s State) Standby() *judge.Verdict { return s.standby }
+
+// WithoutStandby returns s for a turn whose standby has turned out to be of no use.
+func (s State) WithoutStandby() State {
+	s.standby = nil
+	return s
+}
+
+// Multiplies reports whether a client's own retries of this turn, if it fails, would multiply our attempts.
+func (s State) Multiplies() bool { return s.attempts > 1 || !s.attemptsLeft() }
+
+// learn takes from a verdict what holds for the rest of the turn.
+func (s *State) learn(v *judge.Verdict) {
+	reply := v.Reply
+	s.accepted = s.accepted || reply.Stop.Status == 0 && !reply.Stop.NoResponse || reply.Ending.Fault == core.ServerParseError
+	s.serverActed = s.serverActed || reply.Ending.ServerActed
+	s.opaque = s.opaque || s.isOpaque(reply.Binding)
+	if candidate := cmp.Or(v.Repaired, v); s.rank(candidate) > 0 && !goesOnWithNothing(*s, v) && !canResume(*s, v) {
+		if s.standby == nil || s.rank(candidate) >= s.rank(s.standby) {
+			s.standby = candidate
+		}
+	}
+}
+
+// rank says how good a verdict is as a standby. At 0 it cannot be delivered.
+func (s State) rank(v *judge.Verdict) int {
+	switch {
+	case v.Cause == judge.Slip && s.forbidding(v) != nil:
+		return 0
+	case v.Cause == judge.Whole && !v.IsRepaired():
+		return 0
+	}
+	return 1 + slices.Index([]judge.Cause{judge.Empty, judge.Capped, judge.Leak, judge.Whole, judge.Slip}, v.Cause)
+}
+
+func (s State) isOpaque(b core.Binding) bool {
+	return b == core.BindOpaque || b >= core.BindItem && s.Policy.NoContinue
+}
+
+// Signed reports whether the client has been shown part of an output that has to stay as one attempt wrote it.
+func (s State) Signed() bool { return s.Shown.Output > 0 && (s.opaque || s.isOpaque(s.Shown.Binding)) }
+
+// bound reports whether what has been shown rules out another attempt.
+func (s State) bound() bool { return s.Signed() || s.Forgotten }
+
+// actedOn reports whether the server may have acted on the request.
+func (s State) actedOn() bool { return s.serverActed || s.Request.ServerMayAct && s.accepted }
+
+// mayRepeat reports whether the request can be sent again at all.
+func (s State) mayRepeat() bool { return !s.bound() && !s.actedOn() && s.Policy.Hold != core.HoldNone }
+
+func (s State) attemptsLeft() bool { return s.attempts < s.Policy.Attempts }
+
+// changed reports whether the request that was last sent asks for something other than the client's does.
+func (s State) changed() bool {
+	return s.change.Feedback != nil || s.change.Cap > 0 || s.change.Continue != nil
+}
+
+// culprit returns the fault that the model or the client is told of.
+func (s State) culprit(v *judge.Verdict) core.Fault {
+	switch {
+	case v.Cause == judge.Slip:
+		return *cmp.Or(s.forbidding(v), s.correctable(v), v.Blocking())
+	case v.Cause == judge.Whole || goesOnWithNothing(s, v) && v.Cause == judge.Empty || v.Cause == judge.Rejected && s.changed():
+		return s.original
+	}
+	return *cmp.Or(find(v, func(f core.Fault) bool { return f.Kind == core.OverLimit }), v.Blocking())
+}
+
+// forbidding returns the first slip that rules out even a flagged delivery.
+func (s State) forbidding(v *judge.Verdict) *core.Fault {
+	return find(v, s.Policy.Forbids)
+}
+
+// correctable returns the first slip that the policy would have the model correct.
+func (s State) correctable(v *judge.Verdict) *core.Fault {
+	return find(v, func(f core.Fault) bool {
+		return f.Kind != core.SchemaUnchecked && s.Policy.Rule(f.Tool).Schema == core.SchemaRetry
+	})
+}
+
+// find returns the first fault that matches and is not mended.
+func find(v *judge.Verdict, matches func(core.Fault) bool) *core.Fault {
+	if i := slices.IndexFunc(v.Faults, func(f core.Fault) bool { return !f.Mended && matches(f) }); i >= 0 {
+		return &v.Faults[i]
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/judge"
+)
+
+// What the rows do. Each works on the copy of the State that Next returns.
+
+func deliver(_ *State, v *judge.Verdict) Step { return Step{Action: Deliver, Verdict: v} }
+
+func deliverRepaired(s *State, v *judge.Verdict) Step { return deliver(s, v.Repaired) }
+
+func deliverStandby(s *State, _ *judge.Verdict) Step { return deliver(s, s.standby) }
+
+func deliverUnfinished(_ *State, v *judge.Verdict) Step {
+	return Step{Action: Deliver, Verdict: v, Unfinished: true}
+}
+
+// forward passes on the provider's error. If cures have not helped, that is the first.
+func forward(s *State, v *judge.Verdict) Step {
+	if v.Cause == judge.Rejected {
+		v = cmp.Or(s.rejection, v)
+	}
+	return Step{Action: Forward, Verdict: v}
+}
+
+func refuse(s *State, v *judge.Verdict) Step {
+	fault := s.culprit(v)
+	// Clients retry what they would have retried without us, and what only they can retry.
+	final := fault.Kind == core.OverLimit || fault.Kind == core.DeniedTool || fault.Kind == core.NotApproved || fault.Kind == core.NotTheAPI
+	onlyClient := (s.bound() || s.BudgetSpent) && s.attemptsLeft() && !final && !s.actedOn()
+	return Step{Action: Refuse, Fault: fault, Retry: fault.Kind.Transport() || onlyClient}
+}
+
+func resume(s *State, v *judge.Verdict) Step {
+	s.resumes++
+	s.idleResumes++
+	if v.Reply.Output > s.resumedAt {
+		s.idleResumes, s.resumedAt = 0, v.Reply.Output
+	}
+	return Step{Action: Resume, Backoff: max(s.idleResumes-1, 0)}
+}
+
+// ask completes a step that makes another attempt. What the client was shown decides whether that is a continuation.
+func (s *State) ask(step Step) Step {
+	s.attempts++
+	s.resumedAt, s.idleResumes = 0, 0
+	if step.Fallback || s.BudgetSpent {
+		s.Fallbacks--
+		step.Fallback, s.failures, s.pausedForGateway = true, 0, false
+	}
+	if s.Shown.Binding >= core.BindItem {
+		s.change.Continue = slices.Clone(s.Shown.Blocks)
+	}
+	step.Action, step.Change = Ask, s.change
+	if step.Change.Continue != nil && step.Change.Feedback != nil { // the shown blocks have its text
+		feedback := *step.Change.Feedback
+		feedback.Text, feedback.Reasoning, step.Change.Feedback = "", "", &feedback
+	}
+	return step
+}
+
+func (s *State) pause() int {
+	s.pauses++
+	return s.pauses
+}
+
+func askCured(s *State, v *judge.Verdict) Step {
+	s.cures++
+	s.rejection = cmp.Or(s.rejection, v)
+	return Step{Action: Ask, Cures: true}
+}
+
+func askFallback(s *State, _ *judge.Verdict) Step { return s.ask(Step{Fallback: true}) }
+
+func askAfterPause(s *State, v *judge.Verdict) Step {
+	s.pausedForGateway = true
+	return s.ask(Step{Backoff: s.pause(), Wait: v.Reply.Stop.RetryAfter})
+}
+
+// askUnchanged follows a cut or a content fault, and adds no change of its own. The first retry is immediate.
+func askUnchanged(s *State, v *judge.Verdict) Step {
+	s.original, s.cutAt = s.culprit(v), cutAt(v)
+	s.failures++
+	step := Step{Fallback: s.failures > 1 && s.Fallbacks > 0}
+	if v.Cause == judge.Broken {
+		s.contentFaults++
+		s.WroteEmpty = s.WroteEmpty || v.WroteEmpty()
+		return s.ask(step)
+	}
+	s.cuts++
+	if s.cuts > 1 && !step.Fallback {
+		step.Backoff = s.pause()
+	}
+	return s.ask(step)
+}
+
+func askCarefully(s *State, v *judge.Verdict) Step {
+	s.correct(v, results)
+	s.change.Careful = true
+	return askUnchanged(s, v)
+}
+
+func askForSmallerCalls(s *State, v *judge.Verdict) Step {
+	s.correct(v, smallerResults)
+	return askUnchanged(s, v)
+}
+
+func askWithHigherCap(s *State, v *judge.Verdict) Step {
+	s.change.Cap = min(2*s.Request.Cap, s.Policy.Ceiling)
+	return askOnceUnchanged(s, v)
+}
+
+// askOnce puts a fault to the model, with feedback where that can be given.
+func askOnce(s *State, v *judge.Verdict) Step {
+	if mayCorrect(*s, v) {
+		s.correct(v, results)
+	}
+	return askOnceUnchanged(s, v)
+}
+
+func askOnceUnchanged(s *State, v *judge.Verdict) Step {
+	s.asked[v.Cause], s.original = true, s.culprit(v)
+	return s.ask(Step{})
+}
+
+// correct adds feedback to the request.
+func (s *State) correct(v *judge.Verdict, result func(*judge.Verdict, int) string) {
+	fault := s.culprit(v)
+	s.change.Feedback = feedback(v, fault, result, s.NewID)
+	s.wantsCall = fault.Kind != core.DeniedTool && fault.Kind != core.NotApproved && !s.Request.NoCalls
+}

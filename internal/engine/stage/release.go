@@ -1,0 +1,109 @@
+package stage
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/judge"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+// Revive readies an earlier attempt to be released after later ones have failed, and reports whether it can be.
+func (a *Attempt) Revive(reply *core.Reply) bool {
+	a.splice()
+	if a.spliced { // its retelling has to start from the text that it has already sent
+		sent := reply.Said(core.Text)
+		if i := slices.IndexFunc(a.queue, func(it item) bool { return it.passes(0) }); i >= 0 {
+			a.retellings[0].next(a.stage, sent[:min(a.queue[i].at, len(sent))])
+		}
+	}
+	return a.stage.attach(a.streams)
+}
+
+// CanRelease reports whether the client, once it has all of this attempt, would have what its bound output is tied to.
+func (a *Attempt) CanRelease(reply *core.Reply) bool {
+	leadsTo := func(kind core.Kind) bool { return bytes.HasPrefix(reply.Said(kind), a.stage.shown.Said(kind)) }
+	return reply.Binding != core.BindOpaque || !a.corrected && (!a.spliced || leadsTo(core.Text) && leadsTo(core.Reasoning))
+}
+
+// Release ends the response with all that the attempt holds, and with its calls unless the ending forbids them.
+// note stands in for a capped turn's calls. It writes nothing, and reports false, if the bytes do not read back as those calls.
+func (a *Attempt) Release(v *judge.Verdict, note string) bool {
+	s, calls := a.stage, v.Released()
+	start, wasOpen := len(s.Out), s.open
+	a.sendQueue(v)
+
+	isEdit := func(f core.Fault) bool { return f.Mended }
+	closing := core.Closing{Tail: v.Reply.Tail}
+	closing.Untouched = !a.spliced && !a.edited && v.Ending == judge.EndClean && !slices.ContainsFunc(v.Faults, isEdit)
+	switch {
+	case v.Ending == judge.EndCapped:
+		s.sayNote(note)
+		closing.Finish = core.AtCap
+	case len(calls) > 0:
+		closing.Finish = core.WithCalls
+	}
+	s.Out, s.open = s.encoder.Close(s.Out, closing), true
+
+	if len(v.Calls) > 0 && !s.readsBack(s.Out[start:], calls) {
+		s.Out, s.open = s.Out[:start], wasOpen
+		return false
+	}
+	return true
+}
+
+// ReleaseUnfinished ends the response with a capped turn as it came, for a client that resumes it itself.
+func (a *Attempt) ReleaseUnfinished(v *judge.Verdict) {
+	asSent := judge.Verdict{Ending: judge.EndClean}
+	for _, c := range v.Calls {
+		c.ID, c.Args, c.Unfinished, c.Repeated = c.Draft.ID, c.Raw, c.Draft.Unfinished, false
+		asSent.Calls = append(asSent.Calls, c)
+	}
+	a.sendQueue(&asSent)
+	s := a.stage
+	s.Out, s.open = s.encoder.Close(s.Out, core.Closing{Tail: v.Reply.Tail, Untouched: !a.spliced && !a.edited}), true
+}
+
+// OpenForError starts a stream that the provider's own error is about to end.
+func (a *Attempt) OpenForError() {
+	if a.streams && a.stage.encoder.Streams() {
+		a.sendOpening()
+		a.stage.open = true
+	}
+}
+
+// sendQueue sends everything that waits, with each call in its place.
+func (a *Attempt) sendQueue(v *judge.Verdict) {
+	s, calls, textEnd := a.stage, v.Calls, math.MaxInt
+	if v.Promoted {
+		textEnd = v.PromotedAt
+	}
+	sendCall := func() {
+		if !v.Withholds() && !calls[0].Repeated {
+			s.Out = s.encoder.Call(rawjson.Grow(s.Out, len(calls[0].Args)*5/4), &calls[0].Call)
+		}
+		calls = calls[1:]
+	}
+	emptied := false // the latest block's text has all been promoted
+	for i := range a.queue {
+		it := &a.queue[i]
+		if it.Kind == core.BlockStart {
+			emptied = it.at >= textEnd
+		}
+		switch {
+		case it.Kind == core.CallPart:
+			sendCall()
+		case emptied && (it.Kind == core.BlockStart || it.Kind == core.BlockNote):
+		case !it.passes(textEnd):
+			a.send(&it.Event)
+		case it.at < textEnd:
+			a.sendPart(it, textEnd)
+		}
+	}
+	for len(calls) > 0 { // promoted from text
+		sendCall()
+	}
+	a.queue = nil
+}

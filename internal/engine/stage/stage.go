@@ -1,0 +1,155 @@
+// Package stage decides when each event may leave for the client, and writes the one response that it sees.
+//
+// Everything passes through its attempt's queue, in order; on a healthy stream of text it leaves again at once.
+package stage
+
+import (
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+// A Stage is the client's side of a turn, across all its attempts.
+type Stage struct {
+	Out []byte // gathers the bytes for the client
+
+	dialect  core.Dialect
+	request  *core.Request
+	policy   *core.Policy
+	encoder  core.Encoder // nil until an upstream has answered 2xx
+	holdsAll bool
+	open     bool // bytes have gone to the client, so the status is settled
+
+	shown   core.Reply // the output among them, which cannot be taken back
+	starts  [2][]int   // where in the shown Text and Reasoning a retry began anew
+	kept    int        // the size of shown
+	forgets bool       // shown has no Blocks, so nothing can follow it
+}
+
+// New returns the Stage for a request.
+func New(d core.Dialect, r *core.Request, p *core.Policy) *Stage {
+	return &Stage{dialect: d, request: r, policy: p, holdsAll: p.Hold == core.HoldTurn || r.JSONOutput || r.Choices > 1, forgets: !r.MayCall()}
+}
+
+// IsOpen reports whether bytes have gone to the client.
+func (s *Stage) IsOpen() bool { return s.open }
+
+// Output returns the media type of the client's response, and whether it is a stream.
+func (s *Stage) Output() (contentType string, streams bool) {
+	return s.encoder.ContentType(), s.encoder.Streams()
+}
+
+// Kept returns how many bytes are remembered of what was shown.
+func (s *Stage) Kept() int { return s.kept }
+
+// Shown returns what the client has been shown. Its Binding says what can follow that.
+func (s *Stage) Shown() *core.Reply {
+	shown := s.shown
+	if s.forgets && shown.Binding >= core.BindItem {
+		shown.Binding = core.BindOpaque
+	}
+	for _, b := range shown.Blocks {
+		if b.Binding >= core.BindItem && b.Raw == nil {
+			shown.Binding = core.BindOpaque
+		}
+	}
+	return &shown
+}
+
+// HasForgotten reports whether something was shown that no retry could be compared with.
+func (s *Stage) HasForgotten() bool { return s.forgets && s.shown.Output > 0 }
+
+// remember adds output that has been sent to what was shown.
+func (s *Stage) remember(e *core.Event, text []byte, attempt int) {
+	if !isOutput(e.Kind) && e.Binding == core.BindNone && e.Finished == nil {
+		return
+	}
+	s.shown.Output += len(text) + 1
+	s.shown.Answered = s.shown.Answered || e.Kind == core.Text
+	s.shown.Binding = max(s.shown.Binding, e.Binding)
+	if s.kept > s.policy.Limits.Held {
+		s.shown.Blocks, s.kept, s.forgets = nil, 0, true
+	}
+	if s.forgets || e.Choice != 0 {
+		return
+	}
+
+	b := s.lastBlock()
+	if b == nil || b.Raw != nil || b.Binding != e.Binding || b.Binding < core.BindItem && isOutput(e.Kind) && b.Kind != e.Kind {
+		s.shown.Blocks = append(s.shown.Blocks, core.Block{Kind: core.Content, Attempt: attempt, Binding: e.Binding})
+		b, s.kept = s.lastBlock(), s.kept+core.BlockSize
+	}
+	if len(text) > 0 {
+		b.Kind, b.Text = e.Kind, append(rawjson.Grow(b.Text, len(text)), text...)
+	}
+	b.Raw = append(b.Raw, e.Finished...)
+	s.kept += len(text) + len(e.Finished)
+}
+
+func (s *Stage) lastBlock() *core.Block {
+	if len(s.shown.Blocks) == 0 {
+		return nil
+	}
+	return &s.shown.Blocks[len(s.shown.Blocks)-1]
+}
+
+// continuesShown reports whether a bound event belongs to a block that the client has begun to see.
+func (s *Stage) continuesShown(e *core.Event) bool {
+	if s.forgets { // no retry is at stake
+		return s.shown.Output > 0
+	}
+	b := s.lastBlock()
+	return b != nil && b.Raw == nil && b.Binding == e.Binding && e.Binding >= core.BindItem
+}
+
+func isOutput(k core.Kind) bool { return k == core.Text || k == core.Reasoning || k == core.Content }
+
+// attach readies the encoder for an attempt's events, and reports whether they can go on with the response.
+func (s *Stage) attach(streams bool) bool {
+	if s.open {
+		return s.encoder.Resume(streams)
+	}
+	s.encoder = s.dialect.NewEncoder(s.request, streams)
+	return true
+}
+
+// KeepAlive opens a stream if need be, and writes something harmless to it. a is the attempt that is being read, if any.
+func (s *Stage) KeepAlive(a *Attempt) {
+	if s.encoder == nil || !s.encoder.Streams() {
+		return
+	}
+	if a != nil {
+		a.sendOpening()
+	}
+	before := len(s.Out)
+	s.Out = s.encoder.KeepAlive(s.Out)
+	s.open = s.open || len(s.Out) > before
+}
+
+// OpenStream opens the response, if an upstream has answered 2xx and the client asked for a stream.
+func (s *Stage) OpenStream() {
+	if !s.open && s.encoder != nil && s.request.Stream {
+		s.open = s.attach(true)
+	}
+}
+
+// Fail ends the open response with an error.
+func (s *Stage) Fail(f core.Failure) { s.Out = s.encoder.Fail(s.Out, f) }
+
+// CanNote reports whether the response can end normally with a note.
+func (s *Stage) CanNote() bool { return s.encoder != nil }
+
+// Note ends the response normally, with a message as its last text.
+func (s *Stage) Note(message string) {
+	if !s.open {
+		s.attach(s.request.Stream)
+	}
+	s.sayNote(message)
+	s.Out, s.open = s.encoder.Close(s.Out, core.Closing{Finish: core.Normal}), true
+}
+
+func (s *Stage) sayNote(message string) {
+	if s.shown.Answered {
+		message = paragraph + message
+	}
+	s.Out = s.encoder.Say(s.Out, core.Text, []byte(message))
+}
