@@ -119,7 +119,8 @@ func (p *player) expand(l Line) error {
 func (p *player) send(name, data string) error {
 	switch p.framing {
 	case "sse":
-		if data = "data: " + data + "\n\n"; name != "" {
+		data = "data: " + data + "\n\n"
+		if name != "" {
 			data = "event: " + name + "\n" + data
 		}
 	case "ndjson":

@@ -80,7 +80,8 @@ func (t *Transcript) fill(base, own map[string]string) error {
 			return fmt.Errorf("the request is no JSON object: %s", s["request"])
 		}
 		for key, v := range fields.Members() {
-			if body = body.With(string(key), v); !v.Present() {
+			body = body.With(string(key), v)
+			if !v.Present() {
 				body = body.Without(string(key))
 			}
 		}
@@ -107,7 +108,8 @@ func (t *Transcript) fill(base, own map[string]string) error {
 
 func lines(text string) (list []Line) {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			word, rest, _ := strings.Cut(line, " ")
 			list = append(list, Line{word, strings.TrimSpace(rest)})
 		}

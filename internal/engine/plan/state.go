@@ -57,6 +57,9 @@ func (s State) WithoutStandby() State {
 	return s
 }
 
+// Accepted reports whether an upstream has begun to answer an earlier attempt.
+func (s State) Accepted() bool { return s.accepted }
+
 // Multiplies reports whether a client's own retries of this turn, if it fails, would multiply our attempts.
 func (s State) Multiplies() bool { return s.attempts > 1 || !s.attemptsLeft() }
 

@@ -120,7 +120,13 @@ var ErrStall = judge.ErrStall
 
 // End follows the response that Begin started. err is nil if Feed needed no more, and io.EOF if the body ended in good order.
 func (t *Turn) End(err error, eofIsClean bool) Step {
-	return t.conclude(t.current, t.current.reader.End(err), eofIsClean)
+	reply := t.current.reader.End(err)
+	// A document of an unknown kind is passed on, but it cannot end a turn that has begun as something else.
+	isUnknown := reply.Ending.Class == core.Unknown && reply.Ending.Reason == "" && reply.Output == 0
+	if isUnknown && (t.stage.IsOpen() || t.state.Accepted()) {
+		reply.Stop.Fault = &core.Fault{Kind: core.CutStream, Detail: "the reply is a document of an unknown kind"}
+	}
+	return t.conclude(t.current, reply, eofIsClean)
 }
 
 // Unreachable follows a request that got no response. mayHaveArrived is false if it surely was not sent.

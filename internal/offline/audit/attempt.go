@@ -79,8 +79,8 @@ func (a *auditor) cutShort(n int, v *inspect.Result) bool {
 		switch core.FaultKind(f.Kind) {
 		case core.OverLimit, core.Internal, core.SignedSplice, core.NotApproved, core.SchemaUnchecked, core.Shutdown:
 			return true
-		case core.CutStream: // a document cannot always go on from a stream
-			if n > 0 && a.Stream && strings.HasPrefix(a.Wire.Responses[n].ContentType, "application/json") {
+		case core.CutStream: // a document cannot always go on from what came before
+			if (n > 0 || a.Stream) && strings.HasPrefix(a.Wire.Responses[n].ContentType, "application/json") {
 				return true
 			}
 		}

@@ -63,7 +63,8 @@ func (p *printer) faults(r Report, call int, raw string) {
 		if f.Call != call {
 			continue
 		}
-		if count++; count > most && f.Mended {
+		count++
+		if count > most && f.Mended {
 			continue
 		}
 		p.line("  %s", f.describe())

@@ -37,7 +37,8 @@ func collect(tools []wholecall.Tool, v rawjson.Value, depth int) []wholecall.Too
 	}
 	for _, key := range holders {
 		if inner := v.Get(key); inner != nil {
-			if tools = collect(tools, inner, depth+1); key == "custom" && len(tools) > before {
+			tools = collect(tools, inner, depth+1)
+			if key == "custom" && len(tools) > before {
 				tools[len(tools)-1] = wholecall.Tool{Name: tools[len(tools)-1].Name, FreeForm: true}
 			}
 		}
@@ -53,7 +54,8 @@ func collect(tools []wholecall.Tool, v rawjson.Value, depth int) []wholecall.Too
 		}
 	}
 	if kind := v.Get("type"); tool.Schema == nil {
-		if tool.FreeForm = kind.Is("custom"); kind == nil || kind.Is("function") {
+		tool.FreeForm = kind.Is("custom")
+		if kind == nil || kind.Is("function") {
 			tool.Schema = []byte("{}")
 		}
 	}
