@@ -9,9 +9,11 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
+	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/dialect/openai"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // Dialect implements [core.Dialect].
@@ -25,7 +27,7 @@ func (Dialect) Match(path string) bool { return strings.HasSuffix(path, "/chat/c
 
 // Recognize implements [core.Dialect].
 func (Dialect) Recognize(head []byte) bool {
-	if !sse.IsStream("", head) {
+	if !frame.IsSSE("", head) {
 		return bytes.Contains(head, []byte(`"choices"`)) &&
 			(bytes.Contains(head, []byte(`"chat.completion`)) || bytes.Contains(head, []byte(`"finish_reason"`)))
 	}
@@ -49,14 +51,19 @@ func (Dialect) Authorize(h http.Header, path, key string) {
 
 // NewDecoder implements [core.Dialect].
 func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core.Decoder {
-	return &decoder{request: r, streams: sse.IsStream(contentType, head)}
+	return &decoder{State: decoding.State{Framing: frame.SSEOrDocument(contentType, head), Request: r}}
 }
 
-// NewEncoder implements [core.Dialect]. A client that asked for a stream gets
-// one even if the upstream answers with a document.
+// NewEncoder implements [core.Dialect]. The client gets the form that it asked for.
 func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
-	if r.Stream || streamed {
-		return &streamEncoder{request: r}
+	stream := &streamEncoder{request: r}
+	switch {
+	case gather.Unasked(r, streamed):
+		return gather.Encoder(stream, new(frame.SSE), fold)
+	case streamed:
+		return stream
+	case r.Stream:
+		return gather.Spread(stream)
 	}
 	return &documentEncoder{request: r}
 }
@@ -69,12 +76,14 @@ func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte {
 	return errorObject(f, rawjson.String("server_error"))
 }
 
-// errorObject has "error" as its first key, which go-openai needs.
+// errorObject has "error" as its first key, which go-openai needs. The fields beside a provider's error stay.
 func errorObject(f core.Failure, retryCode rawjson.Value) rawjson.Value {
 	provider := rawjson.Value(f.Provider)
 	switch {
+	case provider.Get("error").Present():
+		return merge(rawjson.Object("error", provider.Get("error")), provider)
 	case provider != nil:
-		return rawjson.Object("error", provider.Get("error").Or(provider))
+		return rawjson.Object("error", provider)
 	case f.Retry:
 		return rawjson.Object("error", rawjson.Object("message", f.Message, "type", "server_error", "param", nil, "code", retryCode))
 	}

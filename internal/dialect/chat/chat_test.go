@@ -9,7 +9,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/e2e/replay"
 	"github.com/wholecall/wholecall/internal/engine/turn"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 const (
@@ -23,15 +23,15 @@ func setup(t testing.TB, body string) turn.Setup {
 	return replay.Setup(t, Dialect{}, "/v1/chat/completions", body)
 }
 
-// wellFramed reports whether sent is whole events, of which each that starts as a chunk is valid JSON.
+// wellFramed reports whether sent is whole events, none of them damaged.
 func wellFramed(sent []byte) bool {
-	var frames sse.Splitter
+	var frames frame.SSE
 	for len(sent) > 0 {
 		n := frames.Split(sent)
 		if n == 0 {
 			return false
 		}
-		if data := bytes.TrimSpace(sse.Parse(sent[:n]).Data); bytes.HasPrefix(data, []byte("{")) && !json.Valid(data) {
+		if _, err := frames.Open(sent[:n]); err != nil {
 			return false
 		}
 		sent = sent[n:]
@@ -39,11 +39,12 @@ func wellFramed(sent []byte) bool {
 	return true
 }
 
-func FuzzStream(f *testing.F) { replay.Fuzz(f, setup(f, streamed), wellFramed) }
+func FuzzStream(f *testing.F) {
+	replay.Fuzz(f, setup(f, streamed), func(sent []byte) bool { return wellFramed(sent) || json.Valid(sent) }) // a foreign document is passed on
+}
 
-// A server that streams although it was not asked to is answered in kind.
 func FuzzDocument(f *testing.F) {
-	replay.Fuzz(f, setup(f, plain), func(sent []byte) bool { return json.Valid(sent) || wellFramed(sent) })
+	replay.Fuzz(f, setup(f, plain), func(sent []byte) bool { return json.Valid(bytes.TrimPrefix(sent, []byte("\ufeff"))) })
 }
 
 // BenchmarkGrowth plays single chunks that are crowded in two ways at once, whose cost could multiply.

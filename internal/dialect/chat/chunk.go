@@ -1,9 +1,10 @@
 package chat
 
 import (
-	"bytes"
 	"slices"
 
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
@@ -32,7 +33,7 @@ func readChunk(data rawjson.Value) chunk {
 		case "x_groq":
 			c.groq = v
 		case "error", "error_message":
-			c.failed = c.failed || !v.Blank() && !v.False()
+			c.failed = c.failed || !decoding.Hollow(v)
 		case "object":
 			c.failed = c.failed || v.Is("error")
 		}
@@ -48,10 +49,14 @@ type choice struct {
 
 	role, content, reasoning, calls, legacyCall rawjson.Value
 
+	reasoningKey string
+	binding      core.Binding
+
 	output  bool // other output that a client stores
 	listed  bool // its content is a list of several parts
 	refusal bool
-	signed  bool
+	served  bool // it tells of a tool that the server ran
+	noRole  bool // its role is the empty string
 	scored  bool // it gives its tokens, as log probabilities do
 	unknown bool // fields that mean nothing to us
 }
@@ -79,6 +84,8 @@ func readChoice(data rawjson.Value) choice {
 	for key, v := range c.delta.Members() {
 		if !v.Blank() {
 			c.readField(key, v)
+		} else if string(key) == "role" && v.IsString() {
+			c.noRole = true
 		}
 	}
 	return c
@@ -113,22 +120,33 @@ func (c *choice) readField(key []byte, v rawjson.Value) {
 		c.role = v
 	case "content":
 		c.readContent(v)
-	case "reasoning_content", "reasoning":
-		if v.IsString() {
-			c.reasoning = v
-		}
+	case "reasoning_content":
+		c.readReasoning("reasoning_content", v)
+	case "reasoning":
+		c.readReasoning("reasoning", v)
 	case "tool_calls":
 		c.calls = v
 	case "function_call":
-		c.legacyCall = v
+		if !decoding.Hollow(v) {
+			c.legacyCall = v
+		}
 	case "refusal":
 		c.output, c.refusal = true, true
 	case "audio", "images", "annotations":
-		c.output = true
-	case "reasoning_details", "thinking_blocks", "reasoning_opaque":
-		c.output, c.signed = true, c.signed || string(key) != "reasoning_details" || signsReasoning(v)
+		c.output = c.output || !decoding.Hollow(v)
+	case "reasoning_details", "thinking_blocks":
+		c.readDetails(v, string(key) == "thinking_blocks")
+	case "reasoning_opaque":
+		c.output, c.binding = true, core.BindOpaque
 	default:
-		c.unknown, c.signed = true, c.signed || hasSignature(v)
+		c.unknown, c.served = true, c.served || string(key) == "executed_tools"
+		c.binding = max(c.binding, bindingOf(v))
+	}
+}
+
+func (c *choice) readReasoning(key string, v rawjson.Value) {
+	if v.IsString() {
+		c.reasoning, c.reasoningKey = v, key
 	}
 }
 
@@ -172,23 +190,6 @@ func joined(strings []rawjson.Value) rawjson.Value {
 	return rawjson.String(text)
 }
 
-// signsReasoning reports whether OpenRouter's reasoning_details are signed, or of a format that will be.
-func signsReasoning(details rawjson.Value) bool {
-	for _, detail := range details.Elements() {
-		format := detail.Get("format").Bytes()
-		if detail.Get("type").Is("reasoning.encrypted") || !detail.Get("signature").Blank() ||
-			bytes.HasPrefix(format, []byte("anthropic")) {
-			return true
-		}
-	}
-	return false
-}
-
-// hasSignature reports whether a vendor's field holds one of Gemini's thought signatures.
-func hasSignature(v rawjson.Value) bool {
-	return bytes.Contains(v, []byte(`"thought_signature`)) || bytes.Contains(v, []byte(`"thoughtSignature`))
-}
-
 func (c *choice) hasCalls() bool { return c.calls != nil || c.legacyCall != nil }
 
 // says reports whether the delta has output besides calls.
@@ -223,6 +224,12 @@ func (k *chunk) narrow(c *choice, delta rawjson.Value) rawjson.Value {
 		data = data.Without("usage")
 	}
 	return data
+}
+
+// replaceChoice makes data the chunk's only choice, and reads it into c.
+func (k *chunk) replaceChoice(c *choice, data rawjson.Value) {
+	*k = readChunk(k.data.With("choices", rawjson.Array(data)))
+	*c = readChoice(data)
 }
 
 // withChoice returns a chunk whose only choice has key set to value.

@@ -6,104 +6,83 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // Labels of the events that the encoders tell apart.
 const (
-	labelRole     = "role"
-	labelBeside   = "beside" // goes out only if the choice's calls do
-	labelFinish   = "finish"
-	labelUsage    = "usage"
-	labelDone     = "done"
-	labelDocument = "document"
+	labelRole    = "role"
+	labelBeside  = "beside" // goes out only if the choice's calls do
+	labelFinish  = "finish" // of a choice's several, the last counts
+	labelAgain   = "again"  // the same finish once more
+	labelUsage   = "usage"
+	labelTrailer = "trailer" // a chunk without choices that follows a finish
+	labelDone    = "done"
 )
 
 const maxChoices = 128
 
 type decoder struct {
-	request *core.Request
-	streams bool
-	frames  sse.Splitter
+	decoding.State
 	stencil stencil.Stencil
 
-	id      rawjson.Value // the first completion id
-	sameID  int           // how many chunks have carried it
-	answers []answer      // by choice
+	ids     completionIDs
+	answers []answer // by choice
 
-	usage      core.Usage
-	usageChunk core.Event // the last one, unless it rides on a finish
-	done       []byte     // the [DONE] frame
-	failure    *core.Ending
-	mended     core.FaultKinds
+	usage        core.Usage
+	earlyUsage   core.Event // the latest report that is not in the tail
+	done         []byte     // the [DONE] frame
+	reasoningKey string
+	served       bool
 
-	event core.Event // reused for each event
-	sent  int        // how many the current choice has given
+	sent  int // how many events the current choice has given
 	text  []byte
 	piece rawjson.Value // the string that text came from
 }
 
 // An answer is the state of one choice.
 type answer struct {
-	opened, calls, refused bool
-	inMessage              bool // its calls come in a message, for want of a delta
+	opened, refused bool
 
-	finish core.Event // the chunk with its worst reason
-	reason string
-	open   bool // something came after the last finish
+	calls     bool     // it has any
+	known     bool     // some are of a kind that we can read
+	headers   []header // of its calls, as far as they can be told apart here
+	unknownAt map[int]bool
 
-	// A relay that starts over sends the opening chunk again. Servers that put
-	// the role on every chunk do not count.
-	roleless, reopened bool
-	lastIndex          int
+	inMessage   bool          // its calls come in a message, for want of a delta
+	restatement rawjson.Value // the latest chunk whose message says them again
+
+	reason string // its gravest
+	silent bool   // the finish says that the model chose to stop
+	spoke  bool   // output came after the last finish
+	open   bool   // a call did
+
+	restart
 }
 
-func (d *decoder) Streams() bool { return d.streams }
-
-func (d *decoder) Split(data []byte) int {
-	if !d.streams {
-		return 0
-	}
-	return d.frames.Split(data)
-}
-
-func (d *decoder) Decode(frame []byte, emit func(*core.Event)) bool {
-	if d.stencil.Replay(frame, emit) {
+func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
+	if d.stencil.Replay(raw, emit) {
 		return false
 	}
-	e := sse.Parse(frame)
-	payload := rawjson.TrimSpace(e.Data)
-	switch {
-	case bytes.HasPrefix(payload, []byte("[DONE]")):
-		d.done = slices.Clone(frame)
-		return true
-	case string(e.Name) == "error":
-		data, ok := rawjson.Parse(payload)
-		if !ok {
-			data = rawjson.String(payload)
-		}
-		d.fail(apierr.Read(data))
-	case !bytes.HasPrefix(payload, []byte("{")) && sse.IsRemnant(frame):
-		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "an event has lost its start"})
-	case !bytes.HasPrefix(payload, []byte("{")):
-		d.send(emit, core.Event{Kind: core.Idle, Raw: frame})
+	d.Emit = emit
+	switch f, ok := d.Read(raw); {
+	case !ok:
+	case f.Kind == frame.Terminator:
+		d.done = slices.Clone(raw)
+	case f.Kind == frame.Filler:
+		d.send(core.Event{Kind: core.Idle, Raw: raw})
 	default:
-		data, ok := rawjson.Parse(payload)
-		if !ok {
-			d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "an event is not valid JSON"})
-			break
-		}
-		d.chunk(frame, data, emit)
+		d.event(raw, f.Data)
 	}
-	return d.failure != nil
+	return d.Failure != nil || d.done != nil
 }
 
-func (d *decoder) send(emit func(*core.Event), e core.Event) {
-	d.event = e
+func (d *decoder) send(e core.Event) {
 	d.sent++
-	emit(&d.event)
+	d.Send(e)
 }
 
 // unescape returns a string's text, which is valid until the next call.
@@ -112,45 +91,78 @@ func (d *decoder) unescape(piece rawjson.Value) []byte {
 	return d.text
 }
 
-func (d *decoder) fail(end core.Ending) {
-	if d.failure == nil {
-		d.failure = &end
-	}
-}
-
-// chunk reads one event. raw is its frame, or nil if that cannot be forwarded.
-func (d *decoder) chunk(raw []byte, data rawjson.Value, emit func(*core.Event)) {
+func (d *decoder) event(raw []byte, data rawjson.Value) {
 	k := readChunk(data)
-	if k.failed {
-		d.fail(apierr.Read(data.Without("choices")))
+	if end := k.failure(); end != nil {
+		d.Fail(*end)
 		return
 	}
-	if !d.checkID(&k) {
-		k, raw = readChunk(data.With("id", d.id)), nil
+	d.noteID(&k)
+	if !k.id.Blank() && !bytes.Equal(k.id, d.ids.first) { // openai-go would drop the chunk
+		d.Mended.Add(core.IDUnstable)
+		k, raw = readChunk(data.With("id", d.ids.first)), nil
 	}
+	d.chunk(raw, &k)
+}
+
+// failure returns the error in a chunk, if there is one. Choices stay beside it only if they have no calls.
+func (k *chunk) failure() *core.Ending {
+	stopped := k.groq.Get("error")
+	if !k.failed && decoding.Hollow(stopped) {
+		return nil
+	}
+	data := k.data
+	if bytes.Contains(k.choices, []byte(`"tool_calls"`)) || bytes.Contains(k.choices, []byte(`"function_call"`)) {
+		data = data.Without("choices")
+	}
+	if k.failed {
+		return new(apierr.Read(data))
+	}
+	if stopped.IsString() { // Groq's word that the stream stopped early, which its SDK overlooks
+		stopped = rawjson.Object("message", stopped, "type", "server_error")
+	}
+	return new(apierr.Read(data.With("error", stopped)))
+}
+
+// chunk reads one chunk. raw is its frame, or nil if that cannot be forwarded.
+func (d *decoder) chunk(raw []byte, k *chunk) {
 	d.count(k.usage.Or(k.groq.Get("usage")))
 	if k.choices.Blank() {
-		if k.usage.IsObject() {
-			d.keepUsage(raw, k.data)
-		} else {
-			d.send(emit, core.Event{Kind: core.Other, Raw: raw, Data: k.data})
-		}
+		d.aside(raw, k)
 		return
 	}
 	first := k.choices.First()
 	if len(first)+len("[]") < len(k.choices) && len(k.choices.List()) > 1 {
-		d.choices(&k, emit)
+		d.choices(k)
 		return
 	}
 	c := readChoice(first)
+	if c.noRole {
+		d.Mended.Add(core.RoleEmpty)
+		raw = nil
+		k.replaceChoice(&c, first.With("delta", c.delta.Without("role")))
+	}
 	d.count(k.usage.Or(c.usage))
 	d.sent, d.piece = 0, nil
-	d.choice(raw, &k, &c, emit)
+	d.choice(raw, k, &c)
 
 	// Only a frame that is nothing but the next piece can stand for those like it.
-	if e := &d.event; raw != nil && d.sent == 1 && len(e.Text) > 0 && !e.Call.Keep && !e.Annotated && !e.Signed &&
-		c.finish.Blank() && !k.usage.Present() && d.sameID != 1 {
+	e := &d.Event
+	onePiece := d.sent == 1 && len(e.Text) > 0 && !e.Call.Keep && !e.Annotated && e.Binding == core.BindNone
+	if onePiece && raw != nil && c.finish.Blank() && !k.usage.Present() && (k.id.Blank() || d.ids.repeats) {
 		d.stencil.Learn(raw, k.data, e, d.piece, k.created, k.padding)
+	}
+}
+
+// aside reads a chunk without choices.
+func (d *decoder) aside(raw []byte, k *chunk) {
+	switch {
+	case k.usage.IsObject():
+		d.keepUsage(raw, k.data)
+	case d.hasFinish():
+		d.send(core.Event{Kind: core.Tail, Label: labelTrailer, Raw: raw, Data: k.data})
+	default:
+		d.send(core.Event{Kind: core.Other, Raw: raw, Data: k.data})
 	}
 }
 
@@ -161,30 +173,39 @@ func (d *decoder) count(usage rawjson.Value) {
 }
 
 // choices reads a chunk of several choices as a chunk for each.
-func (d *decoder) choices(k *chunk, emit func(*core.Event)) {
+func (d *decoder) choices(k *chunk) {
 	envelope := k.data.With("choices", rawjson.Array())
 	for _, entry := range k.choices.Elements() {
-		d.chunk(nil, envelope.With("choices", rawjson.Array(entry)), emit)
-		envelope = lean(envelope)
+		d.chunk(nil, new(readChunk(envelope.With("choices", rawjson.Array(entry)))))
+		envelope = lean(envelope.Without("usage"))
 	}
 }
 
-// checkID reports whether a chunk's id can stand. openai-go drops chunks whose id changes.
-func (d *decoder) checkID(k *chunk) bool {
-	switch {
-	case k.id.Blank():
-	case d.id == nil:
-		d.id, d.sameID = slices.Clone(k.id), 1
-	case bytes.Equal(k.id, d.id):
-		d.sameID++
-	default:
-		if first := readChoice(k.choices.First()); d.sameID > 1 && first.role != nil && first.finish.Blank() && len(d.answers) > 0 && d.answers[0].roleless {
-			d.fail(startedOver)
-		}
-		d.mended.Add(core.IDUnstable)
-		return false
+// document reads a reply that is not streamed as if it were a stream of one
+// chunk, so that either encoder can deliver it.
+func (d *decoder) document(body []byte) {
+	doc := d.ReadDocument(body, func(doc rawjson.Value) bool {
+		k := readChunk(doc)
+		return k.choices != nil || k.failed
+	})
+	if doc == nil {
+		return
 	}
-	return true
+	k := readChunk(doc)
+	if end := k.failure(); end != nil {
+		d.Fail(*end)
+		return
+	}
+	envelope := doc.Without("error").With("choices", rawjson.Array()).With("object", "chat.completion.chunk")
+	each := envelope.Without("usage")
+	for i, entry := range k.choices.Elements() {
+		only := entry.Without("message").With("index", i).With("delta", entry.Get("message").Or(rawjson.Object()))
+		d.chunk(nil, new(readChunk(each.With("choices", rawjson.Array(only)))))
+		each = lean(each)
+	}
+	d.count(k.usage)
+	// A streaming client that did not ask for usage may not expect a chunk without choices.
+	if k.usage.IsObject() && d.Request.Stream && rawjson.Value(d.Request.Body.JSON()).Get("stream_options", "include_usage").True() {
+		d.keepUsage(nil, envelope)
+	}
 }
-
-var startedOver = core.Ending{Reason: "the stream started over"}

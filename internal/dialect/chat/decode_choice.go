@@ -1,52 +1,52 @@
 package chat
 
 import (
+	"cmp"
+
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // choice reads the only choice of a chunk.
-func (d *decoder) choice(raw []byte, k *chunk, c *choice, emit func(*core.Event)) {
-	a := d.answerTo(c)
+func (d *decoder) choice(raw []byte, k *chunk, c *choice) {
+	a := d.answerTo(k, c)
 	if a == nil {
 		return
 	}
-	if !c.message.Get("tool_calls").Blank() || !c.message.Get("function_call").Blank() {
-		*c, raw = readChoice(a.withoutMessageCalls(c)), nil
-		k.data = k.data.With("choices", rawjson.Array(c.data))
+	var restating []byte // the frame, if its message has calls
+	if c.hasMessageCalls() {
+		a.takeMessageCalls(k, c)
+		raw, restating = nil, raw
 	}
-	a.note(c)
+	d.note(c, a)
 
 	finishes := c.finishes()
 	if c.hasCalls() || finishes && (c.says() || !a.opened || a.calls && (c.scored || c.unknown)) {
-		raw = nil // it goes out in parts
+		raw, restating = nil, nil // it goes out in parts
 	}
 	switch {
 	case c.hasCalls():
-		d.withCalls(k, c, a, emit)
+		d.withCalls(k, c, a)
 	case !finishes:
-		d.live(raw, k, c, a, emit)
+		d.live(raw, k, c, a)
 	case raw == nil && (c.says() || c.unknown || !a.opened):
-		d.live(nil, k, c, a, emit)
+		d.live(nil, k, c, a)
 	}
 	if finishes {
-		d.finish(raw, k, c, a)
+		d.finish(raw, restating, k, c, a)
 	} else if k.usage.IsObject() {
 		d.holdUsage(raw, k, c, a)
 	}
 	a.opened = true
 }
 
-// note records a refusal, and a role that may mean the stream has started over.
-func (a *answer) note(c *choice) {
-	a.refused = a.refused || c.refusal
-	switch {
-	case c.role == nil:
-		a.roleless = a.opened
-	case a.roleless && a.calls && !c.says() && !c.hasCalls():
-		a.reopened = true
-	}
+// note records what the ending will need to know of a choice.
+func (d *decoder) note(c *choice, a *answer) {
+	a.noteRole(c)
+	a.refused, a.spoke = a.refused || c.refusal, a.spoke || c.says() || c.hasCalls()
+	d.served, d.reasoningKey = d.served || c.served, cmp.Or(d.reasoningKey, c.reasoningKey)
 }
 
 // holdUsage keeps the usage of a chunk that has no finish and does not go out live.
@@ -55,19 +55,19 @@ func (d *decoder) holdUsage(raw []byte, k *chunk, c *choice, a *answer) {
 	case a.reason != "" && !c.says() && !c.hasCalls() && (!a.calls || !c.scored && !c.unknown):
 		d.keepUsage(raw, k.data)
 	case c.hasCalls() || a.calls && !c.says():
-		d.keepUsage(nil, k.data.With("choices", rawjson.Array()))
+		d.salvageUsage(k)
 	}
 }
 
 // answerTo returns the state of c's choice, or nil if the response has failed.
-func (d *decoder) answerTo(c *choice) *answer {
+func (d *decoder) answerTo(k *chunk, c *choice) *answer {
 	switch {
-	case !c.failure.Blank():
-		d.fail(apierr.Read(c.failure))
+	case !decoding.Hollow(c.failure):
+		d.Fail(apierr.Read(k.data.Without("choices").With("error", c.failure)))
 	case c.index < 0 || c.index >= maxChoices || !c.data.IsObject():
-		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "a choice is out of range"})
+		d.Unreadable("a choice is out of range")
 	}
-	if d.failure != nil {
+	if d.Failure != nil {
 		return nil
 	}
 	for len(d.answers) <= c.index {
@@ -76,35 +76,23 @@ func (d *decoder) answerTo(c *choice) *answer {
 	return &d.answers[c.index]
 }
 
-// withoutMessageCalls returns a streamed choice whose message has no calls, since they would pass
-// unjudged. Beside or after deltas they are a second copy; otherwise they become the delta.
-func (a *answer) withoutMessageCalls(c *choice) rawjson.Value {
-	rest := c.data.With("message", c.message.Without(callKeys...))
-	if c.delta.Present() || a.calls && !a.inMessage {
-		return rest
-	}
-	if a.inMessage = true; a.opened {
-		return rest.With("delta", pick(c.message, callKeys...))
-	}
-	return c.data.Without("message").With("delta", c.message)
-}
-
 // withCalls emits a delta that has calls. Unknown fields may spell those out, and so wait behind them.
-func (d *decoder) withCalls(k *chunk, c *choice, a *answer, emit func(*core.Event)) {
+func (d *decoder) withCalls(k *chunk, c *choice, a *answer) {
 	if c.says() || !a.opened {
 		known := *c
 		known.delta = pick(c.delta, liveKeys...)
-		d.live(nil, k, &known, a, emit)
+		d.live(nil, k, &known, a)
 	}
-	if d.parts(k, c, a, emit); c.unknown {
+	d.parts(k, c, a)
+	if c.unknown {
 		rest := c.delta.Without(callKeys...).Without(liveKeys...)
-		d.send(emit, core.Event{Kind: core.Other, Label: labelBeside, Choice: c.index, Signed: c.signed, Data: k.narrow(c, rest)})
+		d.send(core.Event{Kind: core.Other, Label: labelBeside, Choice: c.index, Binding: c.binding, Data: k.narrow(c, rest)})
 	}
 }
 
 // live emits the part of a delta that is no call. Without raw, it makes a chunk of that part alone.
-func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer, emit func(*core.Event)) {
-	e := core.Event{Choice: c.index, Signed: c.signed, Annotated: c.scored || c.output || c.unknown, Raw: raw, Data: k.data}
+func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer) {
+	e := core.Event{Choice: c.index, Binding: c.binding, Annotated: c.scored || c.output || c.unknown, Raw: raw, Data: k.data}
 	both := c.content != nil && c.reasoning != nil
 	delta := c.delta
 	if raw == nil || both && !c.listed {
@@ -115,11 +103,11 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer, emit func(*co
 		e.Label = labelRole
 	}
 	if both && c.listed { // the list goes out whole, with its text
-		d.send(emit, core.Event{Kind: core.Reasoning, Choice: c.index, Signed: c.signed, Raw: []byte{}, Text: d.unescape(c.reasoning)})
+		d.send(core.Event{Kind: core.Reasoning, Choice: c.index, Binding: c.binding, Raw: []byte{}, Text: d.unescape(c.reasoning)})
 	} else if both {
 		first := e
 		first.Kind, first.Text, first.Data = core.Reasoning, d.unescape(c.reasoning), k.narrow(c, delta.Without("content"))
-		d.send(emit, first)
+		d.send(first)
 		e.Label, e.Data = "", k.narrow(c, rawjson.Object("content", c.content))
 	}
 	switch {
@@ -142,5 +130,5 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer, emit func(*co
 	default:
 		e.Kind = core.Idle
 	}
-	d.send(emit, e)
+	d.send(e)
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 // readReason classifies a finish reason, and reports whether it promises calls.
@@ -41,85 +41,100 @@ func cutFault(reason string) core.FaultKind {
 	return core.AbnormalFinish
 }
 
-// gravity orders the classes: of several reasons, the gravest counts.
-var gravity = map[core.Class]int{
-	core.Clean: 0, core.Bare: 1, core.Unknown: 2, core.Silent: 3, core.Cut: 4, core.Capped: 5, core.Filtered: 6,
+// outweighs reports whether a later finish reason replaces an earlier, different one.
+func outweighs(later, earlier string) bool {
+	class, calls := readReason(later)
+	old, _ := readReason(earlier)
+	return decoding.Graver(class, old) || old == core.Clean && calls
 }
 
-// finish holds a choice's finish back until the stream has ended, since more may follow.
-func (d *decoder) finish(raw []byte, k *chunk, c *choice, a *answer) {
-	reason := c.finish.Text()
-	a.open = false
-	if a.reason != "" {
-		d.mended.Add(core.FinishMultiple)
-		class, calls := readReason(reason)
-		if old, _ := readReason(a.reason); gravity[class] <= gravity[old] && (old != core.Clean || !calls || reason == a.reason) {
-			if k.usage.IsObject() {
-				d.keepUsage(nil, k.data.With("choices", rawjson.Array()))
-			}
-			return
-		}
+// finish holds a choice's finish back, since more may follow. raw is its frame if that can be
+// forwarded, and restating is its frame if that can be once the calls in its message are judged.
+func (d *decoder) finish(raw, restating []byte, k *chunk, c *choice, a *answer) {
+	judged := d.restate(a)
+	e := core.Event{Kind: core.Tail, Label: labelFinish, Choice: c.index, Binding: c.binding, Raw: raw, Data: k.data}
+	reason, spoke := c.finish.Text(), a.spoke
+	a.open, a.spoke = false, false
+	switch {
+	case a.reason == "":
+	case a.reason == reason && !spoke: // OpenRouter says it again, with the usage
+		e.Label = labelAgain
+	case a.reason != reason && outweighs(reason, a.reason):
+		d.Mended.Add(core.FinishMultiple)
+	default:
+		d.Mended.Add(core.FinishMultiple)
+		d.salvageUsage(k)
+		return
 	}
-	data := k.data
 	if raw == nil {
 		only := c.data.With("delta", rawjson.Object())
 		if a.calls || c.says() {
 			only = only.Without(tokenKeys...)
 		}
-		data = data.With("choices", rawjson.Array(only))
+		e.Data = k.data.With("choices", rawjson.Array(only))
+	}
+	if judged && restating != nil && !c.unknown {
+		e.Raw = restating
 	}
 	if k.usage.IsObject() {
-		d.keepUsage(nil, nil)
-	} else if old := rawjson.Value(a.finish.Data); old.Get("usage").IsObject() {
-		d.keepUsage(nil, old.With("choices", rawjson.Array()))
+		d.earlyUsage.Data = nil
 	}
-	a.reason = reason
-	a.finish = core.Event{Kind: core.Tail, Label: labelFinish, Choice: c.index, Signed: c.signed, Raw: slices.Clone(raw), Data: slices.Clone(data)}
+	a.reason, a.silent = reason, choseToStop(c.finish) || choseToStop(c.data.Get("native_finish_reason"))
+	d.send(e)
 }
 
-// keepUsage makes data the one chunk that reports usage, since openai-go adds them up.
-// With nil, it clears the way for a finish that reports it.
+// choseToStop recognises Claude's reasons, which gateways relay. No parser stands between that model and them.
+func choseToStop(reason rawjson.Value) bool {
+	return reason.Is("end_turn") || reason.Is("stop_sequence")
+}
+
+// keepUsage takes a chunk that only reports usage. Before a finish, each replaces the one before.
 func (d *decoder) keepUsage(raw []byte, data rawjson.Value) {
-	d.usageChunk = core.Event{Kind: core.Tail, Label: labelUsage, Raw: slices.Clone(raw), Data: slices.Clone(data)}
-	for i := range d.answers {
-		if finish := &d.answers[i].finish; rawjson.Value(finish.Data).Get("usage").IsObject() {
-			finish.Raw, finish.Data = nil, rawjson.Value(finish.Data).Without("usage")
-		}
+	e := core.Event{Kind: core.Tail, Label: labelUsage, Raw: raw, Data: data}
+	if d.hasFinish() {
+		d.earlyUsage.Data = nil
+		d.send(e)
+		return
+	}
+	e.Raw, e.Data = slices.Clone(raw), slices.Clone(data)
+	d.earlyUsage = e
+}
+
+// salvageUsage keeps the usage of a chunk that does not go out as it came.
+func (d *decoder) salvageUsage(k *chunk) {
+	if k.usage.IsObject() {
+		d.earlyUsage = core.Event{Kind: core.Tail, Label: labelUsage, Data: k.data.With("choices", rawjson.Array())}
 	}
 }
 
 func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
-	torn := false
-	if d.streams {
-		var frame []byte
-		if frame, torn = sse.Last(rest); frame != nil {
-			d.Decode(frame, emit)
-		}
-	} else {
-		d.document(rest, emit)
+	d.Emit = emit
+	last, torn := d.Last(rest)
+	if !d.Streams() {
+		d.document(rest)
+	} else if last != nil {
+		d.Decode(last, emit)
 	}
 	for i := range d.answers {
-		if a := &d.answers[i]; a.reason != "" {
-			emit(&a.finish)
-		}
+		d.restate(&d.answers[i])
 	}
-	if d.usageChunk.Data != nil {
-		emit(&d.usageChunk)
+	if d.earlyUsage.Data != nil {
+		d.send(d.earlyUsage)
 	}
 	if d.done != nil {
-		d.send(emit, core.Event{Kind: core.Tail, Label: labelDone, Raw: d.done})
+		d.send(core.Event{Kind: core.Tail, Label: labelDone, Raw: d.done})
 	}
 
 	end := d.ending()
 	switch {
-	case d.failure != nil:
-		end = *d.failure
+	case d.Failure != nil:
 	case torn && (end.Class == core.Silent || end.Class == core.Clean && d.hasCalls() && !closesStream(rest)):
 		end = core.Ending{Reason: "the stream ends inside an event"}
-	case end.Class == core.Clean && d.streams && d.done == nil:
-		d.mended.Add(core.TerminatorMissing)
+	case end.Class == core.Clean && d.Streams() && d.done == nil:
+		d.Mended.Add(core.TerminatorMissing)
 	}
-	end.Mended, end.Usage = d.mended, d.usage
+	end = d.Conclude(end)
+	end.Usage, end.ReasoningKey, end.ServerCalls = d.usage, d.reasoningKey, d.served
 	return end
 }
 
@@ -135,15 +150,19 @@ func (d *decoder) hasCalls() bool {
 	return slices.ContainsFunc(d.answers, func(a answer) bool { return a.calls })
 }
 
+func (d *decoder) hasFinish() bool {
+	return slices.ContainsFunc(d.answers, func(a answer) bool { return a.reason != "" })
+}
+
 // deniesCalls reports whether a choice has calls, and a reason that clients do not take for them.
 func (a *answer) deniesCalls() bool {
-	return a.calls && a.reason != "tool_calls" && a.reason != "function_call"
+	return a.known && a.reason != "tool_calls" && a.reason != "function_call"
 }
 
 // ending returns the gravest of the choices' endings.
 func (d *decoder) ending() core.Ending {
 	unfinished := core.Silent
-	if d.done != nil || !d.streams {
+	if d.done != nil || !d.Streams() {
 		unfinished = core.Bare
 	}
 	if len(d.answers) == 0 {
@@ -165,40 +184,12 @@ func (d *decoder) ending() core.Ending {
 		case anyCalls && !a.calls:
 			continue // however this choice ended, it spoils no call
 		}
+		end.ChoseSilence = end.ChoseSilence || a.silent
 		end.ToolFinish = end.ToolFinish || promised
 		end.PlainFinish = end.PlainFinish || class == core.Clean && a.deniesCalls()
-		if end.Reason == "" && class == end.Class || gravity[class] > gravity[end.Class] {
+		if end.Reason == "" && class == end.Class || decoding.Graver(class, end.Class) {
 			end.Class, end.Fault, end.Reason = class, fault, a.reason
 		}
 	}
 	return end
-}
-
-// document reads a reply that is not streamed as if it were a stream of one
-// chunk, so that either encoder can deliver it.
-func (d *decoder) document(body []byte, emit func(*core.Event)) {
-	doc, ok := rawjson.ParseObject(body)
-	if !ok {
-		d.fail(core.NotWhole())
-		return
-	}
-	k := readChunk(doc)
-	if k.failed {
-		d.chunk(nil, doc, emit)
-		return
-	}
-	envelope := doc.With("choices", rawjson.Array()).With("object", "chat.completion.chunk")
-	each := envelope.Without("usage")
-	for i, entry := range k.choices.Elements() {
-		only := entry.Without("message").With("index", i).With("delta", entry.Get("message").Or(rawjson.Object()))
-		d.chunk(nil, each.With("choices", rawjson.Array(only)), emit)
-		each = lean(each)
-	}
-	if k.usage.IsObject() {
-		d.chunk(nil, envelope, emit)
-	}
-	if d.request.Stream && !rawjson.Value(d.request.Body.JSON()).Get("stream_options", "include_usage").True() {
-		d.usageChunk.Data = nil // a client that did not ask for it may not expect a chunk without choices
-	}
-	d.send(emit, core.Event{Kind: core.Tail, Label: labelDocument, Raw: body, Data: doc})
 }

@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"cmp"
+
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
@@ -29,6 +31,9 @@ func argumentKeys(c *core.Call) (outer, inner string) {
 
 // callEntry returns c as an entry of tool_calls, with every other field that its parts had.
 func callEntry(c *core.Call, args []byte) rawjson.Value {
+	if c.BuiltIn {
+		return unknownEntry(c.Sources[0], c.ID)
+	}
 	outer, inner := argumentKeys(c)
 	var entries, functions []rawjson.Value
 	for _, source := range c.Sources {
@@ -40,6 +45,15 @@ func callEntry(c *core.Call, args []byte) rawjson.Value {
 		entry = entry.With("type", outer)
 	}
 	return entry.With(outer, function.With("name", c.Name).With(inner, args))
+}
+
+// unknownEntry returns the entry in a source as it came, but for an id that had to change.
+func unknownEntry(source rawjson.Value, id string) rawjson.Value {
+	entry := sourceDelta(source).Get("tool_calls").First()
+	if id == "" || entry.Get("id").Blank() {
+		return entry
+	}
+	return entry.With("id", id)
 }
 
 // merge adds to the first object the members of later ones that say something.
@@ -64,19 +78,20 @@ func merge(objects ...rawjson.Value) rawjson.Value {
 	return rawjson.Object(pairs...)
 }
 
-// finishReason returns the reason for a choice, given the provider's, if any, and
-// the reason that its released calls need, if there are any.
-func finishReason(finish core.Finish, sent, forCalls string) string {
+// finishReason returns the reason for a choice, given the provider's, if any. Where the provider
+// ended the response without one, none is made up for text: that may have been cut, or capped.
+func (s sentChoice) finishReason(finish core.Finish, sent string, ended bool) string {
 	class, promised := readReason(sent)
 	switch {
-	case forCalls != "" && finish != core.Normal:
-		if sent == "tool_calls" || sent == "function_call" {
-			return sent
-		}
-		return forCalls
+	case finish == core.Normal:
+		return "stop"
+	case s.forCalls != "" && sent != "tool_calls" && sent != "function_call":
+		return s.forCalls
+	case s.calls > 0:
+		return cmp.Or(sent, "tool_calls")
 	case finish == core.AtCap && class != core.Capped:
 		return "length"
-	case finish == core.Normal || sent == "" || promised:
+	case promised || sent == "" && !ended:
 		return "stop"
 	}
 	return sent

@@ -2,10 +2,13 @@ package chat
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // A documentEncoder gathers what is released, and edits it into the upstream's document.
@@ -14,7 +17,7 @@ type documentEncoder struct {
 	request *core.Request
 	text    []byte // of the first choice, the only one whose text can change
 	calls   map[int][]rawjson.Value
-	legacy  bool
+	sent    map[int]sentChoice
 }
 
 func (d *documentEncoder) Pass(dst []byte, e *core.Event) []byte {
@@ -33,49 +36,57 @@ func (d *documentEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 
 func (d *documentEncoder) Call(dst []byte, c *core.Call) []byte {
 	if d.calls == nil {
-		d.calls = map[int][]rawjson.Value{}
+		d.calls, d.sent = map[int][]rawjson.Value{}, map[int]sentChoice{}
 	}
-	entry := callEntry(c, c.Args)
-	if d.legacy = isLegacy(d.request, c); d.legacy {
-		entry = entry.Get("function")
+	entry, sent := callEntry(c, c.Args), d.sent[c.Choice]
+	sent.calls++
+	if isLegacy(d.request, c) {
+		entry, sent.forCalls = entry.Get("function"), "function_call"
+	} else if !c.BuiltIn {
+		sent.forCalls = "tool_calls"
 	}
-	d.calls[c.Choice] = append(d.calls[c.Choice], entry)
+	d.calls[c.Choice], d.sent[c.Choice] = append(d.calls[c.Choice], entry), sent
 	return dst
 }
 
 func (d *documentEncoder) Close(dst []byte, c core.Closing) []byte {
-	doc := newEnvelope(d.request, "chat.completion")
-	for _, e := range c.Tail {
-		if e.Label == labelDocument {
-			if c.Untouched {
-				return append(dst, e.Raw...)
-			}
-			doc = e.Data
-		}
+	body, doc := gather.Verbatim(c)
+	if body != nil {
+		return append(dst, body...)
+	}
+	ended := doc != nil
+	if !ended {
+		doc = newEnvelope(d.request, "chat.completion")
 	}
 	choices := doc.Get("choices").List()
 	if len(choices) == 0 {
 		choices = append(choices, rawjson.Object("index", 0, "message", rawjson.Object("role", "assistant")))
 	}
 	for i, choice := range choices {
-		message, forCalls := d.withCalls(choice.Get("message"), d.calls[i])
+		message := d.withCalls(choice.Get("message"), i)
 		if i == 0 {
 			message = d.withText(message)
 		}
-		reason := finishReason(c.Finish, choice.Get("finish_reason").Text(), forCalls)
-		choices[i] = choice.With("message", message).With("finish_reason", reason)
+		if message.Get("role").Is("") {
+			message = message.With("role", "assistant")
+		}
+		choices[i] = choice.With("message", message)
+		if reason := d.sent[i].finishReason(c.Finish, choice.Get("finish_reason").Text(), ended); reason != "" {
+			choices[i] = choices[i].With("finish_reason", reason)
+		}
 	}
 	return append(dst, doc.With("choices", rawjson.Array(choices...))...)
 }
 
-func (d *documentEncoder) withCalls(message rawjson.Value, calls []rawjson.Value) (_ rawjson.Value, finish string) {
-	switch {
+func (d *documentEncoder) withCalls(message rawjson.Value, choice int) rawjson.Value {
+	switch calls := d.calls[choice]; {
 	case len(calls) == 0:
-		return message.Without(callKeys...), ""
-	case d.legacy:
-		return message.With("function_call", calls[0]), "function_call"
+		return message.Without(callKeys...)
+	case d.sent[choice].forCalls == "function_call":
+		return message.With("function_call", calls[0])
+	default:
+		return message.With("tool_calls", rawjson.Array(calls...))
 	}
-	return message.With("tool_calls", rawjson.Array(calls...)), "tool_calls"
 }
 
 func (d *documentEncoder) withText(message rawjson.Value) rawjson.Value {
@@ -99,4 +110,32 @@ func (d *documentEncoder) withText(message rawjson.Value) rawjson.Value {
 		return message.With("content", nil)
 	}
 	return message.With("content", d.text)
+}
+
+var foldRules = map[string]gather.Rule{
+	"choices": gather.Indexed, "tool_calls": gather.Indexed,
+
+	"delta": gather.Joined, "logprobs": gather.Joined, "token_ids": gather.Joined, "content": gather.Joined, "refusal": gather.Joined,
+	"reasoning": gather.Joined, "reasoning_content": gather.Joined, "reasoning_details": gather.Joined, "thinking_blocks": gather.Joined,
+	"annotations": gather.Joined, "images": gather.Joined, "executed_tools": gather.Joined,
+	"audio": gather.Joined, "transcript": gather.Joined, "data": gather.Joined,
+	"function": gather.Joined, "function_call": gather.Joined, "arguments": gather.Joined, "custom": gather.Joined, "input": gather.Joined,
+}
+
+// fold adds a stream up to a completion.
+func fold(frames iter.Seq[frame.Frame]) rawjson.Value {
+	doc := gather.Sum(frames, foldRules).Without("obfuscation")
+	choices := doc.Get("choices").List()
+	for i, choice := range choices {
+		message := merge(rawjson.Object("role", "assistant", "content", nil), choice.Get("delta"))
+		calls := message.Get("tool_calls").List()
+		for j := range calls {
+			calls[j] = calls[j].Without("index")
+		}
+		if len(calls) > 0 {
+			message = message.With("tool_calls", rawjson.Array(calls...))
+		}
+		choices[i] = choice.Without("delta").With("message", message)
+	}
+	return doc.With("object", "chat.completion").With("choices", rawjson.Array(choices...))
 }

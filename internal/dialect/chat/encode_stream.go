@@ -2,12 +2,13 @@ package chat
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 type streamEncoder struct {
@@ -24,11 +25,11 @@ type streamEncoder struct {
 type sentChoice struct {
 	role     bool
 	calls    int
-	forCalls string // the finish reason that those need
+	forCalls string // the finish reason that those need, if we know their kind
 }
 
 func (*streamEncoder) Streams() bool       { return true }
-func (*streamEncoder) ContentType() string { return sse.ContentType }
+func (*streamEncoder) ContentType() string { return frame.SSEType }
 
 func (s *streamEncoder) Resume(bool) bool {
 	s.resumed++
@@ -50,10 +51,8 @@ func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 	if e.Label == labelBeside && s.choice(e.Choice).calls == 0 {
 		return dst
 	}
-	if e.Kind == core.Reasoning && s.reasoningKey == "" && sourceDelta(data).Get("reasoning_content").Blank() {
-		s.reasoningKey = "reasoning"
-	} else if e.Kind == core.Reasoning && s.reasoningKey == "" {
-		s.reasoningKey = "reasoning_content"
+	if e.Kind == core.Reasoning && s.reasoningKey == "" {
+		s.reasoningKey = cmp.Or(readChoice(data.Get("choices").First()).reasoningKey, "reasoning")
 	}
 	if e.Label == labelRole {
 		c := s.choice(e.Choice)
@@ -74,10 +73,11 @@ func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 // partRefusals puts a blank line between two attempts' refusals, which a client would run together.
 func (s *streamEncoder) partRefusals(dst []byte, choice int) []byte {
 	earlier := s.refusedIn
-	if s.refusedIn = s.resumed + 1; earlier == 0 || earlier == s.refusedIn {
+	s.refusedIn = s.resumed + 1
+	if earlier == 0 || earlier == s.refusedIn {
 		return dst
 	}
-	return sse.Append(dst, "", s.own(choice, rawjson.Object("refusal", "\n\n"), nil))
+	return frame.AppendSSE(dst, "", s.own(choice, rawjson.Object("refusal", "\n\n"), nil))
 }
 
 // forward writes a chunk under the response's one id.
@@ -85,7 +85,7 @@ func (s *streamEncoder) forward(dst, raw []byte, data rawjson.Value) []byte {
 	switch {
 	case s.envelope == nil:
 		if !data.Get("id").Blank() {
-			s.envelope = slices.Clone(lean(data.Without("choices", "usage", "obfuscation", "prompt_filter_results")))
+			s.envelope = slices.Clone(lean(data.Without("choices", "usage", "error", "obfuscation", "prompt_filter_results")))
 		}
 	case s.resumed > 0:
 		if id := s.envelope.Get("id"); !data.Get("id").Blank() && !bytes.Equal(id, data.Get("id")) {
@@ -95,7 +95,7 @@ func (s *streamEncoder) forward(dst, raw []byte, data rawjson.Value) []byte {
 	if raw != nil {
 		return append(dst, raw...)
 	}
-	return sse.Append(dst, "", data)
+	return frame.AppendSSE(dst, "", data)
 }
 
 // own returns a chunk of our making.
@@ -122,15 +122,16 @@ func (s *streamEncoder) withRole(choice int, delta rawjson.Value) rawjson.Value 
 func (s *streamEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 	key := "content"
 	if kind == core.Reasoning {
-		if key = s.reasoningKey; key == "" {
-			key = "reasoning_content"
-		}
+		key = cmp.Or(s.reasoningKey, "reasoning_content")
 	}
-	return sse.Append(dst, "", s.own(0, s.withRole(0, rawjson.Object(key, text)), nil))
+	return frame.AppendSSE(dst, "", s.own(0, s.withRole(0, rawjson.Object(key, text)), nil))
 }
 
 // Call writes the header alone and then the arguments, as OpenAI does.
 func (s *streamEncoder) Call(dst []byte, c *core.Call) []byte {
+	if c.BuiltIn {
+		return s.unknownCall(dst, c)
+	}
 	sent := s.choice(c.Choice)
 	index, legacy := sent.calls, isLegacy(s.request, c)
 	sent.calls, sent.forCalls = index+1, "tool_calls"
@@ -142,7 +143,7 @@ func (s *streamEncoder) Call(dst []byte, c *core.Call) []byte {
 	if len(c.Sources) > 0 {
 		dst = s.forward(dst, nil, withChoice(c.Sources[0], "delta", header))
 	} else {
-		dst = sse.Append(dst, "", s.own(c.Choice, header, nil))
+		dst = frame.AppendSSE(dst, "", s.own(c.Choice, header, nil))
 	}
 
 	outer, inner := argumentKeys(c)
@@ -151,57 +152,34 @@ func (s *streamEncoder) Call(dst []byte, c *core.Call) []byte {
 	if legacy {
 		delta = rawjson.Object("function_call", function)
 	}
-	frame := sse.Append(nil, "", s.own(c.Choice, delta, nil))
-	gap := bytes.LastIndex(frame, []byte(`""`)) // each piece is written once, straight into its place
+	empty := frame.AppendSSE(nil, "", s.own(c.Choice, delta, nil))
+	gap := bytes.LastIndex(empty, []byte(`""`)) // each piece is written once, straight into its place
 	for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
-		dst = append(rawjson.AppendString(append(dst, frame[:gap]...), piece), frame[gap+2:]...)
+		dst = append(rawjson.AppendString(append(dst, empty[:gap]...), piece), empty[gap+2:]...)
 	}
+	return dst
+}
+
+// unknownCall writes a call of a kind that we cannot read in the pieces that it came in.
+func (s *streamEncoder) unknownCall(dst []byte, c *core.Call) []byte {
+	sent := s.choice(c.Choice)
+	for _, source := range c.Sources {
+		entry := unknownEntry(source, c.ID).With("index", sent.calls)
+		dst = s.forward(dst, nil, withChoice(source, "delta", s.withRole(c.Choice, rawjson.Object("tool_calls", rawjson.Array(entry)))))
+	}
+	sent.calls++
 	return dst
 }
 
 // KeepAlive prefers an empty delta, since SDKs hide comments from the watchdogs above them.
 func (s *streamEncoder) KeepAlive(dst []byte) []byte {
 	if s.envelope == nil {
-		return append(dst, sse.Comment...)
+		return append(dst, frame.Comment...)
 	}
-	return sse.Append(dst, "", s.own(0, rawjson.Object(), nil))
-}
-
-func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
-	finishes, done := map[int]*core.Event{}, []byte("data: [DONE]\n\n")
-	var usage *core.Event
-	s.choice(0)
-	for i := range c.Tail {
-		switch e := &c.Tail[i]; e.Label {
-		case labelFinish:
-			finishes[e.Choice] = e
-			s.choice(e.Choice)
-		case labelUsage:
-			usage = e
-		case labelDone:
-			done = e.Raw
-		}
-	}
-	for i, choice := range s.choices {
-		e := finishes[i]
-		if e == nil {
-			dst = sse.Append(dst, "", s.own(i, s.withRole(i, rawjson.Object()), finishReason(c.Finish, "", choice.forCalls)))
-			continue
-		}
-		raw, data := e.Raw, rawjson.Value(e.Data)
-		sent := data.Get("choices").First().Get("finish_reason").Text()
-		if reason := finishReason(c.Finish, sent, choice.forCalls); reason != sent {
-			raw, data = nil, withChoice(data, "finish_reason", reason)
-		}
-		dst = s.forward(dst, raw, data)
-	}
-	if usage != nil {
-		dst = s.forward(dst, usage.Raw, usage.Data)
-	}
-	return append(dst, done...)
+	return frame.AppendSSE(dst, "", s.own(0, rawjson.Object(), nil))
 }
 
 // Fail gives a numeric code, which is what makes the AI SDK and opencode retry.
 func (*streamEncoder) Fail(dst []byte, f core.Failure) []byte {
-	return sse.Append(dst, "", errorObject(f, rawjson.Int(f.Status)))
+	return frame.AppendSSE(dst, "", errorObject(f, rawjson.Int(f.Status)))
 }

@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"strings"
+
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
@@ -25,41 +27,27 @@ func (Dialect) Parse(r *core.Request) bool {
 		case "response_format":
 			r.JSONOutput = v.Get("type").Is("json_object") || v.Get("type").Is("json_schema")
 		case "tools", "functions":
-			for _, tool := range v.Elements() {
-				addTool(r, tool)
-			}
+			addTools(r, v)
 		case "tool_choice", "function_call":
 			readToolChoice(r, v)
+		case "parallel_tool_calls":
+			r.Serial = r.Serial || v.False()
+		default:
+			readExtension(r, string(key), v)
 		}
 	}
+	addLateTools(r, messages)
 	r.Cap = max(maxCompletion.Or(maxTokens).IntOr(0), 0)
 	return messages.IsArray()
 }
 
-// noParameters is the schema of a function that declares none.
-var noParameters = rawjson.Value(`{}`)
-
-func addTool(r *core.Request, tool rawjson.Value) {
-	kind := tool.Get("type").Text()
-	switch kind {
-	case "function", "":
-		function := tool.Get("function").Or(tool)
-		r.Tools = append(r.Tools, core.Tool{Name: function.Get("name").Text(), Schema: function.Get("parameters").Or(noParameters)})
-	case "custom":
-		r.Tools = append(r.Tools, core.Tool{Name: tool.Get("custom").Or(tool).Get("name").Text(), FreeForm: true})
-	case "mcp", "code_interpreter", "code_execution":
-		r.ServerMayAct, r.MoreTools = true, true
-	default:
-		r.MoreTools = true
-	}
-}
-
 func readToolChoice(r *core.Request, choice rawjson.Value) {
 	name := func(v rawjson.Value) rawjson.Value { return v.Get("function").Or(v.Get("custom")).Or(v).Get("name") }
-	switch allowed := choice.Get("allowed_tools"); {
-	case choice.Is("none"):
+	r.Serial = r.Serial || choice.Get("disable_parallel_tool_use").True()
+	switch mode, allowed := strings.ToLower(choice.Get("type").Or(choice).Text()), choice.Get("allowed_tools"); {
+	case mode == "none":
 		r.NoCalls = true
-	case choice.Is("required") || choice.Is("any"):
+	case mode == "required" || mode == "any":
 		r.MustCall = true
 	case allowed.IsObject():
 		r.MustCall = allowed.Get("mode").Is("required")
@@ -101,8 +89,8 @@ func feedbackMessages(f *core.Feedback, legacy bool) []rawjson.Value {
 		}
 		return []rawjson.Value{said, rawjson.Object("role", "user", "content", f.Note)}
 	}
-	if f.Reasoning != "" { // DeepSeek refuses calls that come back without it
-		said = said.With("reasoning_content", f.Reasoning)
+	if f.Reasoning != "" && f.ReasoningKey != "" { // DeepSeek refuses calls that come back without it, and others a key that is not theirs
+		said = said.With(f.ReasoningKey, f.Reasoning)
 	}
 	if first := f.Calls[0]; legacy {
 		return []rawjson.Value{
@@ -113,8 +101,9 @@ func feedbackMessages(f *core.Feedback, legacy bool) []rawjson.Value {
 	var calls []rawjson.Value
 	messages := []rawjson.Value{nil}
 	for i, call := range f.Calls {
-		call.Sources = nil
-		calls = append(calls, callEntry(&call, call.Args))
+		signature := callEntry(&call, nil).Get("extra_content") // Gemini wants it back; other fields may be refused
+		call.Sources, call.BuiltIn = nil, false
+		calls = append(calls, callEntry(&call, call.Args).With("extra_content", signature))
 		messages = append(messages, rawjson.Object("role", "tool", "tool_call_id", call.ID, "content", f.Results[i]))
 	}
 	messages[0] = said.With("tool_calls", rawjson.Array(calls...))
