@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -79,6 +80,7 @@ type part struct {
 	kind             core.Kind
 	signed           bool
 	serverCall       bool
+	unknownCall      string // the key of call, if that is of a kind that we cannot read
 }
 
 func readPart(data rawjson.Value) part {
@@ -92,11 +94,16 @@ func readPart(data rawjson.Value) part {
 		case "thoughtSignature", "thought_signature":
 			p.signed = !v.Blank()
 		case "functionCall", "function_call":
-			p.call = v
+			if v.Present() {
+				p.call, p.unknownCall = v, ""
+			}
 		case "executableCode", "executable_code", "toolCall", "tool_call":
 			p.serverCall = p.serverCall || v.Present()
 		default:
 			other = other || v.Present()
+			if p.call == nil && mayBeCall(key, v) {
+				p.call, p.unknownCall = v, string(key)
+			}
 		}
 	}
 	switch says := p.text.IsString() && !p.text.Blank(); {
@@ -110,6 +117,25 @@ func readPart(data rawjson.Value) part {
 		p.kind = core.Content
 	}
 	return p
+}
+
+var callWord = regexp.MustCompile(`(?i)(call|use|action|request|invocation|command)s?$`)
+
+// mayBeCall reports whether a member of a part, which we do not know, may ask the client to do something.
+func mayBeCall(key []byte, v rawjson.Value) bool {
+	return v.IsObject() && !v.Blank() && (callWord.Match(key) || v.Get("args").Or(v.Get("arguments")).Present())
+}
+
+// binding returns what output is tied to. A signature is checked only on its own part, so a turn that has
+// one can be asked again. With a checkpoint, the client may resume this very attempt.
+func binding(signed, checkpoint bool) core.Binding {
+	switch {
+	case checkpoint:
+		return core.BindOpaque
+	case signed:
+		return core.BindCall
+	}
+	return core.BindNone
 }
 
 // emptyText fills a chunk that has nothing to say: the SDKs' chat helpers forget a whole turn over one chunk without parts.

@@ -6,9 +6,10 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // Labels of events. One without a label is a chunk to be forwarded, and an Opening's label is the reply's form.
@@ -17,9 +18,9 @@ const (
 	labelPart      = "part"      // a lone part, which followed a call in its chunk
 	labelSignature = "signature" // the signatures of the text before, in case that went out without its chunk
 	labelFinish    = "finish"
+	labelAgain     = "again"   // the same finish once more
 	labelTrailer   = "trailer" // a chunk without candidates that follows the finish
 	labelBracket   = "bracket"
-	labelDocument  = "document"
 )
 
 const (
@@ -28,12 +29,9 @@ const (
 )
 
 type decoder struct {
-	request  *core.Request
-	form     form
-	events   sse.Splitter
-	elements arraySplitter
-	stencil  stencil.Stencil
-	emit     func(*core.Event)
+	decoding.State
+	form    form
+	stencil stencil.Stencil
 
 	envelope   rawjson.Value
 	id, lastID rawjson.Value // the first and the latest responseId
@@ -51,11 +49,8 @@ type decoder struct {
 	blocked     string // why the prompt was refused
 	serverCalls bool
 	closed      bool // the array's bracket has come
-	failure     *core.Ending
-	mended      core.FaultKinds
 
-	event core.Event // these three are reused for each chunk
-	parts []part
+	parts []part // these two are reused for each chunk
 	text  []byte
 }
 
@@ -66,93 +61,61 @@ type answer struct {
 	calls  int
 	open   *streamedCall
 	goesOn bool // a call came after the last finish
+	spoke  bool // any output did
+	passed bool // a finish has gone out in the middle of the answer
 }
 
-func (d *decoder) Streams() bool { return d.form != formDocument }
-
-func (d *decoder) Split(data []byte) int {
-	switch {
-	case d.form.isEvents():
-		return d.events.Split(data)
-	case d.form == formArray:
-		return d.elements.cut(data)
-	}
-	return 0
-}
-
-func (d *decoder) Decode(frame []byte, emit func(*core.Event)) bool {
-	if e := d.stencil.Match(frame); e != nil {
+func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
+	if e := d.stencil.Match(raw); e != nil {
 		if d.metered {
 			d.usage = readUsage(readChunk(nil, e.Data).usage)
 		}
 		emit(e)
 		return false
 	}
-	if d.emit = emit; d.form == formArray {
-		d.element(frame)
-	} else {
-		d.serverEvent(frame)
-	}
-	return d.closed || d.failure != nil
-}
-
-func (d *decoder) element(frame []byte) {
-	lead, data := unframe(frame)
-	switch {
-	case data != nil:
-		d.payload(frame, data)
-	case string(lead) == "]":
+	d.Emit = emit
+	switch f, ok := d.Read(raw); {
+	case !ok:
+	case f.Kind == frame.Terminator && d.form == formArray:
 		d.closed = true
-		d.send(core.Event{Kind: core.Tail, Label: labelBracket, Raw: frame})
-	case bytes.HasSuffix(lead, []byte("]")):
-		d.closed = true
+		d.Send(core.Event{Kind: core.Tail, Label: labelBracket, Raw: raw})
+	case f.Kind != frame.Object: // dropped, since the Go SDK would fail on it
+	case d.form == formArray:
+		d.chunk(raw, f.Data)
 	default:
-		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "an element of the array is no JSON object"})
+		d.serverEvent(f)
 	}
+	return d.closed || d.Failure != nil
 }
 
-// serverEvent drops comments and anything else that is no chunk, since the Go SDK would fail on them.
-func (d *decoder) serverEvent(frame []byte) {
-	e := sse.Parse(frame)
-	payload := rawjson.TrimSpace(e.Data)
-	switch {
-	case string(e.Name) == "error":
-		data, _ := rawjson.Parse(payload)
-		d.fail(apierr.Read(data.Or(rawjson.String(payload))))
-	case len(payload) > 0 && payload[0] == '{':
-		if d.envelope == nil && bytes.HasSuffix(frame, []byte(formLF)) {
-			d.form = formLF
-		}
-		if !isPlainEvent(frame) {
-			frame = nil
-		}
-		d.payload(frame, payload)
-	case len(payload) > 0 && payload[0] == '[' && string(payload) != "[DONE]", sse.IsRemnant(frame): // it could hold a call
-		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "an event is no JSON object"})
+func (d *decoder) serverEvent(f frame.Frame) {
+	if d.envelope == nil && bytes.HasSuffix(f.Raw, []byte(formLF)) {
+		d.form = formLF
 	}
+	if !isPlainEvent(f.Raw) {
+		f.Raw = nil
+	}
+	d.chunk(f.Raw, f.Data)
 }
 
-func (d *decoder) payload(raw, text []byte) {
-	data, ok := rawjson.ParseObject(text)
-	if !ok {
-		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "a chunk is not valid JSON"})
-		return
-	}
+func (d *decoder) chunk(raw []byte, data rawjson.Value) {
 	k := readChunk(raw, data)
-	if !k.failure.Blank() {
-		d.fail(apierr.Read(data.Without("candidates")))
+	if !decoding.Hollow(k.failure) {
+		d.Fail(apierr.Read(data.Without("candidates")))
 		return
 	}
-	if d.identify(&k); k.usage.IsObject() {
+	d.identify(&k)
+	if k.usage.IsObject() {
 		d.usage = readUsage(k.usage)
 	}
 	switch first := k.candidates.First(); {
-	case d.failure != nil:
+	case d.Failure != nil:
 	case first == nil:
 		d.aside(&k)
 	case bytes.IndexByte(k.candidates[rawjson.Offset(k.candidates, first)+len(first):], ',') >= 0:
 		d.several(&k)
 	default:
+		d.passEarlyFinish(first)
 		d.releaseLast(false)
 		d.single(&k, first)
 	}
@@ -163,7 +126,7 @@ func (d *decoder) payload(raw, text []byte) {
 func (d *decoder) identify(k *chunk) {
 	if d.envelope == nil || d.id == nil && !k.id.Blank() {
 		d.envelope = envelopeOf(k.data)
-		d.send(core.Event{Kind: core.Opening, Label: string(d.form), Data: d.envelope})
+		d.Send(core.Event{Kind: core.Opening, Label: string(d.form), Data: d.envelope})
 	}
 	switch {
 	case k.id.Blank():
@@ -175,10 +138,11 @@ func (d *decoder) identify(k *chunk) {
 	default:
 		d.idChanged = d.idChanged || d.hasCalls()
 	}
-	if d.lastID = append(d.lastID[:0], k.id...); d.idChanged && d.idRepeats {
-		d.fail(core.Ending{Reason: "the stream started over"})
+	d.lastID = append(d.lastID[:0], k.id...)
+	if d.idChanged && d.idRepeats {
+		d.StartedOver()
 	} else if !bytes.Equal(k.id, d.id) {
-		d.mended.Add(core.IDUnstable)
+		d.Mended.Add(core.IDUnstable)
 		*k = readChunk(nil, set(k.data, "responseId", d.id))
 	}
 }
@@ -191,7 +155,7 @@ func (d *decoder) aside(k *chunk) {
 	} else if d.last.data != nil || len(d.finishes) > 0 || d.blocked != "" {
 		e.Kind, e.Label = core.Tail, labelTrailer
 	}
-	d.send(e)
+	d.Send(e)
 }
 
 // several reads a chunk of several candidates as a chunk for each. The last one keeps the chunk's other fields.
@@ -206,7 +170,9 @@ func (d *decoder) several(k *chunk) {
 		if i > 0 && entry.IsObject() && !entry.Get("index").Present() {
 			entry = entry.With("index", i)
 		}
-		if c := readCandidate(entry, i); d.readParts(&c) {
+		c := readCandidate(entry, i)
+		d.readParts(&c)
+		if d.Failure == nil {
 			d.candidate(&chunk{data: withCandidate(envelope, entry)}, &c, false)
 		}
 	}
@@ -214,11 +180,13 @@ func (d *decoder) several(k *chunk) {
 
 func (d *decoder) single(k *chunk, entry rawjson.Value) {
 	c := readCandidate(entry, 0)
+	d.readParts(&c)
 	switch {
-	case !d.readParts(&c):
-	case c.finish != nil && len(d.answers) == 1 && d.request.Choices <= 1 && hasOutput(d.parts):
-		if d.last.raw = slices.Clone(k.raw); k.raw != nil {
-			_, d.last.data = unframe(d.last.raw)
+	case d.Failure != nil:
+	case c.finish != nil && len(d.answers) == 1 && d.Request.Choices <= 1 && hasOutput(d.parts):
+		d.last.raw = slices.Clone(k.raw)
+		if k.raw != nil {
+			d.last.data = unframe(d.last.raw)
 		} else {
 			d.last.data = slices.Clone(k.data)
 		}
@@ -243,25 +211,14 @@ func (d *decoder) learn(k *chunk, c *candidate) {
 		counts = append(counts, v)
 	}
 	d.metered = k.usage.IsObject()
-	d.stencil.Learn(k.raw, k.data, &d.event, p.text, counts...)
+	d.stencil.Learn(k.raw, k.data, &d.Event, p.text, counts...)
 }
 
-// releaseLast reads the chunk that waited. If the stream has ended well, that may keep its finish.
-func (d *decoder) releaseLast(ended bool) {
-	if d.last.data == nil {
-		return
-	}
-	k, c := d.last, readCandidate(firstCandidate(d.last.data), 0)
-	if d.last = (chunk{}); d.readParts(&c) {
-		d.candidate(&k, &c, ended)
-	}
-}
-
-// readParts fills d.parts, and reports whether the candidate is to be read.
-func (d *decoder) readParts(c *candidate) bool {
+// readParts fills d.parts, or fails.
+func (d *decoder) readParts(c *candidate) {
 	if c.index < 0 || c.index >= maxCandidates || !c.data.IsObject() || c.parts.Present() && !c.parts.IsArray() {
-		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "a candidate is malformed or out of range"})
-		return false
+		d.Unreadable("a candidate is malformed or out of range")
+		return
 	}
 	for len(d.answers) <= c.index {
 		d.answers = append(d.answers, answer{})
@@ -269,13 +226,12 @@ func (d *decoder) readParts(c *candidate) bool {
 	d.answers[c.index].seen, d.parts = true, d.parts[:0]
 	for i, entry := range c.parts.Elements() {
 		if i == maxParts {
-			d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "a chunk has too many parts"})
-			return false
+			d.Unreadable("a chunk has too many parts")
+			return
 		}
 		d.parts = append(d.parts, readPart(entry))
 		d.serverCalls = d.serverCalls || d.parts[i].serverCall
 	}
-	return true
 }
 
 func hasOutput(parts []part) bool {
@@ -284,15 +240,4 @@ func hasOutput(parts []part) bool {
 
 func (d *decoder) hasCalls() bool {
 	return slices.ContainsFunc(d.answers, func(a answer) bool { return a.calls > 0 })
-}
-
-func (d *decoder) send(e core.Event) {
-	d.event = e
-	d.emit(&d.event)
-}
-
-func (d *decoder) fail(end core.Ending) {
-	if d.failure == nil {
-		d.failure = &end
-	}
 }

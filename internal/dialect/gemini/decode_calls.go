@@ -1,6 +1,8 @@
 package gemini
 
 import (
+	"cmp"
+
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
@@ -40,11 +42,13 @@ type streamedCall struct {
 
 // startsCall reports whether a functionCall begins a call. A name does so even while another call is
 // open, unless the id says otherwise: had a closing piece been lost, two calls would become one.
-func (a *answer) startsCall(call rawjson.Value) bool {
-	f := readCall(call)
+func (a *answer) startsCall(p *part) bool {
+	f := readCall(p.call)
 	switch {
+	case p.unknownCall != "":
+		return true
 	case a.open == nil:
-		return !call.IsObject() || !f.name.Blank() || !f.id.Blank() || !f.args.Blank() || !f.pieces.Blank()
+		return !p.call.IsObject() || !f.name.Blank() || !f.id.Blank() || !f.args.Blank() || !f.pieces.Blank()
 	case f.id.Blank() || a.open.id == "":
 		return !f.name.Blank()
 	}
@@ -54,36 +58,44 @@ func (a *answer) startsCall(call rawjson.Value) bool {
 // call emits one functionCall part.
 func (d *decoder) call(s *split, p *part, source []byte) {
 	a, f := &d.answers[s.index], readCall(p.call)
-	starts := a.startsCall(p.call)
+	starts := a.startsCall(p)
 	if !starts && a.open == nil { // an empty piece, after the call has ended
 		if p.signed {
-			d.keepLate(core.Event{Label: labelPart, Choice: s.index, Signed: true, Data: set(p.data, "functionCall", rawjson.Value(nil)).With("text", "")})
+			d.keepLate(core.Event{Label: labelPart, Choice: s.index, Binding: core.BindCall, Data: set(p.data, "functionCall", rawjson.Value(nil)).With("text", "")})
 		}
 		return
 	}
 	d.releaseLate(core.Content)
-	if a.goesOn = true; starts {
+	a.goesOn, a.spoke = true, true
+	if starts {
 		d.endStreamed(s.index, false)
 		a.calls++
 	}
 	e := core.Event{
-		Kind: core.CallPart, Choice: s.index, Index: a.calls - 1, Signed: p.signed || s.checkpoint, Data: source,
+		Kind: core.CallPart, Choice: s.index, Index: a.calls - 1, Binding: binding(p.signed, s.checkpoint), Data: source,
 		Call: core.Header{ID: f.id.Text(), Name: f.name.Text(), Starts: starts, NoID: true, Keep: true},
+	}
+	if p.unknownCall != "" {
+		e.Text, e.Call.Name, e.Call.BuiltIn, e.Call.FreeForm = p.call, cmp.Or(e.Call.Name, p.unknownCall), true, true
+		d.Send(e)
+		return
 	}
 	if starts && !f.continues && f.pieces.Blank() {
 		e.Text = wholeArguments(f.args)
-		d.send(e)
+		d.Send(e)
 		return
 	}
 
 	if starts {
 		a.open = &streamedCall{id: e.Call.ID}
 	}
-	if e.Call.Unfinished = true; !f.args.Blank() {
+	e.Call.Unfinished = true
+	if !f.args.Blank() {
 		e.Text, e.Call.Restates = f.args, true
 	}
-	d.send(e)
-	if d.assemble(&a.open.args, f.pieces); !f.continues {
+	d.Send(e)
+	d.assemble(&a.open.args, f.pieces)
+	if !f.continues {
 		d.endStreamed(s.index, true)
 	}
 }
@@ -101,16 +113,16 @@ func wholeArguments(args rawjson.Value) []byte {
 
 func (d *decoder) assemble(t *tree, pieces rawjson.Value) {
 	if pieces.Present() && !pieces.IsArray() {
-		d.fail(core.Ending{Fault: core.UnreadableEvent, Reason: "partialArgs is no list"})
+		d.Unreadable("partialArgs is no list")
 	}
 	for _, piece := range pieces.Elements() {
 		before := t.size
 		if err := t.add(piece); err != nil {
-			d.fail(core.Ending{Fault: core.Malformed, Reason: "the streamed arguments do not fit together: " + err.Error()})
+			d.Fail(core.Ending{Fault: core.Malformed, Reason: "the streamed arguments do not fit together: " + err.Error()})
 			return
 		}
 		if d.assembled += t.size - before; d.assembled > maxAssembled {
-			d.fail(core.Ending{Fault: core.OverLimit, Reason: "the streamed arguments take more than 64 MiB"})
+			d.Fail(core.Ending{Fault: core.OverLimit, Reason: "the streamed arguments take more than 64 MiB"})
 			return
 		}
 	}
@@ -124,9 +136,10 @@ func (d *decoder) endStreamed(index int, closed bool) {
 	}
 	args := &a.open.args
 	e := core.Event{Kind: core.CallPart, Choice: index, Index: a.calls - 1, Call: core.Header{Unfinished: !closed || args.openStrings > 0}}
-	if e.Text = args.text(); e.Call.Unfinished {
+	e.Text = args.text()
+	if e.Call.Unfinished {
 		e.Text = args.prefix(e.Text)
 	}
 	a.open = nil
-	d.send(e)
+	d.Send(e)
 }

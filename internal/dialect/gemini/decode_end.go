@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
 const (
@@ -49,78 +49,119 @@ func classOf(reason string) core.Class {
 	return core.Unknown
 }
 
-// graver reports whether a outweighs b, where a candidate has several finishes or a response several candidates.
-func graver(a, b core.Class) bool {
-	order := []core.Class{core.Clean, core.Bare, core.Silent, core.Unknown, core.Capped, core.Filtered, core.Cut}
-	return slices.Index(order, a) > slices.Index(order, b)
+// releaseLast reads the chunk that waited. If the stream has ended well, that may keep its finish.
+func (d *decoder) releaseLast(ended bool) {
+	if d.last.data == nil {
+		return
+	}
+	k, c := d.last, readCandidate(firstCandidate(d.last.data), 0)
+	d.last = chunk{}
+	d.readParts(&c)
+	d.candidate(&k, &c, ended)
+}
+
+// passEarlyFinish lets the chunk that waited go out as it came, if it says STOP in the middle of
+// an answer without calls, which next goes on with. Gemini does that before it runs code.
+func (d *decoder) passEarlyFinish(next rawjson.Value) {
+	if d.last.data == nil || d.hasCalls() || len(d.finishes) > 0 {
+		return
+	}
+	c := readCandidate(firstCandidate(d.last.data), 0)
+	if reasonName(c.finish, d.Request) != reasonStop || !onlySays(c.parts) || !onlySays(readCandidate(next, 0).parts) {
+		return
+	}
+	k := d.last
+	d.last, d.answers[0].passed, c.finish = chunk{}, true, nil
+	d.readParts(&c)
+	d.candidate(&k, &c, false)
+}
+
+// onlySays reports whether parts have output, and no call.
+func onlySays(parts rawjson.Value) (says bool) {
+	for _, entry := range parts.Elements() {
+		kind := readPart(entry).kind
+		if kind == core.CallPart {
+			return false
+		}
+		says = says || kind != 0
+	}
+	return says
 }
 
 // finish holds a candidate's finish back until the stream has ended, since more may follow.
 func (d *decoder) finish(reason string, e core.Event) {
 	a := &d.answers[e.Choice]
-	a.goesOn = false
+	again := a.reason == reason && !a.spoke
+	a.goesOn, a.spoke = false, false
+	if again {
+		e.Label = labelAgain
+		d.Send(e)
+		return
+	}
 	if i := slices.IndexFunc(d.finishes, func(f core.Event) bool { return f.Choice == e.Choice }); i >= 0 {
-		d.mended.Add(core.FinishMultiple)
+		d.Mended.Add(core.FinishMultiple)
 		dropped := d.finishes[i]
-		if d.finishes = slices.Delete(d.finishes, i, i+1); graver(classOf(a.reason), classOf(reason)) {
+		d.finishes = slices.Delete(d.finishes, i, i+1)
+		if decoding.Graver(classOf(a.reason), classOf(reason)) {
 			reason, e, dropped = a.reason, dropped, e
 		}
-		if dropped.Signed {
+		if dropped.Binding != core.BindNone {
 			data := withCandidate(dropped.Data, set(firstCandidate(dropped.Data), "finishReason", rawjson.Value(nil)))
-			d.keepLate(core.Event{Choice: e.Choice, Signed: true, Data: data})
+			d.keepLate(core.Event{Choice: e.Choice, Binding: dropped.Binding, Data: data})
 		}
 	}
 	a.reason, d.finishes = reason, append(d.finishes, e)
 }
 
 func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
-	d.emit = emit
+	d.Emit = emit
 	torn := d.readRest(rest)
-	d.releaseLast(d.failure == nil && !torn)
+	d.releaseLast(d.Failure == nil && !torn)
 	for i := range d.answers {
 		d.endStreamed(i, false)
 	}
 	d.releaseLate(core.Tail)
 	for _, e := range d.finishes {
-		d.send(e)
+		d.Send(e)
 	}
 
 	end := d.ending()
 	switch {
-	case d.failure != nil:
-		end = *d.failure
+	case d.Failure != nil:
 	case torn && (end.Class == core.Silent || end.Class == core.Clean && d.hasCalls()):
 		// Some gateways finish after each call, so what is torn could have been another.
 		end = core.Ending{Reason: "the stream ends inside a chunk"}
+	case end.Class == core.Silent && len(d.answers) > 0 && d.answers[0].passed && !d.hasCalls():
+		end = core.Ending{Class: core.Clean, Reason: reasonStop}
+		d.Mended.Add(core.FinishMultiple)
 	case d.form == formArray && !d.closed && end.Class == core.Clean:
-		d.mended.Add(core.TerminatorMissing)
+		d.Mended.Add(core.TerminatorMissing)
 	}
-	end.Mended, end.Usage, end.ServerCalls = d.mended, d.usage, d.serverCalls
+	end = d.Conclude(end)
+	end.Usage, end.ServerCalls = d.usage, d.serverCalls
 	return end
 }
 
 // readRest reads what follows the last whole frame, and reports whether that is a chunk cut short.
 func (d *decoder) readRest(rest []byte) (torn bool) {
+	last, torn := d.Last(rest)
 	switch {
-	case d.closed || d.failure != nil:
-	case d.form == formArray:
-		return len(rawjson.TrimSpace(rest)) > 0
-	case d.form.isEvents():
-		frame, torn := sse.Last(rest)
-		if frame != nil {
-			d.serverEvent(frame)
+	case d.closed || d.Failure != nil:
+		return false
+	case !d.Streams():
+		doc := d.ReadDocument(rest, isResponse)
+		if doc != nil {
+			d.chunk(nil, doc)
 		}
-		return torn
-	default:
-		doc, ok := rawjson.ParseObject(rest)
-		if !ok {
-			d.fail(core.NotWhole())
-			break
-		}
-		d.payload(nil, doc)
-		d.send(core.Event{Kind: core.Tail, Label: labelDocument, Raw: rest, Data: doc})
+	case last != nil:
+		d.Decode(last, d.Emit)
 	}
-	return false
+	return torn
+}
+
+func isResponse(doc rawjson.Value) bool {
+	k := readChunk(nil, doc)
+	return k.candidates != nil || k.feedback != nil || k.usage != nil || !decoding.Hollow(k.failure)
 }
 
 // ending returns the gravest of the candidates' endings.
@@ -135,7 +176,7 @@ func (d *decoder) ending() core.Ending {
 		}
 		next := d.endingOf(&a)
 		spoilsNoCall := a.calls == 0 && d.hasCalls() && a.reason != "" && next.Class != core.Cut
-		if !spoilsNoCall && (first || graver(next.Class, end.Class)) {
+		if !spoilsNoCall && (first || decoding.Graver(next.Class, end.Class)) {
 			end, first = next, false
 		}
 	}

@@ -28,24 +28,25 @@ func (d *decoder) candidate(k *chunk, c *candidate, ended bool) {
 		d.output(&s)
 		return
 	}
-	reason := reasonName(c.finish, d.request)
+	reason := reasonName(c.finish, d.Request)
 	class := classOf(reason)
 	if class == core.Cut { // showing the debris of a malformed call would only stand in the retry's way
 		s.parts = slices.DeleteFunc(s.parts, func(p part) bool { return p.kind != core.CallPart })
 	} else if ended && d.answers[c.index].reason == "" {
-		s.finishWithCalls, s.finishWithText = class == core.Clean, !d.hasCalls() && !d.request.MustCall
+		s.finishWithCalls, s.finishWithText = class == core.Clean, !d.hasCalls() && !d.Request.MustCall
 	}
 
-	finish := core.Event{Kind: core.Tail, Label: labelFinish, Choice: c.index, Signed: c.checkpoint}
+	finish := core.Event{Kind: core.Tail, Label: labelFinish, Choice: c.index}
 	if hasOutput(s.parts) {
 		d.output(&s)
-		if finish.Signed = finish.Signed || s.signatures != nil; s.signatures == nil {
+		finish.Binding = binding(s.signatures != nil, c.checkpoint)
+		if s.signatures == nil {
 			s.signatures = []rawjson.Value{emptyText}
 		}
 		finish.Data = withCandidate(k.data, withParts(c.data, s.signatures...))
 	} else {
 		finish.Raw, finish.Data = slices.Clone(k.raw), slices.Clone(k.data)
-		finish.Signed = finish.Signed || isSigned(s.parts)
+		finish.Binding = binding(isSigned(s.parts), c.checkpoint)
 	}
 	d.finish(reason, finish)
 }
@@ -61,7 +62,7 @@ func (d *decoder) output(s *split) {
 			end, kind := runFrom(s.parts, start)
 			d.run(s, start, end, kind)
 			start = end
-		case d.answers[s.index].startsCall(p.call):
+		case d.answers[s.index].startsCall(p):
 			d.calls(s, start)
 			return
 		default:
@@ -88,14 +89,14 @@ func runFrom(parts []part, start int) (end int, kind core.Kind) {
 func (d *decoder) run(s *split, start, end int, kind core.Kind) {
 	parts := s.parts[start:end]
 	last := end == len(s.parts) && (s.finish == nil || kind == core.Text && s.finishWithText && !d.hasCalls())
-	e := core.Event{Kind: kind, Choice: s.index, Signed: isSigned(parts) || last && s.checkpoint}
-	if kind == 0 && !e.Signed && !last {
+	e := core.Event{Kind: kind, Choice: s.index, Binding: binding(isSigned(parts), last && s.checkpoint)}
+	if kind == 0 && e.Binding == core.BindNone && !last {
 		return
 	}
 	e.Raw, e.Data = d.narrow(s, start, end, last)
 	if last && s.finish != nil {
 		// The finish answers for the signature, so that a retry which repeats the text can be delivered.
-		e.Label, e.Signed, s.signatures = labelLast, false, signaturesOf(parts)
+		e.Label, e.Binding, s.signatures = labelLast, core.BindNone, signaturesOf(parts)
 	}
 	d.show(e, parts)
 }
@@ -118,12 +119,12 @@ func (d *decoder) narrow(s *split, start, end int, otherFields bool) (raw []byte
 // show emits an event made of parts that are no calls.
 func (d *decoder) show(e core.Event, parts []part) {
 	switch {
-	case e.Kind == 0 && e.Signed:
+	case e.Kind == 0 && e.Binding != core.BindNone:
 		d.keepLate(e)
 		return
 	case e.Kind == 0:
 		e.Kind = core.Other
-		d.send(e)
+		d.Send(e)
 		return
 	}
 	d.releaseLate(core.Content)
@@ -131,11 +132,15 @@ func (d *decoder) show(e core.Event, parts []part) {
 	for i := range parts {
 		d.text = parts[i].text.AppendText(d.text)
 	}
-	e.Text = d.text
-	if d.send(e); e.Kind != core.Content && e.Signed && isSigned(parts) {
+	e.Text, d.answers[e.Choice].spoke = d.text, true
+	if e.Kind == core.Content && e.Binding == core.BindCall { // an image or a server's tool is worth showing, signed or not
+		e.Binding = core.BindNone
+	}
+	d.Send(e)
+	if e.Kind != core.Content && e.Binding != core.BindNone && isSigned(parts) {
 		// Text that was held as a possible call goes out without its chunk.
 		signatures := newChunk(d.envelope, e.Choice, signaturesOf(parts)...)
-		d.send(core.Event{Kind: core.Content, Label: labelSignature, Choice: e.Choice, Signed: true, Data: signatures})
+		d.Send(core.Event{Kind: core.Content, Label: labelSignature, Choice: e.Choice, Binding: core.BindCall, Data: signatures})
 	}
 }
 
@@ -150,7 +155,7 @@ func (d *decoder) keepLate(e core.Event) {
 func (d *decoder) releaseLate(kind core.Kind) {
 	if d.late.Data != nil {
 		d.late.Kind = kind
-		d.send(d.late)
+		d.Send(d.late)
 		d.late = core.Event{}
 	}
 }
@@ -172,16 +177,16 @@ func signaturesOf(parts []part) (signatures []rawjson.Value) {
 // calls emits a chunk from its first call on. That call's source is the chunk, in a
 // frame; the source of any other is its bare part, so that the encoder can rejoin them.
 func (d *decoder) calls(s *split, start int) {
-	frame, data := d.narrow(s, start, len(s.parts), s.finish == nil || s.finishWithCalls)
-	if lead, _ := unframe(frame); len(lead) == 0 {
-		frame = slices.Concat([]byte(" "), data)
+	raw, data := d.narrow(s, start, len(s.parts), s.finish == nil || s.finishWithCalls)
+	if raw == nil || raw[0] == '{' {
+		raw = slices.Concat([]byte(" "), data)
 	}
-	d.call(s, &s.parts[start], frame)
+	d.call(s, &s.parts[start], raw)
 	for i := start + 1; i < len(s.parts); i++ {
 		if p := &s.parts[i]; p.kind == core.CallPart {
 			d.call(s, p, p.data)
 		} else {
-			d.show(core.Event{Kind: p.kind, Label: labelPart, Choice: s.index, Signed: p.signed, Data: p.data}, s.parts[i:i+1])
+			d.show(core.Event{Kind: p.kind, Label: labelPart, Choice: s.index, Binding: binding(p.signed, false), Data: p.data}, s.parts[i:i+1])
 		}
 	}
 }

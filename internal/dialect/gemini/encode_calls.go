@@ -17,28 +17,33 @@ type batch struct {
 }
 
 func (s *streamEncoder) Call(dst []byte, c *core.Call) []byte {
-	var frame []byte
-	var part rawjson.Value
-	switch {
-	case len(c.Sources) == 0:
-	case c.Sources[0][0] == '{':
-		part = c.Sources[0]
-	default:
-		frame = slices.Clone(c.Sources[0])
-		_, data := unframe(frame)
-		part = readCandidate(firstCandidate(data), 0).parts.First()
-	}
-	if frame != nil || s.batch == nil || s.batch.choice != c.Choice {
+	raw, part := sourceOf(c)
+	if raw != nil || s.batch == nil || s.batch.choice != c.Choice {
 		dst = s.flush(dst)
-		s.batch = &batch{choice: c.Choice, frame: frame}
+		s.batch = &batch{choice: c.Choice, frame: raw}
 	}
 	s.batch.parts = append(s.batch.parts, s.callPart(part, c))
 	s.answered[c.Choice], s.called[c.Choice] = true, true
 	return dst
 }
 
+// sourceOf returns the part that a call began in, if any, and the frame of its chunk if it was the first there.
+func sourceOf(c *core.Call) (raw []byte, part rawjson.Value) {
+	switch {
+	case len(c.Sources) == 0:
+		return nil, nil
+	case c.Sources[0][0] == '{':
+		return nil, c.Sources[0]
+	}
+	raw = slices.Clone(c.Sources[0])
+	return raw, readCandidate(firstCandidate(unframe(raw)), 0).parts.First()
+}
+
 // callPart returns the part that a call began in, changed only where the judged call differs.
 func (s *streamEncoder) callPart(part rawjson.Value, c *core.Call) rawjson.Value {
+	if c.BuiltIn {
+		return part
+	}
 	call := get(part, "functionCall")
 	f := readCall(call)
 	if f.continues || !f.pieces.Blank() {
@@ -81,10 +86,11 @@ func (s *streamEncoder) flush(dst []byte) []byte {
 	if b == nil {
 		return dst
 	}
-	if s.batch = nil; b.frame == nil {
+	s.batch = nil
+	if b.frame == nil {
 		return s.forward(dst, nil, s.own(b.choice, b.parts...))
 	}
-	_, data := unframe(b.frame)
+	data := unframe(b.frame)
 	c := readCandidate(firstCandidate(data), 0)
 	s.finished = s.finished || c.finish != nil
 	if slices.EqualFunc(c.parts.List(), b.parts, func(a, b rawjson.Value) bool { return bytes.Equal(a, b) }) {
@@ -96,7 +102,8 @@ func (s *streamEncoder) flush(dst []byte) []byte {
 // dropCalls forgets a release that was taken back, and keeps only the note that was said after it.
 func (s *streamEncoder) dropCalls() {
 	b := s.batch
-	if s.batch, s.finished = nil, false; b != nil && s.said {
+	s.batch, s.finished = nil, false
+	if b != nil && s.said {
 		s.batch = &batch{parts: b.parts[len(b.parts)-1:]}
 	}
 }

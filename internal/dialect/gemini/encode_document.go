@@ -1,75 +1,78 @@
 package gemini
 
 import (
+	"iter"
+
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
-// A documentEncoder writes the response as an array of chunks, and then folds those into the upstream's document.
-type documentEncoder struct {
-	core.Document
-	stream streamEncoder
-	chunks []byte
+func newDocumentEncoder(r *core.Request) core.Encoder {
+	return gather.Editor(&streamEncoder{request: r, out: writer{form: formArray, framing: new(frame.Array)}}, new(frame.Array), fold, edit)
 }
 
-func (d *documentEncoder) Pass(dst []byte, e *core.Event) []byte {
-	d.chunks = d.stream.Pass(d.chunks, e)
-	return dst
+var foldRules = map[string]gather.Rule{"candidates": gather.Indexed, "content": gather.Joined, "parts": gather.Joined}
+
+// fold adds a stream up to one response.
+func fold(frames iter.Seq[frame.Frame]) rawjson.Value {
+	doc := gather.Sum(frames, foldRules)
+	candidates := doc.Get("candidates").List()
+	if len(candidates) == 0 {
+		return doc
+	}
+	for i, entry := range candidates {
+		candidates[i] = withParts(entry, joinText(readCandidate(entry, i).parts)...)
+	}
+	return doc.With("candidates", rawjson.Array(candidates...))
 }
 
-func (d *documentEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
-	d.chunks = d.stream.Say(d.chunks, kind, text)
-	return dst
-}
-
-func (d *documentEncoder) Call(dst []byte, c *core.Call) []byte {
-	d.chunks = d.stream.Call(d.chunks, c)
-	return dst
-}
-
-func (d *documentEncoder) Close(dst []byte, c core.Closing) []byte {
-	doc := d.stream.own(0)
-	for _, e := range c.Tail {
-		switch {
-		case e.Label == labelDocument && c.Untouched:
-			return append(dst, e.Raw...)
-		case e.Label == labelDocument:
-			doc = e.Data
+// joinText makes one part of each run of plain text or thought, and leaves out parts that say nothing.
+func joinText(parts rawjson.Value) (joined []rawjson.Value) {
+	var run part
+	var text []byte
+	endRun := func() {
+		if run.kind != 0 {
+			joined = append(joined, run.data.With("text", text))
+		}
+		run, text = part{}, text[:0]
+	}
+	for _, entry := range parts.Elements() {
+		switch p := readPart(entry); {
+		case p.kind == 0 && !p.signed:
+		case !entry.Without("text", "thought").Blank():
+			endRun()
+			joined = append(joined, entry)
+		default:
+			if p.kind != run.kind {
+				endRun()
+			}
+			run, text = p, p.text.AppendText(text)
 		}
 	}
-	answers := fold(d.stream.Close(d.chunks, c))
+	endRun()
+	if len(joined) == 0 {
+		return []rawjson.Value{emptyText}
+	}
+	return joined
+}
+
+// edit puts the parts and finishes of what was folded into the upstream's document.
+func edit(doc, folded rawjson.Value) rawjson.Value {
+	answers := map[int]candidate{}
+	for i, entry := range folded.Get("candidates").Elements() {
+		c := readCandidate(entry, i)
+		answers[c.index] = c
+	}
 	var edits []rawjson.Edit
 	for i, entry := range doc.Get("candidates").Elements() {
 		was := readCandidate(entry, i)
 		now, edited := answers[was.index], entry
-		if len(now.parts) > 0 {
-			edited = withParts(entry, now.parts...)
-		} else if !was.parts.Blank() {
-			edited = withParts(entry, emptyText)
+		if !was.parts.Blank() || readPart(now.parts.First()).kind != 0 {
+			edited = withParts(entry, now.parts.List()...)
 		}
 		edits = append(edits, rawjson.Edit{Old: entry, New: set(edited, "finishReason", now.finish)})
 	}
-	return append(dst, rawjson.Apply(doc, edits)...)
-}
-
-// A folded answer is all that a stream says of one candidate.
-type folded struct {
-	parts  []rawjson.Value
-	finish rawjson.Value
-}
-
-func fold(chunks rawjson.Value) map[int]folded {
-	answers := map[int]folded{}
-	for _, chunk := range chunks.Elements() {
-		c := readCandidate(firstCandidate(chunk), 0)
-		a := answers[c.index]
-		a.finish = c.finish.Or(a.finish)
-		for _, entry := range c.parts.Elements() {
-			if p := readPart(entry); p.kind != 0 || p.signed {
-				a.parts = append(a.parts, entry)
-			}
-		}
-		answers[c.index] = a
-	}
-	return answers
+	return rawjson.Apply(doc, edits)
 }

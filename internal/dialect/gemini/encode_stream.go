@@ -7,7 +7,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 type streamEncoder struct {
@@ -25,12 +25,7 @@ type streamEncoder struct {
 
 func (*streamEncoder) Streams() bool { return true }
 
-func (s *streamEncoder) ContentType() string {
-	if s.out.form == formArray {
-		return "application/json"
-	}
-	return sse.ContentType
-}
+func (s *streamEncoder) ContentType() string { return s.out.form.framing().ContentType() }
 
 func (s *streamEncoder) Resume(bool) bool {
 	s.resumed = true
@@ -61,7 +56,7 @@ func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 
 // adopt takes on an attempt's form and id, as far as the client has seen no others.
 func (s *streamEncoder) adopt(f form, envelope rawjson.Value) {
-	if !s.out.open && f != formDocument {
+	if s.out.framing == nil && f != formDocument {
 		s.out.form = f
 	}
 	if s.out.chunks == 0 || get(s.envelope, "responseId").Blank() {
@@ -86,7 +81,8 @@ func (s *streamEncoder) own(choice int, parts ...rawjson.Value) rawjson.Value {
 
 func (s *streamEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 	part := rawjson.Object("text", text)
-	if s.said = true; kind == core.Reasoning {
+	s.said = true
+	if kind == core.Reasoning {
 		part = part.With("thought", true)
 	}
 	if s.batch != nil && s.batch.choice == 0 {
@@ -97,7 +93,9 @@ func (s *streamEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
 }
 
 // KeepAlive writes no chunk: the chat helpers store an empty text, and forget the turn over anything less.
-func (s *streamEncoder) KeepAlive(dst []byte) []byte { return s.out.blank(dst) }
+func (s *streamEncoder) KeepAlive(dst []byte) []byte {
+	return s.out.write(dst, frame.Frame{Kind: frame.Filler})
+}
 
 func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
 	if c.Finish == core.Normal {
@@ -108,12 +106,15 @@ func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
 			dst = s.Pass(dst, e)
 		}
 	}
-	if dst = s.flush(dst); !s.finished {
+	dst = s.flush(dst)
+	if !s.finished {
 		dst = s.finishAll(dst, c)
 	}
 	var bracket []byte
 	for _, e := range c.Tail {
 		switch e.Label {
+		case labelAgain:
+			dst = s.finish(dst, &e, c.Finish)
 		case labelTrailer:
 			dst = s.forward(dst, e.Raw, e.Data)
 		case labelBracket:

@@ -14,6 +14,8 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
+	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
@@ -38,12 +40,14 @@ type route struct {
 func readPath(path string) (r route, ok bool) {
 	resource, plain := strings.CutSuffix(path, "generateContent")
 	if !plain {
-		if resource, r.stream = strings.CutSuffix(path, "streamGenerateContent"); !r.stream {
-			return r, false
-		}
+		resource, r.stream = strings.CutSuffix(path, "streamGenerateContent")
+	}
+	if !plain && !r.stream {
+		return r, false
 	}
 	for _, colon := range []string{":", "%3A", "%3a"} {
-		if resource, ok = strings.CutSuffix(resource, colon); ok {
+		resource, ok = strings.CutSuffix(resource, colon)
+		if ok {
 			break
 		}
 	}
@@ -83,16 +87,20 @@ func (Dialect) Authorize(h http.Header, path, key string) {
 
 // NewDecoder implements [core.Dialect].
 func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core.Decoder {
-	return &decoder{request: r, form: formOf(r, contentType, head)}
+	f := formOf(r, contentType, head)
+	return &decoder{State: decoding.State{Framing: f.framing(), Request: r}, form: f}
 }
 
-// NewEncoder implements [core.Dialect]. A client that asked for a stream gets
-// one even if the upstream answers with a document.
+// NewEncoder implements [core.Dialect]. The client gets a stream or a document, as it asked.
 func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
-	if r.Stream || streamed {
-		return &streamEncoder{request: r, out: writer{form: formAsked(r)}}
+	stream := &streamEncoder{request: r, out: writer{form: formAsked(r)}}
+	switch {
+	case !r.Stream:
+		return newDocumentEncoder(r)
+	case streamed:
+		return stream
 	}
-	return &documentEncoder{stream: streamEncoder{request: r, out: writer{form: formArray, open: true}}}
+	return gather.Spread(stream)
 }
 
 // ReadError implements [core.Dialect].
@@ -102,6 +110,7 @@ func (Dialect) ReadError(status int, body []byte) core.Ending { return apierr.Re
 func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte { return errorObject(f, f.Status) }
 
 // errorObject always has a numeric code of 400 or more, without which the JavaScript SDK raises nothing.
+// A provider's error keeps its other fields.
 func errorObject(f core.Failure, code int) rawjson.Value {
 	provider := rawjson.Value(f.Provider)
 	if inner := provider.Get("error"); inner.Get("code").IntOr(0) >= 400 && !inner.Get("code").IsString() {
@@ -111,5 +120,11 @@ func errorObject(f core.Failure, code int) rawjson.Value {
 	if f.Retry {
 		status = "UNAVAILABLE"
 	}
-	return rawjson.Object("error", rawjson.Object("code", cmp.Or(code, http.StatusBadGateway), "message", f.Message, "status", status))
+	inner := provider.Get("error")
+	name := inner.Get("status")
+	if name == nil && inner.Get("code").IsString() {
+		name = inner.Get("code")
+	}
+	inner = inner.With("code", cmp.Or(code, http.StatusBadGateway)).With("message", f.Message)
+	return provider.With("error", inner.With("status", name.Or(rawjson.String(status))))
 }

@@ -53,21 +53,31 @@ func TestAuthorize(t *testing.T) {
 		{vertexPath, "AIzak", "X-Goog-Api-Key", "AIzak"},
 	} {
 		h := http.Header{}
-		if (Dialect{}).Authorize(h, c.path, c.key); len(h) != 1 || h.Get(c.header) != c.want {
+		Dialect{}.Authorize(h, c.path, c.key)
+		if len(h) != 1 || h.Get(c.header) != c.want {
 			t.Errorf("%s with %s: got %v", c.path, c.key, h)
 		}
 	}
 }
 
-func TestWhichRequestsAreSigned(t *testing.T) {
-	for fields, want := range map[string]bool{
-		`"generationConfig":{"thinkingConfig":{"thinkingLevel":"HIGH"}}`:                    false,
-		`"generation_config":{"thinking_config":{"include_thoughts":true}}`:                 true,
-		`"generationConfig":{"thinkingConfig":{"includeThoughts":true,"thinkingBudget":0}}`: false,
-		`"continuationToken":"dG9r"`: true,
+func TestWhichRequestsAreBound(t *testing.T) {
+	for fields, want := range map[string]core.Binding{
+		`"generation_config":{"thinking_config":{"include_thoughts":true}}`: core.BindNone,
+		`"continuationToken":"dG9r"`:                                        core.BindOpaque,
 	} {
-		if got := replay.Setup(t, Dialect{}, documentPath, `{"contents":[],`+fields+`}`).Request.Signed; got != want {
+		if got := replay.Setup(t, Dialect{}, documentPath, `{"contents":[],`+fields+`}`).Request.Binding; got != want {
 			t.Errorf("%s: got %v", fields, got)
+		}
+	}
+}
+
+func TestWhichToolsLetTheServerAct(t *testing.T) {
+	for tool, want := range map[string]bool{
+		`{"googleSearch":{}}`: false, `{"url_context":{}}`: false, `{"computerUse":{}}`: false, `{"mcpServers":[]}`: false, `{"sendMail":null}`: false,
+		`{"codeExecution":{}}`: true, `{"mcpServers":[{}]}`: true, `{"sendMail":{}}`: true,
+	} {
+		if got := replay.Setup(t, Dialect{}, documentPath, `{"contents":[],"tools":[`+tool+`]}`).Request.ServerMayAct; got != want {
+			t.Errorf("%s: got %v", tool, got)
 		}
 	}
 }

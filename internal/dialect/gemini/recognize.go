@@ -14,7 +14,7 @@ var hallmark = regexp.MustCompile(`^/(candidates/\d+/(content/(parts|role)|finis
 
 var statusName = regexp.MustCompile(`^[A-Z_]+$`)
 
-// Recognize implements [event.Dialect]. It goes by the structure of the first chunk, which may be cut short.
+// Recognize implements [core.Dialect]. It goes by the structure of the first chunk, which may be cut short.
 func (Dialect) Recognize(head []byte) bool {
 	chunk := firstChunk(head)
 	if !bytes.HasPrefix(chunk, []byte("{")) {

@@ -13,7 +13,7 @@ import (
 func (Dialect) Parse(r *core.Request) bool {
 	path, _ := readPath(r.Path)
 	model, _ := url.PathUnescape(path.model) // the path came from a parsed URL
-	r.Model, r.Stream = model, path.stream
+	r.Model, r.Stream = model, path.stream || formAsked(r).isEvents()
 
 	var contents rawjson.Value
 	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
@@ -31,7 +31,7 @@ func (Dialect) Parse(r *core.Request) bool {
 		case "cachedContent", "cached_content":
 			r.MoreTools = r.MoreTools || !v.Blank()
 		case "continuationToken", "continuation_token":
-			r.Signed = r.Signed || !v.Blank()
+			r.Binding = binding(false, !v.Blank())
 		}
 	}
 	return contents.IsArray() || contents.IsObject()
@@ -58,12 +58,24 @@ func addTool(r *core.Request, tool rawjson.Value) {
 			}
 		case "codeExecution", "code_execution":
 			r.ServerMayAct = true
-		case "mcpServers", "mcp_servers":
-			r.ServerMayAct, r.MoreTools = r.ServerMayAct || !v.Blank(), r.MoreTools || !v.Blank()
 		case "computerUse", "computer_use": // brings functions of its own, which the client runs
 			r.MoreTools = true
+		default:
+			if !onlyReads(string(key)) && (v.IsObject() || !v.Blank()) {
+				r.ServerMayAct, r.MoreTools = true, true
+			}
 		}
 	}
+}
+
+// onlyReads reports whether a tool that the server runs is known to be harmless to run twice.
+func onlyReads(key string) bool {
+	switch snakeCase(key) {
+	case "google_search", "google_search_retrieval", "enterprise_web_search", "exa_ai_search", "parallel_ai_search",
+		"google_maps", "url_context", "file_search", "retrieval":
+		return true
+	}
+	return false
 }
 
 func readToolChoice(r *core.Request, config rawjson.Value) {
@@ -79,17 +91,11 @@ func readToolChoice(r *core.Request, config rawjson.Value) {
 	}
 }
 
-// readConfig calls a request signed only if it asks to see thoughts. Most models think, and may
-// sign, whatever the request says; their turns count as signed once a signature arrives, and until
-// then a retry that repeats the text can still be delivered. Thought summaries never repeat, so
-// after those a retry would only be paid for and thrown away.
 func readConfig(r *core.Request, config rawjson.Value) {
 	r.Cap = max(get(config, "maxOutputTokens").IntOr(0), 0)
 	r.Choices = get(config, "candidateCount").IntOr(0)
 	r.JSONOutput = get(config, "responseMimeType").Is("application/json") ||
 		get(config, "responseSchema").Present() || get(config, "responseJsonSchema").Present()
-	thinking := get(config, "thinkingConfig")
-	r.Signed = r.Signed || get(thinking, "includeThoughts").True() && get(thinking, "thinkingBudget").IntOr(-1) != 0
 }
 
 // Rewrite implements [core.Dialect].
@@ -114,7 +120,8 @@ func feedbackContents(f *core.Feedback) []rawjson.Value {
 		said = append(said, rawjson.Object("text", cmp.Or(f.Text, "(no reply)")))
 	}
 	for i, c := range f.Calls {
-		said = append(said, rawjson.Object("functionCall", withID(rawjson.Object("name", c.Name, "args", rawjson.Value(c.Args)), c.ID)))
+		call := withID(rawjson.Object("name", c.Name, "args", rawjson.Value(c.Args)), c.ID)
+		said = append(said, rawjson.Object("functionCall", call, "thoughtSignature", signatureOf(&c)))
 		result := rawjson.Object("name", c.Name, "response", rawjson.Object("error", f.Results[i]))
 		answered = append(answered, rawjson.Object("functionResponse", withID(result, c.ID)))
 	}
@@ -125,6 +132,15 @@ func feedbackContents(f *core.Feedback) []rawjson.Value {
 		rawjson.Object("role", "model", "parts", rawjson.Array(said...)),
 		rawjson.Object("role", "user", "parts", rawjson.Array(answered...)),
 	}
+}
+
+// signatureOf returns the signature that a call came with, without which Gemini 3 does not take it back.
+func signatureOf(c *core.Call) rawjson.Value {
+	_, part := sourceOf(c)
+	if part == nil {
+		return nil
+	}
+	return get(withLateFields(part, c.Sources[1:]), "thoughtSignature")
 }
 
 // withID gives an object an id, if there is one and the object has another.

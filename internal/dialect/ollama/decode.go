@@ -2,116 +2,110 @@ package ollama
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // Labels of events. One without a label is a line to be forwarded.
 const (
-	labelLast     = "last" // a line of text that is also the final one
-	labelFinish   = "finish"
-	labelDocument = "document"
+	labelLast   = "last" // a line of text that is also the final one
+	labelFinish = "finish"
 )
 
 type decoder struct {
-	streams  bool
-	searched int  // how far the current line has been searched for its end
-	started  bool // a line that is not blank has been cut
-	indented bool // the reply is one document on many lines, and is read at its end
-	emit     func(*core.Event)
-	stencil  stencil.Stencil
+	decoding.State
+	stencil stencil.Stencil
 
-	calls  int
-	end    *core.Ending // set by the final line, or by a failure
-	mended core.FaultKinds
-
-	event core.Event // these two are reused for each line
-	text  []byte
+	lines int
+	first []byte // the first line, while it is the only one and is no reply to a turn
+	calls int
+	end   *core.Ending // set by the final line
+	text  []byte       // reused for each line
 }
 
-func (d *decoder) Streams() bool { return d.streams }
+func (d *decoder) ended() bool { return d.end != nil || d.Failure != nil }
 
-func (d *decoder) Split(data []byte) int {
-	if !d.streams || d.indented {
-		return 0
-	}
-	i := bytes.IndexByte(data[d.searched:], '\n')
-	if i < 0 {
-		d.searched = len(data)
-		return 0
-	}
-	n := d.searched + i + 1
-	if d.searched = 0; !d.started {
-		first := rawjson.TrimSpace(data[:n])
-		if d.started, d.indented = len(first) > 0, string(first) == "{"; d.indented {
-			return 0
-		}
-	}
-	return n
-}
-
-func (d *decoder) Decode(frame []byte, emit func(*core.Event)) bool {
-	if d.stencil.Replay(frame, emit) {
+func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
+	if d.stencil.Replay(raw, emit) {
 		return false
 	}
-	d.emit = emit
-	if data, ok := rawjson.ParseObject(frame); ok {
-		d.line(frame, data)
-	} else if len(rawjson.TrimSpace(frame)) > 0 { // a blank line is dropped: the Go SDK would fail on it
-		d.end = &core.Ending{Fault: core.UnreadableEvent, Reason: "a line is no JSON object"}
+	d.Emit = emit
+	f, ok := d.Read(raw)
+	if !ok || f.Kind == frame.Filler { // a blank line is dropped: the Go SDK would fail on it
+		return !ok
 	}
-	return d.end != nil
+	if d.first != nil {
+		d.line(d.first, rawjson.TrimSpace(d.first))
+		d.first = nil
+	}
+	d.lines++
+	if d.lines == 1 && !isReply(f.Data) {
+		d.first = slices.Clone(raw)
+	} else {
+		d.line(raw, f.Data)
+	}
+	return d.ended()
+}
+
+func isReply(doc rawjson.Value) bool {
+	l := readLine(nil, doc)
+	return l.message.IsObject() || l.done != nil || !decoding.Hollow(l.failure)
 }
 
 func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
-	if d.emit = emit; d.end == nil {
-		d.readRest(rest)
+	d.Emit = emit
+	_, whole := rawjson.Parse(rest)
+	switch {
+	case d.ended():
+	case whole && d.lines == 0:
+		doc := d.ReadDocument(rest, isReply)
+		if doc != nil {
+			d.line(nil, doc)
+		}
+	case d.Streams():
+		d.lastLine(rest)
+	default: // the stream of a server that was asked for none
+		d.Framing = new(frame.Lines)
+		for n := d.Split(rest); n > 0 && !d.ended(); n = d.Split(rest) {
+			d.Decode(rest[:n], emit)
+			rest = rest[n:]
+		}
+		d.lastLine(rest)
 	}
-	end := core.Ending{Class: core.Silent}
-	if d.end != nil {
-		end = *d.end
+	if d.end == nil {
+		return d.Conclude(core.Ending{Class: core.Silent})
 	}
-	end.Mended = d.mended
-	return end
+	return d.Conclude(*d.end)
 }
 
-// readRest reads a document, a last line without its line feed, or the stream of a server that was asked for none.
-func (d *decoder) readRest(rest []byte) {
-	if data, ok := rawjson.ParseObject(rest); ok {
-		if d.line(nil, data); !d.streams {
-			d.send(core.Event{Kind: core.Tail, Label: labelDocument, Raw: rest, Data: data})
-		}
-		return
+// lastLine reads what follows the last line feed.
+func (d *decoder) lastLine(rest []byte) {
+	switch last, torn := d.Last(rest); {
+	case d.ended():
+	case torn:
+		d.Fail(core.Ending{Reason: "the reply ends inside a JSON object"})
+	case last != nil:
+		d.Decode(last, d.Emit)
+	case d.first != nil:
+		d.PassOn(d.first)
 	}
-	for frame := range bytes.Lines(rest) {
-		if data, ok := rawjson.ParseObject(frame); ok {
-			d.line(nil, data)
-		} else if len(rawjson.TrimSpace(frame)) > 0 {
-			d.end = &core.Ending{Reason: "the reply ends inside a JSON object"}
-		}
-		if d.end != nil {
-			return
-		}
-	}
-}
-
-func (d *decoder) send(e core.Event) {
-	d.event = e
-	d.emit(&d.event)
 }
 
 func (d *decoder) line(raw []byte, data rawjson.Value) {
 	l := readLine(raw, data)
 	switch {
-	case !l.failure.Blank():
-		d.end = readFailure(data.Without("message"))
+	case !decoding.Hollow(l.failure):
+		d.Fail(readFailure(data.Without("message")))
 		return
 	case l.calls != nil && !l.calls.IsArray():
-		d.end = &core.Ending{Fault: core.UnreadableEvent, Reason: "tool_calls is no list"}
+		d.Unreadable("tool_calls is no list")
 		return
 	case l.done.True():
 		d.end = &core.Ending{Class: classOf(l.reason.Text()), Reason: l.reason.Text(), Usage: l.usage}
@@ -119,23 +113,23 @@ func (d *decoder) line(raw []byte, data rawjson.Value) {
 	said := d.output(&l)
 	switch {
 	case d.end != nil && said:
-		d.send(core.Event{Kind: core.Tail, Label: labelFinish, Data: l.silent()})
+		d.Send(core.Event{Kind: core.Tail, Label: labelFinish, Data: l.silent()})
 	case d.end != nil:
-		d.send(core.Event{Kind: core.Tail, Label: labelFinish, Raw: raw, Data: data})
+		d.Send(core.Event{Kind: core.Tail, Label: labelFinish, Raw: raw, Data: data})
 	case !said && l.unknown:
-		d.send(core.Event{Kind: core.Other, Raw: raw, Data: data})
+		d.Send(core.Event{Kind: core.Other, Raw: raw, Data: data})
 	case !said:
-		d.send(core.Event{Kind: core.Idle, Raw: raw, Data: data})
+		d.Send(core.Event{Kind: core.Idle, Raw: raw, Data: data})
 	}
 }
 
 // readFailure reads an error line, which may give the HTTP status that it would have had.
-func readFailure(data rawjson.Value) *core.Ending {
+func readFailure(data rawjson.Value) core.Ending {
 	end := apierr.Read(data)
 	if status := data.Get("status").IntOr(0); status >= 400 && status < 600 {
 		end = apierr.ReadHTTP(status, data)
 	}
-	return &end
+	return end
 }
 
 // classOf classifies a done_reason. The server gives none when its runner has gone away, and old ones never did.
@@ -185,10 +179,11 @@ func (d *decoder) output(l *line) bool {
 			continue
 		}
 		d.text = v.AppendText(d.text[:0])
-		if e.Text = d.text; e.Raw != nil && d.end == nil { // the line says nothing else
+		e.Text = d.text
+		if e.Raw != nil && d.end == nil { // the line says nothing else
 			d.stencil.Learn(l.raw, l.data, &e, v, l.created)
 		}
-		d.send(e)
+		d.Send(e)
 	}
 	return count > 0
 }
@@ -196,7 +191,7 @@ func (d *decoder) output(l *line) bool {
 // mayKeepFinish reports whether a line's finish, if any, may stay with its output, because the
 // verdict cannot change it: beside calls that are released, or beside text that ends a turn without calls.
 func (d *decoder) mayKeepFinish(kind core.Kind) bool {
-	return d.end == nil || kind == core.CallPart && d.end.Class == core.Clean || kind == core.Text && d.calls == 0 && d.end.Class != core.Bare
+	return d.end == nil || kind == core.CallPart && d.end.Class == core.Clean || kind == core.Text && d.calls == 0
 }
 
 func lineEnding(raw []byte) []byte {
@@ -216,9 +211,9 @@ func (d *decoder) toolCalls(entries rawjson.Value, source []byte) {
 		function := entry.Get("function")
 		switch index := function.Get("index").IntOr(d.calls); {
 		case index >= 0 && index < d.calls:
-			d.mended.Add(core.IndexReused)
+			d.Mended.Add(core.IndexReused)
 		case index != d.calls:
-			d.mended.Add(core.IndexOffset)
+			d.Mended.Add(core.IndexOffset)
 		}
 		e := core.Event{
 			Kind: core.CallPart, Index: d.calls, Data: source,
@@ -227,7 +222,10 @@ func (d *decoder) toolCalls(entries rawjson.Value, source []byte) {
 		if arguments := function.Get("arguments"); !arguments.Is("") { // any other string is judged as arguments encoded twice
 			e.Text = arguments
 		}
+		if function == nil && !entry.Get("type").Is("function") && !entry.Without("id").Blank() { // a kind of call that we cannot read
+			e.Text, e.Call.Name, e.Call.BuiltIn, e.Call.FreeForm = entry.Without("id"), cmp.Or(entry.Get("type").Text(), "unknown"), true, true
+		}
 		d.calls++
-		d.send(e)
+		d.Send(e)
 	}
 }

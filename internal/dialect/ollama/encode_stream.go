@@ -7,6 +7,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // maxLine is the longest line that the Go SDK reads. Longer ones are split, but one call cannot be.
@@ -16,6 +17,7 @@ type streamEncoder struct {
 	request  *core.Request
 	model    rawjson.Value // as the upstream names it
 	calls    int
+	lines    frame.Lines
 	finished bool // the final line went out with text or calls in it
 
 	// Calls that came in one line leave in one, so they gather until something else is written.
@@ -23,9 +25,9 @@ type streamEncoder struct {
 	entries []rawjson.Value
 }
 
-func (*streamEncoder) Streams() bool       { return true }
-func (*streamEncoder) ContentType() string { return "application/x-ndjson" }
-func (*streamEncoder) Resume(bool) bool    { return true }
+func (*streamEncoder) Streams() bool         { return true }
+func (s *streamEncoder) ContentType() string { return s.lines.ContentType() }
+func (*streamEncoder) Resume(bool) bool      { return true }
 
 func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 	if len(e.Data) > maxLine && len(e.Text) > 0 {
@@ -41,10 +43,7 @@ func (s *streamEncoder) write(dst, raw []byte, data rawjson.Value) []byte {
 	if s.model == nil {
 		s.model = slices.Clone(data.Get("model").Or(rawjson.String(s.request.Model)))
 	}
-	if raw != nil {
-		return append(dst, raw...)
-	}
-	return append(append(dst, data.OneLine()...), '\n')
+	return s.lines.Append(dst, frame.Frame{Raw: raw, Data: data})
 }
 
 // own returns a line of our making. Typed clients need its model and its time.
@@ -83,6 +82,9 @@ func (s *streamEncoder) Call(dst []byte, c *core.Call) []byte {
 
 // edited returns a call's entry, changed only where the judged call differs.
 func edited(entry rawjson.Value, c *core.Call, index int) rawjson.Value {
+	if c.BuiltIn {
+		return entry
+	}
 	function := entry.Get("function").With("arguments", rawjson.Value(c.Args))
 	if !function.Get("name").Is(c.Name) {
 		function = function.With("name", c.Name)
@@ -123,7 +125,8 @@ func (s *streamEncoder) flush(dst []byte) []byte {
 func (s *streamEncoder) KeepAlive(dst []byte) []byte { return s.write(dst, nil, s.own("content", "")) }
 
 func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
-	if dst = s.flush(dst); s.finished && c.Finish != core.Normal {
+	dst = s.flush(dst)
+	if s.finished && c.Finish != core.Normal {
 		return dst
 	}
 	var raw []byte
@@ -131,7 +134,7 @@ func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
 	if i := slices.IndexFunc(c.Tail, func(e core.Event) bool { return e.Label == labelFinish }); i >= 0 {
 		raw, data = c.Tail[i].Raw, c.Tail[i].Data
 	} else {
-		data = s.own("content", "").With("done", true)
+		data = s.own("content", "").With("done", true).With("done_reason", "stop")
 	}
 	sent := data.Get("done_reason").Text()
 	if reason := doneReason(c.Finish, sent); reason != sent {
@@ -144,7 +147,7 @@ func doneReason(f core.Finish, sent string) string {
 	switch {
 	case f == core.AtCap:
 		return "length"
-	case f == core.AsSent && classOf(sent) != core.Bare:
+	case f == core.AsSent:
 		return sent
 	}
 	return "stop"
@@ -152,5 +155,5 @@ func doneReason(f core.Finish, sent string) string {
 
 func (s *streamEncoder) Fail(dst []byte, f core.Failure) []byte {
 	s.source, s.entries = nil, nil
-	return append(append(dst, errorObject(f)...), '\n')
+	return s.lines.Append(dst, frame.Frame{Data: errorObject(f)})
 }

@@ -11,7 +11,10 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
+	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // Dialect implements [core.Dialect].
@@ -50,15 +53,18 @@ func (Dialect) Authorize(h http.Header, _, key string) { h.Set("Authorization", 
 
 // NewDecoder implements [core.Dialect]. A document is only a stream of one line, so the request decides which is expected.
 func (Dialect) NewDecoder(r *core.Request, _ string, _ []byte) core.Decoder {
-	return &decoder{streams: r.Stream || r.Body == nil}
+	if r.Stream || r.Body == nil {
+		return &decoder{State: decoding.State{Framing: new(frame.Lines), Request: r}}
+	}
+	return &decoder{State: decoding.State{Framing: frame.Document{}, Request: r}}
 }
 
 // NewEncoder implements [core.Dialect]. The client gets the form that it asked for.
 func (Dialect) NewEncoder(r *core.Request, _ bool) core.Encoder {
 	if r.Stream {
-		return &streamEncoder{request: r}
+		return gather.Spread(&streamEncoder{request: r})
 	}
-	return &documentEncoder{stream: streamEncoder{request: r}}
+	return gather.Encoder(&streamEncoder{request: r}, new(frame.Lines), fold)
 }
 
 // ReadError implements [core.Dialect].
@@ -69,8 +75,12 @@ func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte { return errorObj
 
 // errorObject is one line whose error is a string, as the SDKs need. Nothing in it could ask for a retry but its words.
 func errorObject(f core.Failure) rawjson.Value {
-	if provider := rawjson.Value(f.Provider); provider.Get("error").IsString() {
+	provider := rawjson.Value(f.Provider)
+	switch inner := provider.Get("error"); {
+	case inner.IsString():
 		return provider.OneLine()
+	case inner.Present():
+		return provider.With("error", f.Message).With("error_details", inner).OneLine()
 	}
 	return rawjson.Object("error", f.Message)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Parse implements [core.Dialect]. Other programs have an /api/chat too, and a request
-// that names no model is taken for theirs. One without messages only loads or unloads a model.
+// Parse implements [core.Dialect]. Other programs have an /api/chat too, and a request that names no
+// model, or whose messages have another shape, is taken for theirs. One without messages only loads or unloads a model.
 func (Dialect) Parse(r *core.Request) bool {
 	var messages rawjson.Value
 	r.Stream = true
@@ -26,12 +26,22 @@ func (Dialect) Parse(r *core.Request) bool {
 			r.Cap = max(v.Get("num_predict").IntOr(0), 0) // negative numbers mean no limit
 		case "tools":
 			for _, tool := range v.Elements() {
-				function := tool.Get("function")
-				r.Tools = append(r.Tools, core.Tool{Name: function.Get("name").Text(), Schema: function.Get("parameters").Or(rawjson.Object())})
+				addTool(r, tool)
 			}
 		}
 	}
-	return messages.IsArray() && r.Model != ""
+	first := messages.First()
+	return messages.IsArray() && r.Model != "" && (first == nil || first.Get("role").IsString() && first.Get("parts") == nil)
+}
+
+// addTool takes a tool that is no function for one that the server runs. None of those is known to be harmless.
+func addTool(r *core.Request, tool rawjson.Value) {
+	function := tool.Get("function")
+	if !function.IsObject() {
+		r.ServerMayAct, r.MoreTools = true, true
+		return
+	}
+	r.Tools = append(r.Tools, core.Tool{Name: function.Get("name").Text(), Schema: function.Get("parameters").Or(rawjson.Object())})
 }
 
 // Rewrite implements [core.Dialect].
