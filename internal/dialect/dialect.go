@@ -8,6 +8,7 @@ import (
 	"github.com/wholecall/wholecall/internal/dialect/anthropic"
 	"github.com/wholecall/wholecall/internal/dialect/bedrock"
 	"github.com/wholecall/wholecall/internal/dialect/chat"
+	"github.com/wholecall/wholecall/internal/dialect/cloudcode"
 	"github.com/wholecall/wholecall/internal/dialect/gemini"
 	"github.com/wholecall/wholecall/internal/dialect/ollama"
 	"github.com/wholecall/wholecall/internal/dialect/responses"
@@ -16,11 +17,12 @@ import (
 // An Entry is a dialect and the shape of its conversations.
 type Entry struct {
 	core.Dialect
-	History history.Shape
+	History history.Shape // nil where conversations are not healed
 }
 
-// All lists the dialects. Where two could recognise one response, the earlier is right.
+// All lists the dialects. Where two could take one path or one response, the earlier is right.
 var All = []Entry{
+	{cloudcode.Dialect{}, nil},
 	{gemini.Dialect{}, gemini.History},
 	{ollama.Dialect{}, ollama.History},
 	{responses.Dialect{}, responses.History},
