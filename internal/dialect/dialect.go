@@ -17,12 +17,12 @@ import (
 // An Entry is a dialect and the shape of its conversations.
 type Entry struct {
 	core.Dialect
-	History history.Shape // nil where conversations are not healed
+	History history.Shape
 }
 
 // All lists the dialects. Where two could take one path or one response, the earlier is right.
 var All = []Entry{
-	{cloudcode.Dialect{}, nil},
+	{cloudcode.Dialect{}, gemini.History},
 	{gemini.Dialect{}, gemini.History},
 	{ollama.Dialect{}, ollama.History},
 	{responses.Dialect{}, responses.History},

@@ -49,13 +49,13 @@ type choice struct {
 
 	role, content, reasoning, calls, legacyCall rawjson.Value
 
+	executed     rawjson.Value // the tools that Groq ran itself
 	reasoningKey string
 	binding      core.Binding
 
 	output  bool // other output that a client stores
 	listed  bool // its content is a list of several parts
 	refusal bool
-	served  bool // it tells of a tool that the server ran
 	noRole  bool // its role is the empty string
 	scored  bool // it gives its tokens, as log probabilities do
 	unknown bool // fields that mean nothing to us
@@ -138,9 +138,10 @@ func (c *choice) readField(key []byte, v rawjson.Value) {
 		c.readDetails(v, string(key) == "thinking_blocks")
 	case "reasoning_opaque":
 		c.output, c.binding = true, core.BindOpaque
+	case "executed_tools":
+		c.unknown, c.executed = true, v
 	default:
-		c.unknown, c.served = true, c.served || string(key) == "executed_tools"
-		c.binding = max(c.binding, bindingOf(v))
+		c.unknown, c.binding = true, max(c.binding, bindingOf(v))
 	}
 }
 

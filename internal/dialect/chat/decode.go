@@ -32,11 +32,11 @@ type decoder struct {
 	ids     completionIDs
 	answers []answer // by choice
 
-	usage        core.Usage
-	earlyUsage   core.Event // the latest report that is not in the tail
-	done         []byte     // the [DONE] frame
-	reasoningKey string
-	served       bool
+	usage         core.Usage
+	earlyUsage    core.Event // the latest report that is not in the tail
+	done          []byte     // the [DONE] frame
+	reasoningKey  string
+	served, acted bool // the server ran a tool, and one that does more than read
 
 	sent  int // how many events the current choice has given
 	text  []byte

@@ -1,9 +1,6 @@
 package chat
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
@@ -27,7 +24,7 @@ func (d *decoder) parts(k *chunk, c *choice, a *answer) {
 		e := core.Event{Kind: core.CallPart, Choice: c.index, Index: core.NoIndex}
 		extra := d.entry(&e, entry)
 		if a.isUnknown(&e, entry) {
-			a.readUnknown(&e, entry)
+			d.readUnknown(&e, entry, a)
 		}
 		if !d.Streams() {
 			e.Index, e.Call.Starts = i, true
@@ -108,34 +105,6 @@ func (d *decoder) entry(e *core.Event, entry rawjson.Value) (extra bool) {
 // isCustom reports whether the call is in an entry's custom member. Some servers send both, and leave one empty.
 func isCustom(kind, function, custom rawjson.Value) bool {
 	return !decoding.Hollow(custom) && (kind.Is("custom") || decoding.Hollow(function))
-}
-
-// isUnknown reports whether an entry belongs to a call that is neither a function's nor a custom tool's.
-func (a *answer) isUnknown(e *core.Event, entry rawjson.Value) bool {
-	if len(e.Text) > 0 || e.Call.Name != "" {
-		return false
-	}
-	kind := entry.Get("type")
-	if kind.Blank() {
-		return a.unknownAt[e.Index]
-	}
-	return !kind.Is("function") && !kind.Is("custom") && decoding.Hollow(entry.Get("function"))
-}
-
-// readUnknown makes such an entry part of a free-form call, which is held and judged by the ending.
-func (a *answer) readUnknown(e *core.Event, entry rawjson.Value) {
-	e.Call.BuiltIn, e.Call.FreeForm, e.Call.NoID = true, true, true
-	e.Text = entry.Without("index", "id", "type")
-	goesOn := a.unknownAt[e.Index] && (e.Call.ID == "" || slices.ContainsFunc(a.headers, func(h header) bool { return h.id == e.Call.ID }))
-	if goesOn && (e.Index != core.NoIndex || entry.Get("type").Blank()) {
-		return
-	}
-	if a.unknownAt == nil {
-		a.unknownAt = map[int]bool{}
-	}
-	a.unknownAt[e.Index] = true
-	kind := entry.Get("type").Text()
-	e.Call.Starts, e.Call.Name = true, cmp.Or(entry.Get(kind, "name").Text(), entry.Get("name").Text(), kind, "unknown")
 }
 
 func (d *decoder) function(e *core.Event, function rawjson.Value) (extra bool) {

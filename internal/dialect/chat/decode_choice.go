@@ -46,7 +46,10 @@ func (d *decoder) choice(raw []byte, k *chunk, c *choice) {
 func (d *decoder) note(c *choice, a *answer) {
 	a.noteRole(c)
 	a.refused, a.spoke = a.refused || c.refusal, a.spoke || c.says() || c.hasCalls()
-	d.served, d.reasoningKey = d.served || c.served, cmp.Or(d.reasoningKey, c.reasoningKey)
+	d.reasoningKey = cmp.Or(d.reasoningKey, c.reasoningKey)
+	for _, tool := range c.executed.Elements() {
+		d.served, d.acted = true, d.acted || !onlyReads(tool.Get("type").Text())
+	}
 }
 
 // holdUsage keeps the usage of a chunk that has no finish and does not go out live.

@@ -134,7 +134,7 @@ func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 		d.Mended.Add(core.TerminatorMissing)
 	}
 	end = d.Conclude(end)
-	end.Usage, end.ReasoningKey, end.ServerCalls = d.usage, d.reasoningKey, d.served
+	end.Usage, end.ReasoningKey, end.ServerCalls, end.ServerActed = d.usage, d.reasoningKey, d.served, d.acted
 	return end
 }
 

@@ -120,11 +120,16 @@ func (s *streamEncoder) withRole(choice int, delta rawjson.Value) rawjson.Value 
 }
 
 func (s *streamEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
+	return s.SayIn(dst, 0, kind, text)
+}
+
+// SayIn implements [core.ChoiceSayer].
+func (s *streamEncoder) SayIn(dst []byte, choice int, kind core.Kind, text []byte) []byte {
 	key := "content"
 	if kind == core.Reasoning {
 		key = cmp.Or(s.reasoningKey, "reasoning_content")
 	}
-	return frame.AppendSSE(dst, "", s.own(0, s.withRole(0, rawjson.Object(key, text)), nil))
+	return frame.AppendSSE(dst, "", s.own(choice, s.withRole(choice, rawjson.Object(key, text)), nil))
 }
 
 // Call writes the header alone and then the arguments, as OpenAI does.

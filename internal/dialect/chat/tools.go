@@ -38,7 +38,7 @@ func addLateTools(r *core.Request, messages rawjson.Value) {
 // onlyReads reports whether a tool or plugin that the server runs is known to be harmless to run twice.
 func onlyReads(kind string) bool {
 	switch strings.TrimPrefix(kind, "openrouter:") {
-	case "web_search", "web_search_preview", "web_search_premium", "browser_search", "web_fetch",
+	case "search", "web_search", "web_search_preview", "web_search_premium", "browser_search", "web_fetch",
 		"file_search", "document_library", "tool_search", "datetime",
 		"web", "file-parser", "response-healing", "auto-router", "context-compression", "moderation":
 		return true

@@ -80,6 +80,7 @@ type part struct {
 	kind             core.Kind
 	signed           bool
 	serverCall       bool
+	runsCode         bool
 	unknownCall      string // the key of call, if that is of a kind that we cannot read
 }
 
@@ -97,7 +98,9 @@ func readPart(data rawjson.Value) part {
 			if v.Present() {
 				p.call, p.unknownCall = v, ""
 			}
-		case "executableCode", "executable_code", "toolCall", "tool_call":
+		case "executableCode", "executable_code":
+			p.serverCall, p.runsCode = p.serverCall || v.Present(), p.runsCode || v.Present()
+		case "toolCall", "tool_call":
 			p.serverCall = p.serverCall || v.Present()
 		default:
 			other = other || v.Present()

@@ -48,6 +48,7 @@ type decoder struct {
 	metered     bool   // the chunk in the stencil has usage
 	blocked     string // why the prompt was refused
 	serverCalls bool
+	ranCode     bool
 	closed      bool // the array's bracket has come
 
 	parts []part // these two are reused for each chunk
@@ -230,7 +231,7 @@ func (d *decoder) readParts(c *candidate) {
 			return
 		}
 		d.parts = append(d.parts, readPart(entry))
-		d.serverCalls = d.serverCalls || d.parts[i].serverCall
+		d.serverCalls, d.ranCode = d.serverCalls || d.parts[i].serverCall, d.ranCode || d.parts[i].runsCode
 	}
 }
 

@@ -138,7 +138,7 @@ func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 		d.Mended.Add(core.TerminatorMissing)
 	}
 	end = d.Conclude(end)
-	end.Usage, end.ServerCalls = d.usage, d.serverCalls
+	end.Usage, end.ServerCalls, end.ServerActed = d.usage, d.serverCalls, d.ranCode
 	return end
 }
 

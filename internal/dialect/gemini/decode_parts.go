@@ -132,10 +132,7 @@ func (d *decoder) show(e core.Event, parts []part) {
 	for i := range parts {
 		d.text = parts[i].text.AppendText(d.text)
 	}
-	e.Text, d.answers[e.Choice].spoke = d.text, true
-	if e.Kind == core.Content && e.Binding == core.BindCall { // an image or a server's tool is worth showing, signed or not
-		e.Binding = core.BindNone
-	}
+	e.Text, e.Shows, d.answers[e.Choice].spoke = d.text, e.Kind == core.Content, true
 	d.Send(e)
 	if e.Kind != core.Content && e.Binding != core.BindNone && isSigned(parts) {
 		// Text that was held as a possible call goes out without its chunk.

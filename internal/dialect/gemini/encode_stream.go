@@ -80,16 +80,21 @@ func (s *streamEncoder) own(choice int, parts ...rawjson.Value) rawjson.Value {
 }
 
 func (s *streamEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
+	return s.SayIn(dst, 0, kind, text)
+}
+
+// SayIn implements [core.ChoiceSayer].
+func (s *streamEncoder) SayIn(dst []byte, choice int, kind core.Kind, text []byte) []byte {
 	part := rawjson.Object("text", text)
-	s.said = true
+	s.said, s.answered[choice] = true, true
 	if kind == core.Reasoning {
 		part = part.With("thought", true)
 	}
-	if s.batch != nil && s.batch.choice == 0 {
+	if s.batch != nil && s.batch.choice == choice {
 		s.batch.parts = append(s.batch.parts, part)
 		return dst
 	}
-	return s.forward(s.flush(dst), nil, s.own(0, part))
+	return s.forward(s.flush(dst), nil, s.own(choice, part))
 }
 
 // KeepAlive writes no chunk: the chat helpers store an empty text, and forget the turn over anything less.

@@ -65,7 +65,8 @@ func meaning(t *testing.T, array []byte) string {
 			if p.Thought {
 				p.Text = strings.ToUpper(p.Text)
 			}
-			if fmt.Fprintf(&output, "%s%s%s", p.Text, p.FunctionCall, p.InlineData); p.FunctionCall != nil {
+			fmt.Fprintf(&output, "%s%s%s", p.Text, p.FunctionCall, p.InlineData)
+			if p.FunctionCall != nil {
 				output.WriteString(p.ThoughtSignature) // it must stay on its call
 			}
 			signatures.WriteString(p.ThoughtSignature)
@@ -77,6 +78,7 @@ func meaning(t *testing.T, array []byte) string {
 
 func TestAnyMixOfPartsKeepsItsMeaning(t *testing.T) {
 	random, s := rand.New(rand.NewPCG(1, 2)), replay.Setup(t, Dialect{}, arrayPath, request)
+	s.Request.Tools, s.Request.MoreTools = nil, true // so that thoughts alone are no empty turn
 	for i := range 3000 {
 		signs := i%2 == 0
 		reply := []byte("[" + strings.Join(randomChunks(random, signs), ",") + "]")

@@ -61,16 +61,15 @@ func isReply(doc rawjson.Value) bool {
 
 func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 	d.Emit = emit
-	_, whole := rawjson.Parse(rest)
 	switch {
 	case d.ended():
-	case whole && d.lines == 0:
+	case d.Streams():
+		d.lastLine(rest)
+	case isDocument(rest):
 		doc := d.ReadDocument(rest, isReply)
 		if doc != nil {
 			d.line(nil, doc)
 		}
-	case d.Streams():
-		d.lastLine(rest)
 	default: // the stream of a server that was asked for none
 		d.Framing = new(frame.Lines)
 		for n := d.Split(rest); n > 0 && !d.ended(); n = d.Split(rest) {
@@ -85,6 +84,11 @@ func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 	return d.Conclude(*d.end)
 }
 
+func isDocument(body []byte) bool {
+	_, ok := rawjson.Parse(body)
+	return ok
+}
+
 // lastLine reads what follows the last line feed.
 func (d *decoder) lastLine(rest []byte) {
 	switch last, torn := d.Last(rest); {
@@ -93,7 +97,8 @@ func (d *decoder) lastLine(rest []byte) {
 		d.Fail(core.Ending{Reason: "the reply ends inside a JSON object"})
 	case last != nil:
 		d.Decode(last, d.Emit)
-	case d.first != nil:
+	}
+	if d.first != nil && !d.ended() {
 		d.PassOn(d.first)
 	}
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect"
-	"github.com/wholecall/wholecall/internal/dialect/awsframe"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 func newDecoder(d core.Dialect, stream []byte) core.Decoder {
@@ -28,12 +28,12 @@ func decode(d core.Dialect, stream []byte) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%q %q %q %+v", e.Raw, e.Data, e.Text, rest))
 	}
 	for n := decoder.Split(stream); n > 0; n = decoder.Split(stream) {
-		frame := bytes.Clone(stream[:n])
-		if stream = stream[n:]; decoder.Decode(frame, note) {
+		raw := bytes.Clone(stream[:n])
+		if stream = stream[n:]; decoder.Decode(raw, note) {
 			stream = nil
 			break
 		}
-		clear(frame) // nothing may point into it any more
+		clear(raw) // nothing may point into it any more
 	}
 	end := decoder.End(stream, note)
 	return append(lines, fmt.Sprintf("%+v", end))
@@ -47,28 +47,28 @@ func stutter(d core.Dialect, stream []byte, seed uint64) (out []byte) {
 	var frames [][]byte
 	for n := decoder.Split(stream); n > 0; n = decoder.Split(stream) {
 		frames, stream = append(frames, stream[:n]), stream[n:]
-		frame := frames[len(frames)-1]
-		for out = append(out, frame...); random.IntN(4) > 0; out = append(out, frame...) {
+		raw := frames[len(frames)-1]
+		for out = append(out, raw...); random.IntN(4) > 0; out = append(out, raw...) {
 			switch random.IntN(8) {
 			case 0:
-				frame = frames[random.IntN(len(frames))]
+				raw = frames[random.IntN(len(frames))]
 			case 1, 2:
-				frame = changeDigit(frame, random)
+				raw = changeDigit(raw, random)
 			}
 		}
 	}
 	return append(out, stream...)
 }
 
-func changeDigit(frame []byte, random *rand.Rand) []byte {
-	if name, payload, failure := new(awsframe.Reader).Open(frame); failure == nil {
-		return awsframe.Append(nil, name, changeDigit(payload, random))
+func changeDigit(raw []byte, random *rand.Rand) []byte {
+	if f, err := new(frame.AWS).Unseal(raw); err == nil && f.Kind != frame.Failure {
+		return frame.AppendAWS(nil, f.Name, changeDigit(f.Text, random))
 	}
-	frame = bytes.Clone(frame)
-	if found := digit.FindAllIndex(frame, -1); found != nil {
-		frame[found[random.IntN(len(found))][0]] = byte('0' + random.IntN(10))
+	raw = bytes.Clone(raw)
+	if found := digit.FindAllIndex(raw, -1); found != nil {
+		raw[found[random.IntN(len(found))][0]] = byte('0' + random.IntN(10))
 	}
-	return frame
+	return raw
 }
 
 func FuzzStencilsChangeNoEvent(f *testing.F) {
