@@ -91,7 +91,7 @@ var schemas schema.Cache
 
 // New returns an empty conversation in which only the given tools may be called.
 func New(dialect Dialect, tools ...Tool) (*Conversation, error) {
-	c := &Conversation{id: rand.Text(), dialect: dialect, api: apis[dialect], tools: map[string]checkedTool{}}
+	c := &Conversation{id: rand.Text(), dialect: dialect, api: apiOf(dialect), tools: map[string]checkedTool{}}
 	if c.api.shape == nil {
 		return nil, fmt.Errorf("conversation: unknown dialect %q", dialect)
 	}
@@ -139,7 +139,7 @@ func (c *Conversation) Add(messages ...any) error {
 	}
 	tail := slices.Concat(c.messages[c.checkpoint:], added)
 	body := rawjson.Object(c.api.shape.Rules().ListKey, rawjson.Array(tail...))
-	if _, changes := history.Heal(c.api.shape, body, history.Options{}); changes != nil {
+	if _, changes := history.Heal(c.api.shape, body, history.Options{Lockstep: true}); changes != nil {
 		return fmt.Errorf("conversation: a provider would refuse these messages: %s for the id %q", changes[0].Kind, changes[0].CallID)
 	}
 	c.settle(added)

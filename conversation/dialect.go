@@ -8,12 +8,7 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/core/history"
-	"github.com/wholecall/wholecall/internal/dialect/anthropic"
-	"github.com/wholecall/wholecall/internal/dialect/bedrock"
-	"github.com/wholecall/wholecall/internal/dialect/chat"
-	"github.com/wholecall/wholecall/internal/dialect/gemini"
-	"github.com/wholecall/wholecall/internal/dialect/ollama"
-	"github.com/wholecall/wholecall/internal/dialect/responses"
+	"github.com/wholecall/wholecall/internal/dialect"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
@@ -36,14 +31,14 @@ type api struct {
 	callsEnd, textEnds []string
 }
 
-var apis = map[Dialect]api{
-	// OpenAI says "stop" when tool_choice names the tool.
-	Chat:      {chat.History, []string{"tool_calls", "function_call", "stop"}, []string{"stop"}},
-	Responses: {responses.History, []string{"completed"}, []string{"completed"}},
-	Anthropic: {anthropic.History, []string{"tool_use"}, []string{"end_turn", "stop_sequence", "pause_turn", "compaction"}},
-	Gemini:    {gemini.History, []string{"STOP"}, []string{"STOP"}},
-	Ollama:    {ollama.History, []string{"stop"}, []string{"stop"}},
-	Bedrock:   {bedrock.History, []string{"tool_use"}, []string{"end_turn", "stop_sequence"}},
+// apiOf returns the zero api for a name that is no Dialect.
+func apiOf(name Dialect) api {
+	entry := dialect.Named(string(name))
+	if entry == nil || entry.History.Habits().Rank == 0 {
+		return api{}
+	}
+	habits := entry.History.Habits()
+	return api{entry.History, habits.CallFinishes, habits.TextFinishes}
 }
 
 // encode returns values as messages of its own, in the form that a request takes.
@@ -70,11 +65,12 @@ func (a api) encode(values []any) (messages []rawjson.Value, err error) {
 // replayable leaves out what providers write into a reply but refuse in a request.
 func (a api) replayable(raw rawjson.Value) rawjson.Value {
 	m := history.Message{Raw: raw}
-	if a.shape.Read(&m, nil); m.EmptyCalls {
+	a.shape.Read(&m, nil)
+	if m.EmptyCalls {
 		return raw.Without("tool_calls")
 	}
-	if a.shape == anthropic.History && raw.Get("type").Is("message") {
-		return rawjson.Object("role", raw.Get("role"), "content", m.Content)
+	if replay := a.shape.Habits().Replay; replay != nil {
+		return replay(raw)
 	}
 	return raw
 }
@@ -91,7 +87,8 @@ func toJSON(value any) (rawjson.Value, error) {
 		text = slices.Clone(v)
 	case interface{ RawJSON() string }:
 		// Encoding the SDKs' reply types would write out every field of every variant.
-		if text = []byte(v.RawJSON()); len(text) == 0 {
+		text = []byte(v.RawJSON())
+		if len(text) == 0 {
 			return nil, fmt.Errorf("this %T was not decoded from JSON; pass what its ToParam method returns", value)
 		}
 	default:

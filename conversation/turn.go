@@ -86,7 +86,8 @@ func (t *Turn) Commit(finish string, messages ...any) ([]Call, error) {
 		c.record(failure)
 		return nil, failure
 	}
-	if c.settle(staged); len(calls) > 0 {
+	c.settle(staged)
+	if len(calls) > 0 {
 		c.checkpoint, c.open = at, calls
 	}
 	return c.pending(), nil

@@ -11,7 +11,8 @@ func Checkpoint(shape Shape, body []byte) (keep int, faults []Change) {
 	if !l.read(body, Options{}) {
 		return 0, nil
 	}
-	if l.examine(); len(l.changes) == 0 {
+	l.examine()
+	if len(l.changes) == 0 {
 		return 0, nil
 	}
 	// A turn goes as a whole, so that no reasoning is left without what it led to.

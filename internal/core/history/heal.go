@@ -3,14 +3,14 @@
 // The work has three steps, none of which knows a dialect: read the messages
 // through a Shape, pair results with calls and note what is wrong, and, only
 // if something is, write the list again.
+//
+// A cure is narrower: it changes only what one kind of refusal complains of. See [Cure].
 package history
 
 import (
 	"cmp"
 	"regexp"
 	"slices"
-
-	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // MaxEntries is the most messages, calls and results, taken together, that are
@@ -21,13 +21,19 @@ const MaxEntries = 1 << 16
 type Options struct {
 	// DropErrors removes model messages that hold nothing but text matching one of these.
 	DropErrors []*regexp.Regexp
+
+	// Lockstep wants one result next to each call, even where the provider would wait for it or take several.
+	Lockstep bool
 }
 
-// A Change is one thing that was healed.
+// NoMessage is the Message of a Change to some other part of the request.
+const NoMessage = -1
+
+// A Change is one thing that was healed or cured.
 type Change struct {
 	Kind         string
 	Tool, CallID string
-	Message      int    // index in the original list
+	Message      int    // index in the original list, or NoMessage
 	Detail       string // holds no text from the conversation
 }
 
@@ -35,16 +41,9 @@ type Change struct {
 // conversation mended, and the changes in the order of the messages. A healthy
 // or unrecognisable request comes back as body itself and nil.
 func Heal(shape Shape, body []byte, o Options) ([]byte, []Change) {
-	l := open(shape)
-	defer l.close()
-	if !l.read(body, o) {
-		return body, nil
-	}
-	l.examine()
-	if len(l.changes) == 0 {
-		return body, nil
-	}
-	return rawjson.Replace(body, l.list, l.rewrite()), l.changes
+	t := Treatment{Shape: shape, Body: body}
+	t.Heal(o)
+	return t.Body, t.Changes
 }
 
 // DropErrors is Heal that only removes the model messages which hold nothing but text matching a pattern.
@@ -52,15 +51,13 @@ func DropErrors(shape Shape, body []byte, patterns []*regexp.Regexp) ([]byte, []
 	if len(patterns) == 0 {
 		return body, nil
 	}
-	l := open(shape)
-	defer l.close()
-	if !l.read(body, Options{DropErrors: patterns}) || len(l.changes) == 0 {
-		return body, nil
-	}
-	l.group()
-	l.rules.Unpaired = true
-	l.spareMessages()
-	return rawjson.Replace(body, l.list, l.rewrite()), l.changes
+	t := Treatment{Shape: shape, Body: body}
+	t.run(Options{DropErrors: patterns}, func(l *ledger) {
+		l.group()
+		l.spareMessages()
+		l.rules.Unpaired = true // so that no result is moved or added
+	})
+	return t.Body, t.Changes
 }
 
 // spareMessages keeps rewrite from mending what lies inside single messages.
@@ -72,14 +69,27 @@ func (l *ledger) spareMessages() {
 
 // examine finds everything that is wrong, and mends what lies inside single parts.
 func (l *ledger) examine() {
+	l.examinePairs()
+	l.mendParts()
+	l.renameSequels()
+	slices.SortStableFunc(l.changes, byMessage)
+}
+
+// healPairs is examine for nothing but results that are missing or out of place.
+func (l *ledger) healPairs() {
+	l.spareMessages()
+	l.examinePairs()
+}
+
+func (l *ledger) examinePairs() {
 	l.group()
 	if !l.rules.Unpaired {
 		l.pair()
 		l.place()
 	}
-	l.mendParts()
-	slices.SortStableFunc(l.changes, func(a, b Change) int { return cmp.Compare(a.Message, b.Message) })
 }
+
+func byMessage(a, b Change) int { return cmp.Compare(a.Message, b.Message) }
 
 func (l *ledger) note(kind string, p *Part, detail string) {
 	name := p.Name

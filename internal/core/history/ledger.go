@@ -1,7 +1,6 @@
 package history
 
 import (
-	"bytes"
 	"iter"
 	"regexp"
 	"slices"
@@ -12,10 +11,11 @@ import (
 
 // A ledger is the index of one conversation. It points into the request and copies none of it.
 type ledger struct {
-	shape  Shape
-	rules  Rules
-	list   rawjson.Value
-	stored bool // the conversation starts on the server
+	shape         Shape
+	rules         Rules
+	request, list rawjson.Value
+	lockstep      bool
+	stored        bool // the conversation starts on the server
 
 	messages []Message
 	parts    []Part
@@ -49,7 +49,8 @@ func (l *ledger) close() {
 
 // read indexes a request, leaving out error banners. It reports false if there is nothing to examine.
 func (l *ledger) read(body []byte, o Options) bool {
-	for key, value := range rawjson.Value(bytes.TrimSpace(body)).Members() {
+	l.request, l.lockstep = l.rules.request(body), o.Lockstep
+	for key, value := range l.request.Members() {
 		if string(key) == l.rules.ListKey {
 			l.list = value
 		} else if slices.Contains(l.rules.StoredKeys, string(key)) && !value.Blank() {
@@ -67,9 +68,12 @@ func (l *ledger) read(body []byte, o Options) bool {
 		l.parts = l.shape.Read(m, l.parts)
 		m.end = len(l.parts)
 		for i := m.first; i < m.end; i++ {
-			l.parts[i].message, l.parts[i].mate = at, none
+			p := &l.parts[i]
+			p.message, p.mate, p.sequelOf = at, none, none
+			p.Async = p.Async && !o.Lockstep
 		}
-		if afterBanner = l.isBanner(at, o.DropErrors); afterBanner {
+		afterBanner = l.isBanner(at, o.DropErrors)
+		if afterBanner {
 			l.changes = append(l.changes, Change{Kind: ErrorBanner, Message: index, Detail: "removed a message that held only an error banner"})
 			l.messages = slices.Delete(l.messages, at, at+1)
 		}
@@ -131,6 +135,15 @@ func Each(content rawjson.Value) iter.Seq[rawjson.Value] {
 }
 
 func (l *ledger) partsOf(m *Message) []Part { return l.parts[m.first:m.end] }
+
+// ids returns every id in the conversation.
+func (l *ledger) ids() map[string]bool {
+	ids := map[string]bool{}
+	for i := range l.parts {
+		ids[string(l.parts[i].id())] = true
+	}
+	return ids
+}
 
 // roleAt is Other past the end of the conversation.
 func (l *ledger) roleAt(at int) Role {

@@ -33,7 +33,8 @@ func (l *ledger) mendCall(p *Part, ids *idSource) {
 	var fix Fix
 	if !p.FreeForm {
 		var detail string
-		if fix.Args, detail = l.mendArgs(p.Args); fix.Args != nil {
+		fix.Args, detail = l.mendArgs(p.Args)
+		if fix.Args != nil {
 			l.note(InvalidArgs, p, detail)
 		}
 		if p.Name.Blank() && !l.rules.Unpaired {
@@ -46,7 +47,7 @@ func (l *ledger) mendCall(p *Part, ids *idSource) {
 		l.note(BadID, p, "renamed an empty or colliding id to "+fix.ID.Text())
 	}
 	if fix.ID != nil || fix.Name != nil || fix.Args != nil {
-		p.edited = l.shape.Edit(p, fix)
+		p.edited, p.newID = l.shape.Edit(p, fix), fix.ID
 		p.ID, p.Name = fix.ID.Or(p.ID), fix.Name.Or(p.Name)
 	}
 	if p.mate != none {
@@ -138,10 +139,7 @@ func (s *idSource) claim(p *Part) bool {
 // grows. Nine letters and digits is the one form that every provider takes.
 func (s *idSource) mint() rawjson.Value {
 	if s.taken == nil {
-		s.taken = map[string]bool{}
-		for i := range s.ledger.parts {
-			s.taken[string(s.ledger.parts[i].id())] = true
-		}
+		s.taken = s.ledger.ids()
 	}
 	for {
 		s.minted++

@@ -34,6 +34,9 @@ func (l *ledger) pair() {
 			return
 		}
 	}
+	if !l.lockstep {
+		l.findSequels()
+	}
 }
 
 // id returns the text of a part's id. A number counts as written.
@@ -54,7 +57,8 @@ type bucket struct {
 type queue struct{ head, tail, size int }
 
 func (q *queue) push(links []int, part int) {
-	if q.size++; q.size == 1 {
+	q.size++
+	if q.size == 1 {
 		q.head = part
 	} else {
 		links[q.tail] = part
@@ -79,7 +83,8 @@ func (l *ledger) pairBy(keyOf key) (left int) {
 			left++
 		}
 		key, ok := keyOf(l.scratch[:0], p)
-		if l.scratch = key; !ok {
+		l.scratch = key
+		if !ok {
 			continue
 		}
 		at, known := latest[string(key)]
@@ -138,11 +143,13 @@ func (l *ledger) place() {
 			switch p := &l.parts[i]; {
 			case !p.IsResult:
 			case p.mate == none:
-				if p.placed = stored; !p.placed {
+				p.placed = stored || p.sequelOf != none
+				if !p.placed {
 					l.note(OrphanResult, p, "quoted a result that answers no open call as untrusted text")
 				}
 			default:
-				if p.placed = l.beside(p, lastSpeaker, lastUser); !p.placed {
+				p.placed = l.parts[p.mate].Async || l.beside(p, lastSpeaker, lastUser)
+				if !p.placed {
 					l.note(MisplacedResult, p, "moved a result next to its call")
 				}
 			}
@@ -181,7 +188,8 @@ func (l *ledger) findUnanswered() {
 			if p.IsResult || p.mate != none {
 				continue
 			}
-			if p.Optional = p.Optional || mayBeStored; !p.Optional {
+			p.Optional = p.Optional || p.Async || mayBeStored
+			if !p.Optional {
 				l.note(MissingResult, p, "added an error result that says the outcome is unknown")
 			}
 		}

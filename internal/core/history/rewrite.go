@@ -50,12 +50,12 @@ func relist(old rawjson.Value, entries []entry) rawjson.Value {
 	return append(out, old[len(bytes.TrimRight(old[:len(old)-1], jsonSpace)):]...)
 }
 
-// rewrite returns the healed list of messages.
-func (l *ledger) rewrite() rawjson.Value {
+// rewrite returns the healed messages.
+func (l *ledger) rewrite() []entry {
 	if l.rules.Layout == Blocks {
-		return relist(l.list, l.rewriteBlocks())
+		return l.rewriteBlocks()
 	}
-	return relist(l.list, l.rewriteFlat())
+	return l.rewriteFlat()
 }
 
 // mended returns a message with its parts' edits made, and nothing moved.
@@ -124,9 +124,10 @@ func (l *ledger) rewriteFlat() []entry {
 				switch p := &parts[i]; {
 				case l.lacks(p):
 					owed, owedAfter = append(owed, l.answer(p)...), m.last
-				case p.mate != none && p.IsResult:
+				case p.mate == none || p.Async || l.parts[p.mate].Async:
+				case p.IsResult:
 					awaited--
-				case p.mate != none:
+				default:
 					awaited++
 				}
 			}

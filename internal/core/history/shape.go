@@ -22,6 +22,48 @@ type Shape interface {
 	// Text returns the content block for a JSON string, and User the user message for an array of blocks.
 	Text(text rawjson.Value) rawjson.Value
 	User(blocks rawjson.Value) rawjson.Value
+
+	// Model returns the message in which the model says a JSON string.
+	Model(text rawjson.Value) rawjson.Value
+
+	// Remedy returns the dialect's own way to apply a kind of cure, or nil.
+	Remedy(kind string) Remedy
+
+	Habits() Habits
+}
+
+// Within returns the shape of requests that hold one of another shape under a key.
+func Within(key string, inner Shape) Shape { return wrapped{inner, key} }
+
+type wrapped struct {
+	Shape
+	key string
+}
+
+func (w wrapped) Rules() Rules {
+	rules := w.Shape.Rules()
+	rules.Envelope = w.key
+	return rules
+}
+
+// Habits is empty, since the messages are those of the inner dialect.
+func (wrapped) Habits() Habits { return Habits{} }
+
+// Habits are what is needed to keep a dialect's messages apart from any request, as in a file.
+type Habits struct {
+	// Rank is its place, from 1, in lists that people read. It is 0 if the messages are another dialect's.
+	Rank int
+
+	// CallFinishes are the reasons with which a turn of calls ends in good order, and TextFinishes one of text.
+	CallFinishes, TextFinishes []string
+
+	// Replay returns a reply's message without what a request may not have. It may be nil.
+	Replay func(message rawjson.Value) rawjson.Value
+
+	// RequestKeys and Owns tell it from dialects that read the same messages: by keys that
+	// only its requests have, and by its spelling of a call or result. Owns is nil if no other reads those.
+	RequestKeys []string
+	Owns        func(*Part) bool
 }
 
 // A Layout is where a dialect wants the results of calls.
@@ -39,6 +81,7 @@ const (
 // Rules are what a dialect's strict servers demand.
 type Rules struct {
 	Layout     Layout
+	Envelope   string   // the key under which the body holds the request, if it is not the request itself
 	ListKey    string   // the request's key for the conversation
 	ContentKey string   // a message's key for its blocks
 	StoredKeys []string // request keys which mean that the conversation starts on the server
@@ -49,6 +92,14 @@ type Rules struct {
 	Unpaired     bool // calls and results are not checked against each other
 	Alternates   bool // user and model messages take turns
 	Joins        bool // consecutive model messages count as one
+}
+
+func (r *Rules) request(body []byte) rawjson.Value {
+	request := rawjson.Value(rawjson.TrimSpace(body))
+	if r.Envelope != "" {
+		return request.Get(r.Envelope)
+	}
+	return request
 }
 
 // A Role is who a message is from.
@@ -105,11 +156,14 @@ type Part struct {
 	FreeForm bool // a call whose input is not JSON arguments
 	Optional bool // a call that needs neither an id nor a result
 	Late     bool // a result behind other content, where results must come first
+	Async    bool // a call whose results may come at any later time
+	Interim  bool // a result that more for the same call may follow
 
-	placed  bool // a result that may stay where it is
-	message int
-	mate    int // the part that answers it or that it answers, or none
-	edited  rawjson.Value
+	placed        bool // a result that may stay where it is
+	message       int
+	mate          int // the part that answers it or that it answers, or none
+	sequelOf      int // the call to whose earlier result it adds, or none
+	edited, newID rawjson.Value
 }
 
 const none = -1

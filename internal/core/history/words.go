@@ -15,14 +15,20 @@ const (
 
 	unknownOutcome = "Error: no result was recorded for this call, so its outcome is unknown. It may or may not have run; check before repeating it."
 	movedNote      = "[A tool result arrived here. It is shown next to its call.]"
+	emptyNote      = "[no text]"
+	bridgeNote     = "I have the tool results."
 )
+
+// SignatureWaiver is what Gemini takes in place of a thought signature.
+const SignatureWaiver = "skip_thought_signature_validator"
 
 // Untrusted returns, as a JSON string, the texts of a result in a fence that they cannot close.
 func Untrusted(result *Part, failed bool, texts ...string) rawjson.Value {
 	text := strings.ToValidUTF8(strings.Join(texts, "\n"), "\uFFFD")
 	longest, run := 2, 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

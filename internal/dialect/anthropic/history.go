@@ -20,12 +20,27 @@ func (historyShape) Rules() history.Rules {
 // A request that continues a thread sends only its new messages.
 var historyStoredKeys = []string{"thread"}
 
+func (historyShape) Habits() history.Habits {
+	return history.Habits{
+		Rank:         3,
+		CallFinishes: []string{"tool_use"},
+		TextFinishes: []string{"end_turn", "stop_sequence", "pause_turn", "compaction"},
+		RequestKeys:  []string{"anthropic_version", "stop_sequences"},
+		Replay: func(message rawjson.Value) rawjson.Value {
+			if message.Get("type").Is("message") {
+				return rawjson.Object("role", message.Get("role"), "content", message.Get("content"))
+			}
+			return message
+		},
+	}
+}
+
 // Read passes over server_tool_use and mcp_tool_use, which the server answers itself.
 func (historyShape) Read(m *history.Message, parts []history.Part) []history.Part {
 	m.ReadRoleAndContent()
 	late := false
 	for block := range history.Each(m.Content) {
-		var kind, answers rawjson.Value
+		var kind, answers, status rawjson.Value
 		p := history.Part{Raw: block}
 		for key, value := range block.Members() {
 			switch string(key) {
@@ -39,11 +54,13 @@ func (historyShape) Read(m *history.Message, parts []history.Part) []history.Par
 				p.Args = value
 			case "tool_use_id":
 				answers = value
+			case "status":
+				status = value
 			}
 		}
 		switch {
 		case kind.Is("tool_result"):
-			parts = append(parts, history.Part{Raw: block, ID: answers, IsResult: true, Late: late})
+			parts = append(parts, history.Part{Raw: block, ID: answers, IsResult: true, Late: late, Interim: status.Is("running")})
 		case kind.Is("tool_use") && m.Role == history.Model:
 			parts = append(parts, p)
 		default:
@@ -80,4 +97,8 @@ func (historyShape) Text(text rawjson.Value) rawjson.Value {
 
 func (historyShape) User(blocks rawjson.Value) rawjson.Value {
 	return rawjson.Object("role", "user", "content", blocks)
+}
+
+func (s historyShape) Model(text rawjson.Value) rawjson.Value {
+	return rawjson.Object("role", "assistant", "content", rawjson.Array(s.Text(text)))
 }

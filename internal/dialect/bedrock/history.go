@@ -16,6 +16,15 @@ func (historyShape) Rules() history.Rules {
 	return history.Rules{Layout: history.Blocks, ListKey: "messages", ContentKey: "content", Alternates: true}
 }
 
+func (historyShape) Habits() history.Habits {
+	return history.Habits{
+		Rank:         6,
+		CallFinishes: []string{"tool_use"},
+		TextFinishes: []string{"end_turn", "stop_sequence"},
+		RequestKeys:  []string{"inferenceConfig", "toolConfig", "modelId"},
+	}
+}
+
 func (historyShape) Read(m *history.Message, parts []history.Part) []history.Part {
 	m.ReadRoleAndContent()
 	late := false
@@ -75,4 +84,8 @@ func (historyShape) Text(text rawjson.Value) rawjson.Value { return rawjson.Obje
 
 func (historyShape) User(blocks rawjson.Value) rawjson.Value {
 	return rawjson.Object("role", "user", "content", blocks)
+}
+
+func (s historyShape) Model(text rawjson.Value) rawjson.Value {
+	return rawjson.Object("role", "assistant", "content", rawjson.Array(s.Text(text)))
 }

@@ -14,6 +14,18 @@ func (historyShape) Rules() history.Rules {
 	return history.Rules{Layout: history.Messages, ListKey: "messages", ContentKey: "content", StringArgs: true}
 }
 
+func (historyShape) Habits() history.Habits {
+	return history.Habits{
+		Rank:         1,
+		CallFinishes: []string{"tool_calls", "function_call", "stop"}, // OpenAI says "stop" when tool_choice names the tool
+		TextFinishes: []string{"stop"},
+		RequestKeys:  []string{"max_completion_tokens", "stream_options", "response_format"},
+		Owns: func(p *history.Part) bool {
+			return p.Args.IsString() && (p.Optional || p.Raw.Get("type").Present() || !p.ID.Blank()) || p.FreeForm
+		},
+	}
+}
+
 func (s historyShape) Read(m *history.Message, parts []history.Part) []history.Part {
 	var role, calls, legacy rawjson.Value
 	result := history.Part{Raw: m.Raw, IsResult: true}
@@ -39,7 +51,8 @@ func (s historyShape) Read(m *history.Message, parts []history.Part) []history.P
 		m.Role = history.Tool
 		return append(parts, result)
 	}
-	if m.Role = history.RoleOf(role); m.Role != history.Model {
+	m.Role = history.RoleOf(role)
+	if m.Role != history.Model {
 		return parts
 	}
 	m.EmptyCalls = calls.IsArray() && calls.Blank()
@@ -88,13 +101,17 @@ func (historyShape) readCall(raw rawjson.Value) history.Part {
 func (historyShape) Edit(p *history.Part, f history.Fix) rawjson.Value {
 	switch {
 	case p.IsResult:
-		return f.Apply(p.Raw, "tool_call_id", "", "")
+		return f.Apply(p.Raw, "tool_call_id", "name", "")
 	case p.Optional:
 		return f.Apply(p.Raw, "", "name", "arguments")
 	}
 	raw := history.Fix{ID: f.ID}.Apply(p.Raw, "id", "", "")
-	if f.ID = nil; p.FreeForm {
+	f.ID = nil
+	switch {
+	case p.FreeForm && f.Name == nil:
 		return raw
+	case p.FreeForm:
+		return raw.WithPath(f.Name, "custom", "name")
 	}
 	return raw.With("function", f.Apply(raw.Get("function"), "", "name", "arguments"))
 }
@@ -121,4 +138,8 @@ func (historyShape) User(blocks rawjson.Value) rawjson.Value {
 		blocks = list[0].Get("text").Or(blocks)
 	}
 	return rawjson.Object("role", "user", "content", blocks)
+}
+
+func (historyShape) Model(text rawjson.Value) rawjson.Value {
+	return rawjson.Object("role", "assistant", "content", text)
 }

@@ -21,6 +21,10 @@ func (historyShape) Rules() history.Rules {
 
 var historyStoredKeys = []string{"cachedContent", "cached_content"}
 
+func (historyShape) Habits() history.Habits {
+	return history.Habits{Rank: 4, CallFinishes: []string{"STOP"}, TextFinishes: []string{"STOP"}}
+}
+
 func (s historyShape) Read(m *history.Message, parts []history.Part) []history.Part {
 	var role rawjson.Value
 	for key, value := range m.Raw.Members() {
@@ -110,4 +114,8 @@ func (historyShape) Text(text rawjson.Value) rawjson.Value { return rawjson.Obje
 
 func (historyShape) User(blocks rawjson.Value) rawjson.Value {
 	return rawjson.Object("role", "user", "parts", blocks)
+}
+
+func (s historyShape) Model(text rawjson.Value) rawjson.Value {
+	return rawjson.Object("role", "model", "parts", rawjson.Array(s.Text(text)))
 }

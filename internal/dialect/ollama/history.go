@@ -19,6 +19,21 @@ func (historyShape) Rules() history.Rules {
 	}
 }
 
+func (historyShape) Habits() history.Habits {
+	return history.Habits{
+		Rank:         5,
+		CallFinishes: []string{"stop"},
+		TextFinishes: []string{"stop"},
+		RequestKeys:  []string{"options", "keep_alive", "think"},
+		Owns: func(p *history.Part) bool {
+			return p.Args.IsObject() && !p.Raw.Get("type").Present() || p.IsResult && !p.Name.Blank()
+		},
+	}
+}
+
+// Remedy is always nil: Ollama has no signatures, and takes empty text.
+func (historyShape) Remedy(string) history.Remedy { return nil }
+
 func (historyShape) Read(m *history.Message, parts []history.Part) []history.Part {
 	var role, calls rawjson.Value
 	result := history.Part{Raw: m.Raw, IsResult: true}
@@ -73,4 +88,8 @@ func (historyShape) Text(text rawjson.Value) rawjson.Value { return text }
 
 func (historyShape) User(blocks rawjson.Value) rawjson.Value {
 	return rawjson.Object("role", "user", "content", blocks.First())
+}
+
+func (historyShape) Model(text rawjson.Value) rawjson.Value {
+	return rawjson.Object("role", "assistant", "content", text)
 }

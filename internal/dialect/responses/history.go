@@ -18,9 +18,13 @@ func (historyShape) Rules() history.Rules {
 
 var historyStoredKeys = []string{"previous_response_id", "conversation"}
 
+func (historyShape) Habits() history.Habits {
+	return history.Habits{Rank: 2, CallFinishes: []string{"completed"}, TextFinishes: []string{"completed"}}
+}
+
 // A historyItem holds the fields of an input item that healing looks at.
 type historyItem struct {
-	kind, role, id, callID, approvalID, name, args, input, execution, environment rawjson.Value
+	kind, role, id, callID, approvalID, name, args, input, execution, environment, async rawjson.Value
 }
 
 func (it *historyItem) read(m *history.Message) {
@@ -48,6 +52,8 @@ func (it *historyItem) read(m *history.Message) {
 			it.execution = value
 		case "environment":
 			it.environment = value
+		case "async":
+			it.async = value
 		}
 	}
 }
@@ -89,7 +95,7 @@ func (historyShape) Read(m *history.Message, parts []history.Part) []history.Par
 // part reads a call or a result. They pair by call_id whatever their types:
 // some clients answer every kind of call with a function_call_output.
 func (it *historyItem) part(raw rawjson.Value) (history.Part, bool) {
-	call := history.Part{Raw: raw, ID: it.callID, Name: it.name.Or(it.kind), Args: it.args.Or(it.input), FreeForm: true}
+	call := history.Part{Raw: raw, ID: it.callID, Name: it.name.Or(it.kind), Args: it.args.Or(it.input), FreeForm: true, Async: it.async.True()}
 	result := history.Part{Raw: raw, ID: it.callID, Name: it.name, IsResult: true}
 	switch string(it.kind.Bytes()) {
 	case "function_call":
@@ -101,7 +107,10 @@ func (it *historyItem) part(raw rawjson.Value) (history.Part, bool) {
 		return call, it.execution.Is("client")
 	case "mcp_approval_request":
 		call.ID = it.id
-	case "function_call_output", "custom_tool_call_output", "computer_call_output", "shell_call_output", "apply_patch_call_output":
+	case "custom_tool_call_output":
+		result.Interim = true // a script adds one each time that it reports
+		return result, true
+	case "function_call_output", "computer_call_output", "shell_call_output", "apply_patch_call_output":
 		return result, true
 	case "local_shell_call_output":
 		result.ID = it.callID.Or(it.id)
@@ -180,4 +189,8 @@ func (historyShape) Text(text rawjson.Value) rawjson.Value {
 
 func (historyShape) User(blocks rawjson.Value) rawjson.Value {
 	return rawjson.Object("type", "message", "role", "user", "content", blocks)
+}
+
+func (historyShape) Model(text rawjson.Value) rawjson.Value {
+	return rawjson.Object("type", "message", "role", "assistant", "content", rawjson.Array(rawjson.Object("type", "output_text", "text", text)))
 }

@@ -5,64 +5,47 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/core/history"
-	"github.com/wholecall/wholecall/internal/dialect/anthropic"
-	"github.com/wholecall/wholecall/internal/dialect/bedrock"
-	"github.com/wholecall/wholecall/internal/dialect/chat"
-	"github.com/wholecall/wholecall/internal/dialect/gemini"
-	"github.com/wholecall/wholecall/internal/dialect/ollama"
-	"github.com/wholecall/wholecall/internal/dialect/responses"
+	"github.com/wholecall/wholecall/internal/dialect"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// A dialect is a shape, and the signs that tell it from others that read the same messages.
-type dialect struct {
-	name        string
-	shape       history.Shape
-	requestKeys []string
-	owns        func(*history.Part) bool
+// dialects returns those that have messages of their own, in the order in which they are listed.
+func dialects() []dialect.Entry {
+	rank := func(d dialect.Entry) int { return d.History.Habits().Rank }
+	list := slices.DeleteFunc(slices.Clone(dialect.All), func(d dialect.Entry) bool { return rank(d) == 0 })
+	slices.SortFunc(list, func(a, b dialect.Entry) int { return rank(a) - rank(b) })
+	return list
 }
 
-var dialects = []dialect{
-	{"chat", chat.History, []string{"max_completion_tokens", "stream_options", "response_format"}, func(p *history.Part) bool {
-		return p.Args.IsString() && (p.Optional || p.Raw.Get("type").Present() || !p.ID.Blank()) || p.FreeForm
-	}},
-	{"responses", responses.History, nil, nil},
-	{"anthropic", anthropic.History, []string{"anthropic_version", "stop_sequences"}, nil},
-	{"gemini", gemini.History, nil, nil},
-	{"ollama", ollama.History, []string{"options", "keep_alive", "think"}, func(p *history.Part) bool {
-		return p.Args.IsObject() && !p.Raw.Get("type").Present() || p.IsResult && !p.Name.Blank()
-	}},
-	{"bedrock", bedrock.History, []string{"inferenceConfig", "toolConfig", "modelId"}, nil},
-}
-
-func names(list []dialect) (out []string) {
+func names(list []dialect.Entry) (out []string) {
 	for _, d := range list {
-		out = append(out, d.name)
+		out = append(out, d.Name())
 	}
 	return out
 }
 
 // A reading is what one dialect makes of a conversation.
 type reading struct {
-	dialect
+	dialect         dialect.Entry
 	messages, parts int
 	signs           bool
 }
 
-func (d dialect) read(c *conversation) reading {
+func (c *conversation) readAs(d dialect.Entry) reading {
 	r := reading{dialect: d}
-	rules := d.shape.Rules()
-	r.signs = slices.ContainsFunc(d.requestKeys, func(key string) bool { return c.request.Get(key) != nil })
+	rules, habits := d.History.Rules(), d.History.Habits()
+	r.signs = slices.ContainsFunc(habits.RequestKeys, func(key string) bool { return c.request.Get(key) != nil })
 	var parts []history.Part
 	for _, raw := range c.messages {
 		m := history.Message{Raw: raw}
-		parts = d.shape.Read(&m, parts[:0])
-		if r.parts += len(parts); len(parts) > 0 || m.Stored || m.Content != nil && isMessage(raw, rules) || m.EmptyCalls {
+		parts = d.History.Read(&m, parts[:0])
+		r.parts += len(parts)
+		if len(parts) > 0 || m.Stored || m.Content != nil && isMessage(raw, rules) || m.EmptyCalls {
 			r.messages++
 		}
 		r.signs = r.signs || m.EmptyCalls
 		for i := range parts {
-			r.signs = r.signs || d.owns != nil && d.owns(&parts[i])
+			r.signs = r.signs || habits.Owns != nil && habits.Owns(&parts[i])
 		}
 	}
 	return r
@@ -74,13 +57,13 @@ func isMessage(raw rawjson.Value, rules history.Rules) bool {
 }
 
 // candidates returns the dialects that c may be in, of which there is at least one.
-func (f *file) candidates(c *conversation, chosen string) ([]dialect, error) {
+func (f *file) candidates(c *conversation, chosen string) ([]dialect.Entry, error) {
 	var all []reading
-	for _, d := range dialects {
-		if c.request != nil && d.shape.Rules().ListKey != c.key {
+	for _, d := range dialects() {
+		if c.request != nil && d.History.Rules().ListKey != c.key {
 			continue
 		}
-		r := d.read(c)
+		r := c.readAs(d)
 		if len(c.messages)+r.parts > history.MaxEntries {
 			return nil, f.errorAt(c.span, "the conversation has more messages, calls and results than the limit of %d", history.MaxEntries)
 		}
@@ -93,14 +76,14 @@ func (f *file) candidates(c *conversation, chosen string) ([]dialect, error) {
 	}
 	// Calls and results say the most. A dialect that sees none of them would call anything healthy.
 	all = prefer(all, func(r reading) bool { return r.parts > 0 })
-	if at := slices.IndexFunc(all, func(r reading) bool { return r.name == chosen }); at >= 0 {
-		return []dialect{all[at].dialect}, nil
+	if at := slices.IndexFunc(all, func(r reading) bool { return r.dialect.Name() == chosen }); at >= 0 {
+		return []dialect.Entry{all[at].dialect}, nil
 	}
 	// Signs settle between dialects that read the same parts, and not for a file that mixes kinds of them.
-	if !slices.ContainsFunc(all, func(r reading) bool { return r.parts > 0 && r.owns == nil }) {
+	if !slices.ContainsFunc(all, func(r reading) bool { return r.parts > 0 && r.dialect.History.Habits().Owns == nil }) {
 		all = prefer(all, func(r reading) bool { return r.signs })
 	}
-	var found []dialect
+	var found []dialect.Entry
 	for _, r := range all {
 		found = append(found, r.dialect)
 	}

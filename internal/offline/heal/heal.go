@@ -50,8 +50,8 @@ type Result struct {
 
 // File heals the conversations in data, which is JSON or JSON Lines.
 func File(data []byte, o Options) (*Result, error) {
-	if o.Dialect != "" && !slices.Contains(names(dialects), o.Dialect) {
-		return nil, fmt.Errorf("no dialect is named %q; there are %s", o.Dialect, strings.Join(names(dialects), ", "))
+	if o.Dialect != "" && !slices.Contains(names(dialects()), o.Dialect) {
+		return nil, fmt.Errorf("no dialect is named %q; there are %s", o.Dialect, strings.Join(names(dialects()), ", "))
 	}
 	f, err := parse(data, o.Rollback)
 	if err != nil {
@@ -117,9 +117,9 @@ func (f *file) treat(c *conversation, o Options) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	out := c.treatAs(candidates[0].shape, o)
+	out := c.treatAs(candidates[0].History, o)
 	for _, other := range candidates[1:] {
-		if !bytes.Equal(out.list, c.treatAs(other.shape, o).list) {
+		if !bytes.Equal(out.list, c.treatAs(other.History, o).list) {
 			return outcome{}, f.errorAt(c.span, "the conversation could be %s, and they are healed differently; choose one with --dialect",
 				strings.Join(names(candidates), " or "))
 		}

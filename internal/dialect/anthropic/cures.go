@@ -1,0 +1,55 @@
+package anthropic
+
+import (
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+func (historyShape) Remedy(kind string) history.Remedy {
+	switch kind {
+	case history.EmptyText:
+		return cureEmptyText
+	case history.NoReasoning:
+		return cureNoReasoning
+	case history.RefusedReasoning:
+		return func(e *history.Editor, where string) { e.Prune(e.DropReasoning(where, isSignedBlock)) }
+	}
+	return nil
+}
+
+var (
+	isThinkingBlock = history.OfType("thinking", "redacted_thinking")
+	isSignedBlock   = history.OfType("thinking", "redacted_thinking", "connector_text")
+)
+
+func cureEmptyText(e *history.Editor, _ string) {
+	e.PruneInstructions("system", withoutEmptyText)
+	pruning := history.DropEmptyText(withoutEmptyText)
+	pruning.NeedText = isThinkingBlock
+	e.Prune(pruning)
+}
+
+func withoutEmptyText(block rawjson.Value) rawjson.Value {
+	switch kind, content := block.Get("type"), block.Get("content"); {
+	case kind.Is("text") && history.IsBlankText(block.Get("text")):
+		return nil
+	case kind.Is("tool_result") && content.IsArray():
+		return block.With("content", history.Filter(content, withoutEmptyText))
+	}
+	return block
+}
+
+// cureNoReasoning is for other models' servers of this API, which want thinking back but sign none.
+func cureNoReasoning(e *history.Editor, _ string) {
+	thinking := rawjson.Object("type", "thinking", "thinking", " ", "signature", "")
+	for at, m := range e.Messages {
+		if m.Role != history.Model || e.TurnStart(at) != at || isThinkingBlock(m.Content.First()) {
+			continue
+		}
+		content := m.Content
+		if content.IsString() {
+			content = rawjson.Array(historyShape{}.Text(content))
+		}
+		e.Replace(at, "added blank thinking", m.Raw.With("content", history.Prepend(thinking, content)))
+	}
+}

@@ -1,0 +1,40 @@
+package bedrock
+
+import (
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+func (historyShape) Remedy(kind string) history.Remedy {
+	switch kind {
+	case history.EmptyText:
+		return cureEmptyText
+	case history.RefusedReasoning:
+		return func(e *history.Editor, where string) { e.Prune(e.DropReasoning(where, isReasoningBlock)) }
+	}
+	return nil
+}
+
+func isReasoningBlock(block rawjson.Value) bool { return block.Get("reasoningContent").Present() }
+
+func cureEmptyText(e *history.Editor, _ string) {
+	e.PruneInstructions("system", withoutEmptyText)
+	pruning := history.DropEmptyText(withoutEmptyText)
+	pruning.NeedText = isReasoningBlock
+	e.Prune(pruning)
+}
+
+func withoutEmptyText(block rawjson.Value) rawjson.Value {
+	if history.IsBlankText(block.Get("text")) {
+		return nil
+	}
+	content := block.Get("toolResult", "content")
+	if content.Blank() {
+		return block
+	}
+	content = history.Filter(content, withoutEmptyText)
+	if content.Blank() { // a result needs some content
+		content = rawjson.Array(rawjson.Object("json", rawjson.Object("output", "")))
+	}
+	return block.WithPath(content, "toolResult", "content")
+}
