@@ -3,6 +3,7 @@ package leak
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 
@@ -85,8 +86,8 @@ func endingMarkup(text []byte) []byte {
 	return last
 }
 
-// parameterStart finds the tag that starts a parameter, in any XML format, and its key.
-var parameterStart = regexp.MustCompile(`(?:parameter name="|<parameter=|<arg_key>)([^"<>\n]+)["<>]`)
+// parameterStart matches the tag that starts a parameter, in any XML format, and its key.
+var parameterStart = regexp.MustCompile(`^<(?:[^<>]*parameter name="|parameter=|\w*arg_key>)([^"<>\n]+)["<>]`)
 
 // swallowedParameter finds a value that runs on past its own end, into a
 // parameter that the call then lacks.
@@ -105,11 +106,11 @@ func swallowedParameter(doc rawjson.Value, declared []string) *core.Fault {
 		if len(missing) == 0 || !value.IsString() || !mentionsParameter(value) {
 			continue
 		}
-		for _, found := range parameterStart.FindAllSubmatch(afterOwnEnd(value.Bytes(), string(key)), -1) {
-			if missing[string(found[1])] {
+		for name := range parametersAfterEnd(value.Bytes(), string(key)) {
+			if missing[string(name)] {
 				return &core.Fault{
 					Kind: core.ParameterSwallowed, Path: doc.Pointer(value), Offset: rawjson.Offset(doc, value),
-					Detail: fmt.Sprintf("the value of %q runs on into the parameter %q, which the call lacks", key, found[1]),
+					Detail: fmt.Sprintf("the value of %q runs on into the parameter %q, which the call lacks", key, name),
 				}
 			}
 		}
@@ -121,22 +122,31 @@ func mentionsParameter(raw []byte) bool {
 	return bytes.Contains(raw, []byte("parameter")) || bytes.Contains(raw, []byte("arg_key"))
 }
 
-// afterOwnEnd returns text from the first unopened tag that could close the value of key, or nil.
-func afterOwnEnd(text []byte, key string) []byte {
-	opened := openTags{tags: known.values}
-	if len(key) <= maxTagLength {
-		opened.tags = append(slices.Clip(opened.tags), newTag("</"+key+">"))
-	}
-	for at, c := range text {
-		if c != '<' {
-			continue
-		}
-		for _, t := range opened.tags {
-			if _, v := match(text[at:], t.close); v == yes && !opened.has(t.close) {
-				return text[at:]
+// parametersAfterEnd yields the keys of the parameters that start, in the value of
+// key, right after an unopened tag that ends values, or anywhere after an unopened </key>.
+func parametersAfterEnd(text []byte, key string) iter.Seq[[]byte] {
+	own := newTag("</" + key[:min(len(key), maxTagLength)] + ">")
+	return func(yield func([]byte) bool) {
+		opened := openTags{tags: append(slices.Clip(known.values), own)}
+		ended, justEnded := false, -1 // where white space after the last unopened tag ends
+		for at, c := range text {
+			if c != '<' {
+				continue
 			}
+			rest := text[at:]
+			if ended || at == justEnded {
+				found := parameterStart.FindSubmatch(rest[:min(len(rest), maxTagLength+maxKeyLength)])
+				if found != nil && !yield(found[1]) {
+					return
+				}
+			}
+			for _, t := range opened.tags {
+				if size, v := match(rest, t.close); v == yes && !opened.has(t.close) {
+					ended = ended || t.close == own.close
+					justEnded = len(text) - len(bytes.TrimLeft(rest[size:], space))
+				}
+			}
+			opened.count(rest)
 		}
-		opened.count(text[at:])
 	}
-	return nil
 }

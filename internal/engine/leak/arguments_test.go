@@ -30,6 +30,7 @@ func TestInArguments(t *testing.T) {
 		"":                                       "",
 		`<text>a</text><parameter name="path">b`: "",
 		`<parameter name="a">1</parameter><parameter name="path">b`:  "",
+		`End at </parameter>, as in <parameter name="path">a`:        "",
 		`x</text><parameter name="other">b`:                          "",
 		`x</text><parameter name="mode">b`:                           "",
 		`<parameter name="path">b</text>`:                            "",
