@@ -36,15 +36,6 @@ func (s *Schema) Mend(object []byte) (mended []byte, faults []core.Fault) {
 	return object, nil
 }
 
-// Unwrap is Mend, with only the paths of its faults.
-func (s *Schema) Unwrap(object []byte) (out []byte, paths []string) {
-	out, faults := s.Mend(object)
-	for _, f := range faults {
-		paths = append(paths, f.Path)
-	}
-	return out, paths
-}
-
 func (s *Schema) fits(object []byte) bool {
 	violation, err := s.Check(object)
 	return violation == nil && err == nil
