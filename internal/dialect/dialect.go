@@ -22,7 +22,7 @@ type Entry struct {
 
 // All lists the dialects. Where two could take one path or one response, the earlier is right.
 var All = []Entry{
-	{cloudcode.Dialect{}, gemini.History},
+	{cloudcode.Dialect{}, cloudcode.History},
 	{gemini.Dialect{}, gemini.History},
 	{ollama.Dialect{}, ollama.History},
 	{responses.Dialect{}, responses.History},
