@@ -52,7 +52,12 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 	var changes []history.Change
 	if !p.KeepHistory && p.Hold != HoldNone && !t.request.BodySigned {
 		var body []byte
-		if body, changes = history.Heal(t.dialect.History, t.request.Body.JSON(), history.Options{DropErrors: p.DropErrors}); len(changes) > 0 {
+		if p.HealFirst {
+			body, changes = history.Heal(t.dialect.History, t.request.Body.JSON(), history.Options{DropErrors: p.DropErrors})
+		} else {
+			body, changes = history.DropErrors(t.dialect.History, t.request.Body.JSON(), p.DropErrors)
+		}
+		if len(changes) > 0 {
 			healed := *t.request
 			healed.Body = core.NewBody(body)
 			job.Request, job.Encoded, job.Healed = &healed, nil, true
