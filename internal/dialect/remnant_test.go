@@ -42,7 +42,8 @@ func TestAnEventThatLostItsStartIsNeverSkipped(t *testing.T) {
 					}
 				}
 			}
-			if at += len(line); name == "ollama" || len(bytes.TrimSpace(line)) == 0 {
+			at += len(line)
+			if name == "ollama" || len(bytes.TrimSpace(line)) == 0 {
 				frame = at
 			}
 		}

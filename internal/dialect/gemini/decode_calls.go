@@ -121,7 +121,8 @@ func (d *decoder) assemble(t *tree, pieces rawjson.Value) {
 			d.Fail(core.Ending{Fault: core.Malformed, Reason: "the streamed arguments do not fit together: " + err.Error()})
 			return
 		}
-		if d.assembled += t.size - before; d.assembled > maxAssembled {
+		d.assembled += t.size - before
+		if d.assembled > maxAssembled {
 			d.Fail(core.Ending{Fault: core.OverLimit, Reason: "the streamed arguments take more than 64 MiB"})
 			return
 		}

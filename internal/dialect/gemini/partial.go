@@ -83,7 +83,8 @@ func (t *tree) addText(n *node, text []byte, continues bool) error {
 	case n.shape != 0:
 		return errConflict
 	}
-	if n.shape, n.open, n.value = '"', continues, rawjson.Join(n.value, text); continues {
+	n.shape, n.open, n.value = '"', continues, rawjson.Join(n.value, text)
+	if continues {
 		t.openStrings++
 	}
 	t.size += len(text)
@@ -135,7 +136,8 @@ func (t *tree) child(n *node, s step) (*node, error) {
 	if n.shape != 0 && n.shape != s.shape {
 		return nil, errConflict
 	}
-	switch n.shape = s.shape; {
+	n.shape = s.shape
+	switch {
 	case s.shape == '{' && n.byKey[s.key] != nil:
 		return n.byKey[s.key], nil
 	case s.shape == '[' && s.index < len(n.children):
@@ -144,7 +146,8 @@ func (t *tree) child(n *node, s step) (*node, error) {
 		return nil, errors.New("skips an element")
 	}
 	child := &node{key: s.key}
-	if n.children = append(n.children, child); s.shape == '{' {
+	n.children = append(n.children, child)
+	if s.shape == '{' {
 		if n.byKey == nil {
 			n.byKey = map[string]*node{}
 		}
@@ -164,7 +167,8 @@ func (t *tree) text() []byte {
 
 // prefix cuts from text what closes it, so that unfinished arguments do not look whole.
 func (t *tree) prefix(text []byte) []byte {
-	if text = bytes.TrimRight(text, "]}"); t.openStrings > 0 {
+	text = bytes.TrimRight(text, "]}")
+	if t.openStrings > 0 {
 		return bytes.TrimSuffix(text, []byte(`"`))
 	}
 	return text
@@ -212,7 +216,8 @@ func readStep(path *[]byte) (step, error) {
 		if end == 0 {
 			end = len(rest)
 		}
-		if *path = rest[end:]; end > 1 {
+		*path = rest[end:]
+		if end > 1 {
 			return step{shape: '{', key: string(rest[1:end])}, nil
 		}
 	case rest[0] == '[' && (rest[1] == '\'' || rest[1] == '"'):

@@ -144,10 +144,10 @@ func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
 }
 
 func doneReason(f core.Finish, sent string) string {
-	switch {
-	case f == core.AtCap:
+	switch f {
+	case core.AtCap:
 		return "length"
-	case f == core.AsSent:
+	case core.AsSent:
 		return sent
 	}
 	return "stop"

@@ -29,7 +29,9 @@ func decode(d core.Dialect, stream []byte) (lines []string) {
 	}
 	for n := decoder.Split(stream); n > 0; n = decoder.Split(stream) {
 		raw := bytes.Clone(stream[:n])
-		if stream = stream[n:]; decoder.Decode(raw, note) {
+		stream = stream[n:]
+		done := decoder.Decode(raw, note)
+		if done {
 			stream = nil
 			break
 		}

@@ -81,7 +81,8 @@ func (s *Stencil) Match(frame []byte) *core.Event {
 	}
 	s.text = text.AppendText(s.text[:0])
 	s.event = s.model
-	if s.event.Text = s.text; s.hasRaw {
+	s.event.Text = s.text
+	if s.hasRaw {
 		s.event.Raw = frame
 	}
 	if s.hasData {
