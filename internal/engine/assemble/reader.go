@@ -164,6 +164,9 @@ func (r *Reader) End(err error) *core.Reply {
 	if r.reply.Stop.Fault == nil {
 		r.reply.Ending = r.decoder.End(r.buffer, r.emit)
 	}
+	if r.decoder != nil && !r.decoder.Streams() && r.reply.Ending.Class != core.Cut { // a document shows for itself that it is whole
+		err = nil
+	}
 	if !r.heard && r.reply.Ending.Class == core.Cut && r.reply.Ending.Error == nil && strings.Contains(r.contentType, "html") {
 		r.stopReading(r.notTheAPI())
 	}

@@ -170,6 +170,10 @@ func (a *Attempt) isPlain(e *core.Event) bool {
 		e.Binding == core.BindNone && !e.Annotated && e.Finished == nil
 }
 
+// longHold is how much text must look like a leak before the words that share its first frame are
+// shown without it. Splitting loses the frame's other fields, and a near miss is over in a token or two.
+const longHold = 12
+
 // flush sends the front of the queue up to the last thing worth showing. It stops
 // at a call, and at text that may turn out to be one.
 func (a *Attempt) flush() {
@@ -186,8 +190,7 @@ func (a *Attempt) flush() {
 		case it.Kind == core.CallPart:
 			return
 		case it.passes(safe):
-			// The event is split only if that shows words sooner.
-			if safe > it.at && a.isPlain(&it.Event) && len(bytes.TrimSpace(it.Text[:safe-it.at])) > 0 {
+			if safe > it.at && a.textLength-safe >= longHold && a.isPlain(&it.Event) && len(bytes.TrimSpace(it.Text[:safe-it.at])) > 0 {
 				a.sendFront(a.waiting)
 				a.sendPart(&a.queue[0], safe)
 			}

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/offline/inspect"
 	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
@@ -40,7 +39,7 @@ func faulty(faults wholecalltest.Schedule) *wholecalltest.Upstream {
 
 // forms lists a request in each dialect that the proxy knows, streamed and not.
 func forms() (all []client.Request) {
-	for _, dialect := range inspect.Dialects() {
+	for _, dialect := range []string{"chat", "responses", "anthropic", "gemini", "ollama", "bedrock"} { // those that the mock speaks
 		for _, stream := range []bool{true, false} {
 			all = append(all, client.Request{Dialect: dialect, Stream: stream, Model: "m", Cap: 500, Tools: tools})
 		}

@@ -100,7 +100,7 @@ func Attempt(r *wholecall.Report, n int) (Result, error) {
 		return Result{Dialect: d.Name(), Ending: a.Ending, Reason: d.ReadError(a.Status, body.Bytes).Reason}, nil
 	}
 	rules := Rules(r.Wire)
-	rules.Cap = a.Cap
+	rules.Cap, rules.Request.Stream, rules.Request.Body = a.Cap, r.Stream, core.NewBody([]byte("{}"))
 	result := read(d, rules, body, n+1)
 	for earlier := 0; earlier < n && result.WroteEmpty; earlier++ {
 		if read(d, rules, r.Wire.Responses[earlier], 0).WroteEmpty {
