@@ -100,7 +100,8 @@ func TestConcurrentCallersShareOneRun(t *testing.T) {
 			}
 		})
 	}
-	if callers.Wait(); runs.Load() != 1 {
+	callers.Wait()
+	if runs.Load() != 1 {
 		t.Errorf("ran %d times", runs.Load())
 	}
 }

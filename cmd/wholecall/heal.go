@@ -6,12 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/offline/heal"
 	"github.com/wholecall/wholecall/internal/text/termtext"
 	"github.com/wholecall/wholecall/internal/text/textfile"
@@ -22,6 +27,8 @@ const healFileLimit = 256 << 20
 type healCommand struct {
 	options  heal.Options
 	patterns []string
+	cures    []string
+	refusal  string
 	output   string
 	inPlace  bool
 	asJSON   bool
@@ -35,11 +42,17 @@ func newHealCommand() *cobra.Command {
 		Long: `Mend a saved request or list of messages, in JSON or JSON Lines, and list the
 changes. The dialect is detected. FILE may be - for standard input.
 
+FILE may also be a session log of Claude Code or Codex; close that program first.
+A log is also cured of what its provider always refuses, and of the refusal
+that it ends in. Lines that need no change stay as they are.
+
 The result goes to standard output, and the list then to standard error.
 The exit status is 0 if the conversation was healthy, 1 if it was changed,
 and 2 if it could not be read or written.`,
 		Example: `  wholecall heal session.json -o healed.json
-  wholecall heal session.jsonl --rollback --in-place`,
+  wholecall heal session.jsonl --rollback --in-place
+  wholecall heal request.json --refusal 'text content blocks must be non-empty'
+  wholecall heal ~/.claude/projects/PROJECT/SESSION.jsonl --in-place`,
 		Args: func(_ *cobra.Command, files []string) error {
 			if len(files) != 1 {
 				return errors.New("heal takes one FILE, or - for standard input")
@@ -51,11 +64,38 @@ and 2 if it could not be read or written.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&c.options.Rollback, "rollback", false, "return to the last valid checkpoint, and write what is removed to a file beside the result")
 	flags.StringVarP(&c.output, "output", "o", "", "write the result to `FILE`")
-	flags.BoolVar(&c.inPlace, "in-place", false, "replace FILE, atomically")
+	flags.BoolVar(&c.inPlace, "in-place", false, "replace FILE, atomically; a session log or cured file is first copied to FILE.bak")
 	flags.StringVar(&c.options.Dialect, "dialect", "", "read FILE as `NAME`: chat, responses, anthropic, gemini, ollama or bedrock")
 	flags.StringArrayVar(&c.patterns, "drop-errors", nil, "remove model messages that hold only text matching `REGEXP`; may be repeated")
+	flags.StringArrayVar(&c.cures, "cure", nil, "also apply the cure `KIND`: "+strings.Join(history.CureKinds[1:], ", ")+"; may be repeated")
+	flags.StringVar(&c.refusal, "refusal", "", "also apply the cure for a provider's error, given as its `TEXT` or JSON")
 	flags.BoolVar(&c.asJSON, "json", false, "list the changes as JSON")
 	return cmd
+}
+
+// prepareCures reads --cure and --refusal.
+func (c *healCommand) prepareCures() error {
+	if c.options.Rollback && (len(c.cures) > 0 || c.refusal != "") {
+		return errors.New("--rollback mends nothing, so it cannot be combined with --cure or --refusal")
+	}
+	for _, name := range c.cures {
+		kind := strings.ToLower(name)
+		if !slices.Contains(history.CureKinds, kind) {
+			kind = "history-" + kind
+		}
+		if !slices.Contains(history.CureKinds, kind) {
+			return fmt.Errorf("--cure: no cure is named %q; there are %s", name, strings.Join(history.CureKinds[1:], ", "))
+		}
+		c.options.Cures = append(c.options.Cures, core.Cure{Kind: core.FaultKind(kind)})
+	}
+	if c.refusal == "" {
+		return nil
+	}
+	c.options.Refusal = apierr.ReadHTTP(http.StatusBadRequest, []byte(c.refusal)).Cures
+	if c.options.Refusal == nil {
+		return errors.New("--refusal: this error is about money, policy, size or the model's own output, which no change to the history cures")
+	}
+	return nil
 }
 
 // prepare checks the flags. Afterwards c.output names the file to write, or is empty for standard output.
@@ -98,7 +138,7 @@ func (c *healCommand) prepare(file string) error {
 }
 
 func (c *healCommand) run(cmd *cobra.Command, file string) error {
-	if err := c.prepare(file); err != nil {
+	if err := cmp.Or(c.prepare(file), c.prepareCures()); err != nil {
 		return err
 	}
 	data, err := textfile.Read(file, cmd.InOrStdin(), healFileLimit)
@@ -113,6 +153,13 @@ func (c *healCommand) run(cmd *cobra.Command, file string) error {
 	if result.RemovedMessages > 0 {
 		if err := result.SaveRemoved(cmp.Or(c.output, file)); err != nil {
 			return fmt.Errorf("keep what the rollback removes: %w", err)
+		}
+	}
+	// Healing deletes nothing, but a cure may.
+	cured := result.Agent != "" || len(c.cures) > 0 || c.refusal != ""
+	if c.inPlace && cured && !c.options.Rollback && len(result.Changes) > 0 {
+		if err := result.SaveBackup(file, data); err != nil {
+			return fmt.Errorf("keep a copy of %s: %w", file, err)
 		}
 	}
 	listing := cmd.OutOrStdout()

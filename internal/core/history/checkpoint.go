@@ -1,17 +1,27 @@
 package history
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
 
 // Checkpoint returns how many messages at the start of a request's conversation
-// need no healing and leave no call open. It also returns the changes that
-// Heal would make; if there are none, the count means nothing.
-func Checkpoint(shape Shape, body []byte) (keep int, faults []Change) {
+// need neither healing nor the given cures, and leave no call open. It also returns
+// the changes that those would make; if there are none, the count means nothing.
+func Checkpoint(shape Shape, body []byte, cures ...core.Cure) (keep int, faults []Change) {
 	l := open(shape)
 	defer l.close()
 	if !l.read(body, Options{}) {
 		return 0, nil
 	}
 	l.examine()
+	for _, cure := range cures {
+		_, changes := Cure(shape, body, cure)
+		l.changes = append(l.changes, slices.DeleteFunc(changes, func(c Change) bool { return c.Message == NoMessage })...)
+	}
+	slices.SortStableFunc(l.changes, byMessage)
 	if len(l.changes) == 0 {
 		return 0, nil
 	}
@@ -23,4 +33,15 @@ func Checkpoint(shape Shape, body []byte) (keep int, faults []Change) {
 		}
 	}
 	return keep, l.changes
+}
+
+// Entries counts messages, and the calls and results in them, as MaxEntries does.
+func Entries(shape Shape, messages []rawjson.Value) int {
+	var parts []Part
+	n := len(messages)
+	for _, raw := range messages {
+		parts = shape.Read(&Message{Raw: raw}, parts[:0])
+		n += len(parts)
+	}
+	return n
 }

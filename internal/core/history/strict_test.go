@@ -66,7 +66,8 @@ func (t *tally) call(id any, argsOK bool) {
 
 func (t *tally) result(id any) {
 	at := slices.Index(t.open, id)
-	if t.require(at >= 0, "result %v answers no call", id); at >= 0 {
+	t.require(at >= 0, "result %v answers no call", id)
+	if at >= 0 {
 		t.open = slices.Delete(t.open, at, at+1)
 	}
 }

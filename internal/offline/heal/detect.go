@@ -56,6 +56,8 @@ func isMessage(raw rawjson.Value, rules history.Rules) bool {
 	return raw.Get("role").IsString() || rules.ContentKey == "parts"
 }
 
+const tooManyEntries = "the conversation has more messages, calls and results than the limit of %d"
+
 // candidates returns the dialects that c may be in, of which there is at least one.
 func (f *file) candidates(c *conversation, chosen string) ([]dialect.Entry, error) {
 	var all []reading
@@ -65,7 +67,7 @@ func (f *file) candidates(c *conversation, chosen string) ([]dialect.Entry, erro
 		}
 		r := c.readAs(d)
 		if len(c.messages)+r.parts > history.MaxEntries {
-			return nil, f.errorAt(c.span, "the conversation has more messages, calls and results than the limit of %d", history.MaxEntries)
+			return nil, f.errorAt(c.span, tooManyEntries, history.MaxEntries)
 		}
 		if r.messages > 0 || len(c.messages) == 0 {
 			all = append(all, r)

@@ -16,8 +16,10 @@ import (
 // A file is one request or list of messages, several of those, or a message on each line.
 type file struct {
 	data          []byte
-	conversations []*conversation
-	torn          []byte // a last line that ends too early
+	values        []rawjson.Value
+	agent         *agent          // whose session log it is, if it is one
+	conversations []*conversation // if it is not
+	torn          []byte          // a last line that ends too early
 
 	counted, lines int // data[:counted] holds this many line feeds
 }
@@ -43,13 +45,14 @@ func parse(data []byte, allowTorn bool) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.values, f.agent = values, agentOf(values)
+	if f.agent != nil {
+		return f, nil
+	}
 	if len(values) == 1 && values[0].IsArray() && isConversation(values[0].First()) {
 		values = values[0].List()
 	}
-	newline := "\n"
-	if end := bytes.IndexAny(data, "\r\n"); end >= 0 && data[end] == '\r' {
-		newline = "\r\n"
-	}
+	newline := f.newline()
 	if !isConversation(values[0]) {
 		f.conversations = append(f.conversations, f.fromLines(values, newline))
 		return f, nil
@@ -59,13 +62,21 @@ func parse(data []byte, allowTorn bool) (*file, error) {
 			return nil, f.errorAt(v, "expected a request or a list of messages, like the first value")
 		}
 		c := &conversation{list: v, newline: newline}
-		if c.key = listKey(v); c.key != "" {
+		c.key = listKey(v)
+		if c.key != "" {
 			c.request, c.list = v, v.Get(c.key)
 		}
 		c.span, c.messages = c.list, c.list.List()
 		f.conversations = append(f.conversations, c)
 	}
 	return f, nil
+}
+
+func (f *file) newline() string {
+	if end := bytes.IndexAny(f.data, "\r\n"); end >= 0 && f.data[end] == '\r' {
+		return "\r\n"
+	}
+	return "\n"
 }
 
 // split returns the JSON values in the file, of which there is at least one.
@@ -85,7 +96,8 @@ func (f *file) split(allowTorn bool) (values []rawjson.Value, err error) {
 			if len(values) == 0 || bytes.IndexByte(line, '\n') >= 0 || !isUnfinished(line) {
 				return nil, f.syntaxError(err)
 			}
-			if f.torn = rest; !allowTorn {
+			f.torn = rest
+			if !allowTorn {
 				return nil, f.errorAt(rest[len(line):], "the last line ends too early; --rollback sets it aside")
 			}
 			return values, nil
@@ -94,8 +106,8 @@ func (f *file) split(allowTorn bool) (values []rawjson.Value, err error) {
 				rest = rest[size:]
 			}
 			return nil, f.errorAt(rest, "the text is not UTF-8; save the file in that encoding")
-		case len(values) == history.MaxEntries:
-			return nil, f.errorAt(rest, "there are more values than the limit of %d", history.MaxEntries)
+		case len(values) == history.MaxEntries && agentOf(values) == nil, len(values) == maxRecords:
+			return nil, f.errorAt(rest, "there are more values than the limit of %d", len(values))
 		}
 		values = append(values, rest[:len(v)])
 	}

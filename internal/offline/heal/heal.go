@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
@@ -17,22 +18,42 @@ type Options struct {
 	Dialect    string // "" to detect it
 	Rollback   bool
 	DropErrors []*regexp.Regexp
+
+	Cures   []core.Cure // are all applied
+	Refusal []core.Cure // are a refusal's candidates, of which the first that changes anything is applied
+}
+
+// steps returns what is done to a conversation, in order.
+func (o Options) steps(cures []core.Cure) []func(*history.Treatment) {
+	steps := []func(*history.Treatment){func(t *history.Treatment) {
+		for _, cure := range o.Refusal {
+			if t.Cure(cure) {
+				return
+			}
+		}
+	}}
+	for _, cure := range cures {
+		steps = append(steps, func(t *history.Treatment) { t.Cure(cure) })
+	}
+	return append(steps, func(t *history.Treatment) { t.Heal(history.Options{DropErrors: o.DropErrors}) })
 }
 
 // A Report says what was found in a file.
 type Report struct {
-	Dialects []string `json:"dialects"` // several if they all give the same result
+	Agent    string   `json:"agent,omitempty"` // whose session log it is
+	Dialects []string `json:"dialects"`        // several if they all give the same result
 	Messages int      `json:"messages"`
 	Changes  []Change `json:"changes"` // after a rollback, the faults that caused it
 
 	RemovedMessages int    `json:"removed_messages"`
 	RemovedFile     string `json:"removed_file,omitempty"`
+	BackupFile      string `json:"backup_file,omitempty"`
 }
 
 // A Change is a [history.Change] with its place in the file.
 type Change struct {
 	Line    int    `json:"line"`
-	Message int    `json:"message"` // counts from 1 in its conversation
+	Message int    `json:"message"` // counts from 1 in its conversation; 0 is the rest of the request
 	Kind    string `json:"kind"`
 	Tool    string `json:"tool,omitempty"`
 	CallID  string `json:"call_id,omitempty"`
@@ -57,6 +78,9 @@ func File(data []byte, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.agent != nil {
+		return f.healLog(o)
+	}
 	r := &Result{Report: Report{Dialects: []string{}, Changes: []Change{}}}
 	var edits []rawjson.Edit
 	for _, c := range f.conversations {
@@ -66,16 +90,33 @@ func File(data []byte, o Options) (*Result, error) {
 		}
 		r.add(f, c, out, o.Rollback)
 		if out.changes != nil {
-			edits = append(edits, rawjson.Edit{Old: c.span, New: c.restore(out.list)})
+			edits = append(edits, c.edit(out))
 		}
 	}
 	if f.torn != nil {
-		r.Changes = append(r.Changes, Change{Line: f.line(f.torn), Message: r.Messages + 1, Kind: cutLine})
-		r.Removed, r.RemovedMessages = append(r.Removed, f.torn...), r.RemovedMessages+1
 		edits = append(edits, rawjson.Edit{Old: f.torn})
 	}
+	f.setTornAside(r)
 	r.Document = rawjson.Apply(data, edits)
 	return r, nil
+}
+
+func (f *file) setTornAside(r *Result) {
+	if f.torn != nil {
+		r.Changes = append(r.Changes, Change{Line: f.line(f.torn), Message: r.Messages + 1, Kind: cutLine})
+		r.Removed, r.RemovedMessages = append(r.Removed, f.torn...), r.RemovedMessages+1
+	}
+}
+
+func (c *conversation) edit(out outcome) rawjson.Edit {
+	if c.request != nil && out.request != nil {
+		return rawjson.Edit{Old: c.request, New: out.request}
+	}
+	return rawjson.Edit{Old: c.span, New: c.restore(out.list)}
+}
+
+func placed(c history.Change, line int) Change {
+	return Change{Line: line, Message: c.Message + 1, Kind: c.Kind, Tool: c.Tool, CallID: c.CallID, Detail: c.Detail}
 }
 
 func (r *Result) add(f *file, c *conversation, out outcome, rollback bool) {
@@ -89,10 +130,11 @@ func (r *Result) add(f *file, c *conversation, out outcome, rollback bool) {
 		if rollback {
 			change.Detail = "" // it tells of a mending that did not happen
 		}
-		r.Changes = append(r.Changes, Change{
-			Line: f.line(c.messages[change.Message]), Message: change.Message + 1,
-			Kind: change.Kind, Tool: change.Tool, CallID: change.CallID, Detail: change.Detail,
-		})
+		at := c.request
+		if change.Message != history.NoMessage {
+			at = c.messages[change.Message]
+		}
+		r.Changes = append(r.Changes, placed(change, f.line(at)))
 	}
 	if rollback && out.changes != nil {
 		r.RemovedMessages += len(c.messages) - out.keep
@@ -104,6 +146,7 @@ func (r *Result) add(f *file, c *conversation, out outcome, rollback bool) {
 type outcome struct {
 	dialects []string
 	list     rawjson.Value
+	request  rawjson.Value // which holds list; nil after a rollback
 	changes  []history.Change
 	keep     int
 }
@@ -134,8 +177,12 @@ func (c *conversation) treatAs(shape history.Shape, o Options) outcome {
 		body = rawjson.Object(key, c.list)
 	}
 	if !o.Rollback {
-		healed, changes := history.Heal(shape, body, history.Options{DropErrors: o.DropErrors})
-		return outcome{list: rawjson.Value(healed).Get(key), changes: changes}
+		t := history.Treatment{Shape: shape, Body: body}
+		for _, step := range o.steps(o.Cures) {
+			step(&t)
+		}
+		slices.SortStableFunc(t.Changes, func(a, b history.Change) int { return a.Message - b.Message })
+		return outcome{list: rawjson.Value(t.Body).Get(key), request: t.Body, changes: t.Changes}
 	}
 	keep, faults := history.Checkpoint(shape, body)
 	if faults == nil {

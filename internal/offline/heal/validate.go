@@ -3,6 +3,8 @@ package heal
 import (
 	"bytes"
 	"slices"
+
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // Words that healing depends on. Misspelt, they would be passed over, and the file called healthy.
@@ -36,4 +38,36 @@ func (f *file) validate(c *conversation, anyRole bool) error {
 		}
 	}
 	return nil
+}
+
+// Words that the reading of a session log depends on.
+var (
+	recordKeys  = []string{"type", "message", "payload", "uuid", "parentUuid"}
+	recordTypes = []string{"user", "assistant", "response_item", "compacted"}
+)
+
+// validateRecord refuses a line of a session log that would be misread.
+func (f *file) validateRecord(v rawjson.Value) error {
+	for key := range v.Members() {
+		if miscased(key, recordKeys) {
+			return f.errorAt(v, "%s does not read the key %q; restore its spelling", f.agent.name, key)
+		}
+	}
+	kind, message := v.Get("type"), v.Get("payload")
+	switch {
+	case !v.IsObject():
+		return f.errorAt(v, "expected a record of a %s session, which is a JSON object", f.agent.name)
+	case miscased(kind.Bytes(), recordTypes):
+		return f.errorAt(kind, "%s does not know the type %s; write it in lower case, without spaces", f.agent.name, kind)
+	case !kind.IsString() && (v.Get("message").Present() || v.Get("role").Present() || message.Present()):
+		return f.errorAt(v, "the record has no type")
+	case isClaudeMessage(v):
+		message = v.Get("message")
+	case !kind.Is("response_item"):
+		return nil
+	}
+	if !f.agent.writes(v) {
+		return f.errorAt(v, "the record holds no message of a %s session", f.agent.name)
+	}
+	return f.validate(&conversation{messages: []rawjson.Value{message}}, true)
 }
