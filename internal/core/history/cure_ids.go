@@ -16,7 +16,8 @@ const (
 	longestName = 64
 )
 
-var notInNames = regexp.MustCompile("[^a-zA-Z0-9_-]")
+// notInNames takes a letter together with its accents, however they are encoded.
+var notInNames = regexp.MustCompile(`\PM\pM+|[^a-zA-Z0-9_-]`)
 
 // whole compiles a provider's pattern so that it must match a whole text. It is nil if it cannot be read.
 func whole(pattern string) *regexp.Regexp {

@@ -44,6 +44,7 @@ type claudeTurn struct {
 	records  []*record
 	blocks   []*claudeBlock
 	spoke    bool // it has a block that is no result
+	stays    bool // store has found it among the messages
 }
 
 type claudeBlock struct {
@@ -132,6 +133,9 @@ func (s *claudeSession) add(r *record) {
 	}
 	turn := s.turnFor(role, message.Get("id").Text())
 	turn.records = append(turn.records, r)
+	if len(blocks) == 0 {
+		blocks = []rawjson.Value{nil} // a place for the note that a cure may write
+	}
 	for _, block := range blocks {
 		turn.blocks = append(turn.blocks, &claudeBlock{home: r, raw: block})
 		turn.spoke = turn.spoke || !isResult(block)

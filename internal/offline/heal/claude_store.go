@@ -18,6 +18,7 @@ func (s *claudeSession) store(messages []rawjson.Value, origins []int) {
 		if origins[i] != history.NoMessage {
 			turn = s.turns[origins[i]]
 		}
+		turn.stays = true
 		fresh := turn.assign(blocks)
 		// New results go before the user's words, and anything else after them.
 		for _, results := range []bool{true, false} {
@@ -78,7 +79,7 @@ func (t *claudeTurn) rewrite() {
 				kept = append(kept, blocks[0].next)
 			}
 		}
-		r.removed = len(kept) == 0 && (changed || len(t.blocks) == 0)
+		r.removed = !t.stays || changed && len(kept) == 0
 		if changed && !r.removed {
 			r.raw = r.raw.WithPath(contentLike(r.raw.Get("message", "content"), kept), "message", "content")
 		}

@@ -16,6 +16,7 @@ import (
 // A file is one request or list of messages, several of those, or a message on each line.
 type file struct {
 	data          []byte
+	newline       string
 	values        []rawjson.Value
 	agent         *agent          // whose session log it is, if it is one
 	conversations []*conversation // if it is not
@@ -40,7 +41,7 @@ const jsonSpace = " \t\r\n"
 var listKeys = []string{"messages", "input", "contents"}
 
 func parse(data []byte, allowTorn bool) (*file, error) {
-	f := &file{data: data}
+	f := &file{data: data, newline: newlineOf(data)}
 	values, err := f.split(allowTorn)
 	if err != nil {
 		return nil, err
@@ -49,19 +50,21 @@ func parse(data []byte, allowTorn bool) (*file, error) {
 	if f.agent != nil {
 		return f, nil
 	}
+	if a := agentOf(values[0].List()); a != nil {
+		return nil, f.errorAt(values[0], "this is a session log of %s inside an array; save it with one record on each line", a.name)
+	}
 	if len(values) == 1 && values[0].IsArray() && isConversation(values[0].First()) {
 		values = values[0].List()
 	}
-	newline := f.newline()
 	if !isConversation(values[0]) {
-		f.conversations = append(f.conversations, f.fromLines(values, newline))
+		f.conversations = append(f.conversations, f.fromLines(values, f.newline))
 		return f, nil
 	}
 	for _, v := range values {
 		if !isConversation(v) {
 			return nil, f.errorAt(v, "expected a request or a list of messages, like the first value")
 		}
-		c := &conversation{list: v, newline: newline}
+		c := &conversation{list: v, newline: f.newline}
 		c.key = listKey(v)
 		if c.key != "" {
 			c.request, c.list = v, v.Get(c.key)
@@ -72,11 +75,14 @@ func parse(data []byte, allowTorn bool) (*file, error) {
 	return f, nil
 }
 
-func (f *file) newline() string {
-	if end := bytes.IndexAny(f.data, "\r\n"); end >= 0 && f.data[end] == '\r' {
+func newlineOf(data []byte) string {
+	switch end := bytes.IndexAny(data, "\r\n"); {
+	case end < 0 || data[end] == '\n':
+		return "\n"
+	case bytes.HasPrefix(data[end:], []byte("\r\n")):
 		return "\r\n"
 	}
-	return "\n"
+	return "\r"
 }
 
 // split returns the JSON values in the file, of which there is at least one.
@@ -183,18 +189,26 @@ func (c *conversation) restore(list rawjson.Value) []byte {
 	return out
 }
 
+// lineEnd returns the byte by which lines are counted.
+func (f *file) lineEnd() []byte {
+	if f.newline == "\r" {
+		return []byte("\r")
+	}
+	return []byte("\n")
+}
+
 // line returns the line on which part, a slice of the file, starts. It is quick for parts in order.
 func (f *file) line(part []byte) int {
 	at := rawjson.Offset(f.data, part)
 	if at < f.counted {
 		f.counted, f.lines = 0, 0
 	}
-	f.counted, f.lines = at, f.lines+bytes.Count(f.data[f.counted:at], []byte("\n"))
+	f.counted, f.lines = at, f.lines+bytes.Count(f.data[f.counted:at], f.lineEnd())
 	return f.lines + 1
 }
 
 func (f *file) errorAt(part []byte, format string, args ...any) error {
 	before := f.data[:rawjson.Offset(f.data, part)]
-	column := 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
+	column := 1 + utf8.RuneCount(before[bytes.LastIndex(before, f.lineEnd())+1:])
 	return fmt.Errorf("line %d, column %d: %s", f.line(part), column, fmt.Sprintf(format, args...))
 }

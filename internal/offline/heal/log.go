@@ -89,7 +89,7 @@ func (f *file) healLog(o Options) (*Result, error) {
 	if o.Rollback {
 		l.rollBack(r, s, cures)
 	} else {
-		l.mend(r, o, cures)
+		l.mend(r, s, o, cures)
 	}
 	r.Document = l.render(f.data[:rawjson.Offset(f.data, f.values[0])], l.records)
 	f.setTornAside(r)
@@ -100,22 +100,42 @@ func (l *sessionLog) body(messages []rawjson.Value) []byte {
 	return rawjson.Object(l.shape.Rules().ListKey, rawjson.Array(messages...))
 }
 
+// maxRounds bounds mend. One round can leave work for the next, since a changed record may join other neighbours than before.
+const maxRounds = 4
+
 // mend stores each step before the next, so that there is never a doubt which block became which.
-func (l *sessionLog) mend(r *Result, o Options, cures []core.Cure) {
-	s := l.agent.read(l.records)
-	for _, step := range o.steps(cures) {
-		messages, homes := s.messages()
-		t := history.Treatment{Shape: l.shape, Body: l.body(messages)}
-		step(&t)
-		if t.Changes == nil {
-			continue
+func (l *sessionLog) mend(r *Result, s session, o Options, cures []core.Cure) {
+	for range maxRounds {
+		found := len(r.Changes)
+		for _, step := range o.steps(cures) {
+			s = l.take(step, s, r)
 		}
-		r.addFromLog(t.Changes, homes)
-		s.store(rawjson.Value(t.Body).Get(l.shape.Rules().ListKey).List(), t.Origins)
-		l.records = settled(l.records)
-		s = l.agent.read(l.records)
+		if len(r.Changes) == found {
+			break
+		}
+		o.Refusal = nil // its next candidate is for a refusal that comes again
 	}
 	slices.SortStableFunc(r.Changes, func(a, b Change) int { return a.Line - b.Line })
+}
+
+// take carries out one step, and returns the session as it then is.
+func (l *sessionLog) take(step func(*history.Treatment), s session, r *Result) session {
+	messages, homes := s.messages()
+	t := history.Treatment{Shape: l.shape, Body: l.body(messages)}
+	step(&t)
+	if t.Changes == nil {
+		return s
+	}
+	before := map[*record]rawjson.Value{}
+	for _, rec := range l.records {
+		before[rec] = rec.raw
+	}
+	s.store(rawjson.Value(t.Body).Get(l.shape.Rules().ListKey).List(), t.Origins)
+	for _, c := range t.Changes {
+		r.Changes = append(r.Changes, placed(c, lineOf(c, homes[c.Message], before)))
+	}
+	l.records = settled(l.records)
+	return l.agent.read(l.records)
 }
 
 // settled returns the records without those that are removed, and with those that are new.
@@ -136,10 +156,10 @@ func (l *sessionLog) rollBack(r *Result, s session, cures []core.Cure) {
 	if faults == nil {
 		return
 	}
-	for i := range faults {
-		faults[i].Detail = ""
+	for _, fault := range faults {
+		fault.Detail = "" // it tells of a mending that does not happen
+		r.Changes = append(r.Changes, placed(fault, lineOf(fault, homes[fault.Message], nil)))
 	}
-	r.addFromLog(faults, homes)
 	cut := slices.Index(l.records, homes[keep][0])
 	if keep > 0 {
 		kept := homes[keep-1]
@@ -149,17 +169,17 @@ func (l *sessionLog) rollBack(r *Result, s session, cures []core.Cure) {
 	l.records = l.records[:cut]
 }
 
-// addFromLog places each change on the record that names its call, or else on its message's first.
-func (r *Result) addFromLog(changes []history.Change, homes [][]*record) {
-	for _, c := range changes {
-		home := homes[c.Message]
-		at := 0
+// lineOf places a change among its message's records: on the one that names its call, or else on the first that changed.
+func lineOf(c history.Change, home []*record, before map[*record]rawjson.Value) int {
+	id := rawjson.String(c.CallID)
+	at := slices.IndexFunc(home, func(r *record) bool {
+		old := before[r].Or(r.raw)
 		if c.CallID != "" {
-			id := rawjson.String(c.CallID)
-			at = max(0, slices.IndexFunc(home, func(r *record) bool { return bytes.Contains(r.raw, id) }))
+			return bytes.Contains(old, id)
 		}
-		r.Changes = append(r.Changes, placed(c, home[at].line))
-	}
+		return r.removed || !bytes.Equal(old.Get("message"), r.raw.Get("message"))
+	})
+	return home[max(at, 0)].line
 }
 
 func (l *sessionLog) render(start []byte, records []*record) []byte {
@@ -167,7 +187,7 @@ func (l *sessionLog) render(start []byte, records []*record) []byte {
 	for i, r := range records {
 		out = append(append(out, r.raw...), r.end...)
 		if r.end == nil || len(r.end) == 0 && i < len(records)-1 && records[i+1].end == nil {
-			out = append(out, l.newline()...)
+			out = append(out, l.newline...)
 		}
 	}
 	return out

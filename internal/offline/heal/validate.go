@@ -63,6 +63,8 @@ func (f *file) validateRecord(v rawjson.Value) error {
 		return f.errorAt(v, "the record has no type")
 	case isClaudeMessage(v):
 		message = v.Get("message")
+	case v.Get("parentUuid") != nil && v.Get("message", "role").Present():
+		return f.errorAt(kind, "a record that holds a message has the type %.60s, not \"user\" or \"assistant\"", kind)
 	case !kind.Is("response_item"):
 		return nil
 	}
