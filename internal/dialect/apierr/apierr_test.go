@@ -74,7 +74,7 @@ func TestNamesDecide(t *testing.T) {
 	for want, names := range map[string]string{
 		"transient": `server_error rate_limit_exceeded slow_down server_is_overloaded flex_unavailable vector_store_timeout connection_failed
 			internal_error api_error timeout_error server provider_overloaded UNAVAILABLE INTERNAL RESOURCE_EXHAUSTED DEADLINE_EXCEEDED
-			throttlingException modelStreamErrorException internalServerException InternalServerError shard_timed_out None unmapped`,
+			throttlingException modelStreamErrorException internalServerException InternalServerError shard_timed_out load_balancer_timeout None unmapped`,
 		"final": `invalid_prompt bio_policy data_residency_mismatch misalignment_policy_violation insufficient_quota credit_balance_exhausted
 			usage_not_included project_spend_limit_exceeded linked_organization_billing_unavailable context_length_exceeded image_fetch_timeout
 			conflict_error validationException invalid_timeout mcp_server_forbidden never_seen`,

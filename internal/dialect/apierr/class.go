@@ -11,7 +11,7 @@ import (
 var (
 	// finalName outweighs any status and any other name.
 	finalName = anyOf(
-		`quota|billing|credit|balance|payment|budget|spend|insufficient(funds|user)|usage(limit|not)|subscription`,
+		`quota|billing|credit|balance([^r]|$)|payment|budget|spend|insufficient(funds|user)|usage(limit|not)|subscription`,
 		`policy|safety|moderat|contentfilter|guardrail|refusal|prohibited|invalidprompt|residency`,
 		`context(length|size|window)|toolarge|maxtokens|tokenlimitexceeded|image`,
 	)

@@ -171,8 +171,12 @@ func (l *sessionLog) rollBack(r *Result, s session, cures []core.Cure) {
 
 // lineOf places a change among its message's records: on the one that names its call, or else on the first that changed.
 func lineOf(c history.Change, home []*record, before map[*record]rawjson.Value) int {
+	const mostSearched = 256 // which keeps the cost linear
+	if len(home) == 1 {
+		return home[0].line
+	}
 	id := rawjson.String(c.CallID)
-	at := slices.IndexFunc(home, func(r *record) bool {
+	at := slices.IndexFunc(home[:min(len(home), mostSearched)], func(r *record) bool {
 		old := before[r].Or(r.raw)
 		if c.CallID != "" {
 			return bytes.Contains(old, id)
