@@ -40,9 +40,9 @@ type Treatment struct {
 	Origins []int
 }
 
-// Cure applies a cure, and reports whether that changed anything.
-func (t *Treatment) Cure(cure core.Cure) bool {
-	kind, before := cmp.Or(string(cure.Kind), Broken), len(t.Changes)
+// Cure does what the function of that name does.
+func (t *Treatment) Cure(cure core.Cure) {
+	kind := cmp.Or(string(cure.Kind), Broken)
 	switch kind {
 	case Broken:
 		t.Heal(Options{})
@@ -56,7 +56,6 @@ func (t *Treatment) Cure(cure core.Cure) bool {
 	if remedy != nil {
 		t.apply(kind, remedy, cure.Where)
 	}
-	return len(t.Changes) > before
 }
 
 // Heal does what the function of that name does.

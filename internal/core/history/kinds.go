@@ -1,5 +1,7 @@
 package history
 
+import "github.com/wholecall/wholecall/internal/core"
+
 // The kinds of Change that healing makes.
 const (
 	InvalidArgs      = "history-invalid-args"
@@ -17,7 +19,7 @@ const (
 const Broken = "history-broken"
 
 // The other kinds of cure, each of which is also the kind of its changes.
-// A comment says what the cure's Where holds. That may always be empty.
+// A comment says what the cure's Where holds. That may be empty.
 const (
 	EmptyText         = "history-empty-text"
 	LoneSurrogate     = "history-lone-surrogate"
@@ -30,10 +32,14 @@ const (
 	RoleOrder         = "history-role-order"
 	RefusedReasoning  = "history-refused-reasoning" // the index of the first message concerned, or an item's id
 	UnpairedReasoning = "history-unpaired-reasoning"
-	SchemaRefused     = "schema-refused" // the keyword that was refused
+	StoredCall        = "history-stored-call" // the type of a call that is not in the request, a space and its id
+	SchemaRefused     = "schema-refused"      // the keyword that was refused
 )
 
-// CureKinds lists every kind of cure.
+// Lasting reports whether a cure is still right on later turns of its conversation, and so may be remembered.
+func Lasting(cure core.Cure) bool { return cure.Kind != StoredCall } // the server stores that answer
+
+// CureKinds lists the kinds of cure that can be applied without a refusal.
 var CureKinds = []string{
 	Broken, EmptyText, LoneSurrogate, IDFormat, ItemID, IDReused, BadName,
 	NoReasoning, NoSignature, RoleOrder, RefusedReasoning, UnpairedReasoning, SchemaRefused,

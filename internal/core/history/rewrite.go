@@ -98,7 +98,7 @@ func (l *ledger) answer(call *Part) []entry {
 	if call.mate != none {
 		return added(l.parts[call.mate].current())
 	}
-	return added(l.shape.Result(call, unknownOutcome, true)...)
+	return added(l.shape.Result(call, UnknownOutcome, true)...)
 }
 
 func (l *ledger) movedNote() rawjson.Value { return l.shape.Text(rawjson.String(movedNote)) }

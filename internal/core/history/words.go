@@ -13,7 +13,8 @@ const (
 	invalidKey  = "invalid_arguments"
 	unnamedTool = "unnamed_tool"
 
-	unknownOutcome = "Error: no result was recorded for this call, so its outcome is unknown. It may or may not have run; check before repeating it."
+	// UnknownOutcome is the text of a result that stands for a missing one.
+	UnknownOutcome = "Error: no result was recorded for this call, so its outcome is unknown. It may or may not have run; check before repeating it."
 	movedNote      = "[A tool result arrived here. It is shown next to its call.]"
 	emptyNote      = "[no text]"
 	bridgeNote     = "I have the tool results."

@@ -5,17 +5,13 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-func (historyShape) Remedy(kind string) history.Remedy {
-	switch kind {
-	case history.EmptyText:
-		return cureEmptyText
-	case history.NoReasoning:
-		return cureNoReasoning
-	case history.RefusedReasoning:
-		return func(e *history.Editor, where string) { e.Prune(e.DropReasoning(where, isSignedBlock)) }
-	}
-	return nil
+var remedies = map[string]history.Remedy{
+	history.EmptyText:        cureEmptyText,
+	history.NoReasoning:      cureNoReasoning,
+	history.RefusedReasoning: func(e *history.Editor, where string) { e.Prune(e.DropReasoning(where, isSignedBlock)) },
 }
+
+func (historyShape) Remedy(kind string) history.Remedy { return remedies[kind] }
 
 var (
 	isThinkingBlock = history.OfType("thinking", "redacted_thinking")

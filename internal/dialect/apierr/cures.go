@@ -45,6 +45,7 @@ var refusals = []refusal{
 	},
 	{anyOf(`final block`), anyOf(`thinking`), history.RefusedReasoning, firstRefused},
 
+	{namedOpenCall, anything, history.StoredCall, openCall},
 	{itemID, badForm, history.ItemID, quotedID},
 	{anyOf(`duplicate item`), anything, history.ItemID, nil},
 	{callID, anyOf(`unique|duplicate|already (been )?used|more than once`), history.IDReused, nil},
@@ -98,13 +99,14 @@ func (r refusal) places(words string) []string {
 }
 
 var (
-	namedKeyword = anyOf(`unknown name \\?["']([$\w-]{1,64})\\?["']`)
-	namedMessage = anyOf(`messages[.\[](\d{1,6})`)
-	namedItem    = anyOf(`item (?:with id )?'?([a-z]+_[\w-]{1,200})`)
-	namedID      = anyOf(`\.id': '([^']{1,200})'`)
-	namedPattern = anyOf(`pattern:? ['"]?(\^?\[[^\s'"]{1,100}?[+*}]\$?)(?:['"\s.;,]|$)`)
-	namedMost    = anyOf(`(?:maximum length(?: of)?|at most|less than or equal to|longer than) (\d{1,3})\b`)
-	namedLength  = anyOf(`\ba length of (9)\b`)
+	namedKeyword  = anyOf(`unknown name \\?["']([$\w-]{1,64})\\?["']`)
+	namedMessage  = anyOf(`messages[.\[](\d{1,6})`)
+	namedItem     = anyOf(`item (?:with id )?'?([a-z]+_[\w-]{1,200})`)
+	namedID       = anyOf(`\.id': '([^']{1,200})'`)
+	namedPattern  = anyOf(`pattern:? ['"]?(\^?\[[^\s'"]{1,100}?[+*}]\$?)(?:['"\s.;,]|$)`)
+	namedMost     = anyOf(`(?:maximum length(?: of)?|at most|less than or equal to|longer than) (\d{1,3})\b`)
+	namedOpenCall = anyOf(`no tool output found for ([a-z_ ]{1,30}?)[ _]call \W?([\w-]{1,200})`)
+	namedLength   = anyOf(`\ba length of (9)\b`)
 )
 
 // found returns what a pattern's group finds in words, in a list that is empty if it finds nothing.
@@ -121,6 +123,15 @@ func quotedID(words string) []string { return append(found(namedID, words), "") 
 
 func firstRefused(words string) []string {
 	return slices.Concat(found(namedMessage, words), found(namedItem, words), []string{""})
+}
+
+func openCall(words string) []string {
+	match := namedOpenCall.FindStringSubmatch(words)
+	kind := strings.ReplaceAll(strings.ToLower(match[1]), " ", "_")
+	if kind == "tool" {
+		kind = "function"
+	}
+	return []string{kind + "_call " + match[2]}
 }
 
 func signatureField(words string) []string {

@@ -5,15 +5,12 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-func (historyShape) Remedy(kind string) history.Remedy {
-	switch kind {
-	case history.EmptyText:
-		return cureEmptyText
-	case history.RefusedReasoning:
-		return func(e *history.Editor, where string) { e.Prune(e.DropReasoning(where, isReasoningBlock)) }
-	}
-	return nil
+var remedies = map[string]history.Remedy{
+	history.EmptyText:        cureEmptyText,
+	history.RefusedReasoning: func(e *history.Editor, where string) { e.Prune(e.DropReasoning(where, isReasoningBlock)) },
 }
+
+func (historyShape) Remedy(kind string) history.Remedy { return remedies[kind] }
 
 func isReasoningBlock(block rawjson.Value) bool { return block.Get("reasoningContent").Present() }
 

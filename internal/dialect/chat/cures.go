@@ -8,20 +8,15 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Remedy also serves the gateways that put other providers behind this API.
-func (historyShape) Remedy(kind string) history.Remedy {
-	switch kind {
-	case history.EmptyText:
-		return cureEmptyText
-	case history.NoReasoning:
-		return cureNoReasoning
-	case history.NoSignature:
-		return cureNoSignature
-	case history.RefusedReasoning:
-		return cureRefusedReasoning
-	}
-	return nil
+// remedies also serve the gateways that put other providers behind this API.
+var remedies = map[string]history.Remedy{
+	history.EmptyText:        cureEmptyText,
+	history.NoReasoning:      cureNoReasoning,
+	history.NoSignature:      cureNoSignature,
+	history.RefusedReasoning: cureRefusedReasoning,
 }
+
+func (historyShape) Remedy(kind string) history.Remedy { return remedies[kind] }
 
 func cureEmptyText(e *history.Editor, _ string) {
 	e.Prune(history.DropEmptyText(history.Unless(func(block rawjson.Value) bool {

@@ -7,21 +7,16 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-func (historyShape) Remedy(kind string) history.Remedy {
-	switch kind {
-	case history.EmptyText:
-		return cureEmptyText
-	case history.NoSignature:
-		return cureNoSignature
-	case history.RefusedReasoning:
-		return func(e *history.Editor, _ string) {
-			e.Prune(history.Pruning{Detail: "removed or waived refused signatures", Edit: withoutSignature})
-		}
-	case history.SchemaRefused:
-		return cureSchemas
-	}
-	return nil
+var remedies = map[string]history.Remedy{
+	history.EmptyText:   cureEmptyText,
+	history.NoSignature: cureNoSignature,
+	history.RefusedReasoning: func(e *history.Editor, _ string) {
+		e.Prune(history.Pruning{Detail: "removed or waived refused signatures", Edit: withoutSignature})
+	},
+	history.SchemaRefused: cureSchemas,
 }
+
+func (historyShape) Remedy(kind string) history.Remedy { return remedies[kind] }
 
 // storedSignature returns a stored part's signature and its key. Gemini reads both spellings anywhere.
 func storedSignature(part rawjson.Value) (key string, signature rawjson.Value) {

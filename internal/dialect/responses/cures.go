@@ -9,21 +9,16 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-func (historyShape) Remedy(kind string) history.Remedy {
-	switch kind {
-	case history.EmptyText:
-		return cureEmptyText
-	case history.ItemID:
-		return cureItemIDs
-	case history.NoReasoning:
-		return cureNoReasoning
-	case history.RefusedReasoning:
-		return cureRefusedReasoning
-	case history.UnpairedReasoning:
-		return cureUnpairedReasoning
-	}
-	return nil
+var remedies = map[string]history.Remedy{
+	history.EmptyText:         cureEmptyText,
+	history.ItemID:            cureItemIDs,
+	history.NoReasoning:       cureNoReasoning,
+	history.RefusedReasoning:  cureRefusedReasoning,
+	history.UnpairedReasoning: cureUnpairedReasoning,
+	history.StoredCall:        cureStoredCall,
 }
+
+func (historyShape) Remedy(kind string) history.Remedy { return remedies[kind] }
 
 func cureEmptyText(e *history.Editor, _ string) {
 	isText := history.OfType("input_text", "output_text", "text")
@@ -136,5 +131,24 @@ func untie(e *history.Editor, at int) {
 		if m.Role == history.Model && m.Raw.Get("id").Present() {
 			e.Replace(at, "removed an id that ties an item to missing reasoning", m.Raw.Without("id"))
 		}
+	}
+}
+
+// cureStoredCall answers a call that the server has stored, but the client has not. where is its type and its id.
+func cureStoredCall(e *history.Editor, where string) {
+	kind, id, _ := strings.Cut(where, " ")
+	input := e.Request.Get("input")
+	stored := slices.ContainsFunc(historyStoredKeys, func(key string) bool { return !e.Request.Get(key).Blank() })
+	if !stored || id == "" || input == nil || slices.ContainsFunc(input.List(), func(item rawjson.Value) bool { return item.Get("call_id").Is(id) }) {
+		return
+	}
+	const detail = "added an error result for a call that only the server has"
+	shape, call := historyShape{}, history.Part{Raw: rawjson.Object("type", kind), ID: rawjson.String(id)}
+	answer := shape.Result(&call, history.UnknownOutcome, true)
+	switch {
+	case input.IsString():
+		e.ReplaceOutside(input, rawjson.Array(append(answer, shape.User(rawjson.Array(shape.Text(input))))...), detail)
+	case len(e.Messages) > 0:
+		e.Replace(0, detail, append(answer, e.Messages[0].Raw)...)
 	}
 }

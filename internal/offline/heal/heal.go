@@ -26,10 +26,8 @@ type Options struct {
 // steps returns what is done to a conversation, in order.
 func (o Options) steps(cures []core.Cure) []func(*history.Treatment) {
 	steps := []func(*history.Treatment){func(t *history.Treatment) {
-		for _, cure := range o.Refusal {
-			if t.Cure(cure) {
-				return
-			}
+		for i := 0; i < len(o.Refusal) && t.Changes == nil; i++ {
+			t.Cure(o.Refusal[i])
 		}
 	}}
 	for _, cure := range cures {
