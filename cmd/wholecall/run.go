@@ -15,6 +15,7 @@ import (
 	"github.com/wholecall/wholecall/internal/app/config"
 	"github.com/wholecall/wholecall/internal/app/launch"
 	"github.com/wholecall/wholecall/internal/app/server"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 func newRunCommand() *cobra.Command {
@@ -26,8 +27,12 @@ OPENAI_API_BASE, ANTHROPIC_BASE_URL, GOOGLE_GEMINI_BASE_URL and OLLAMA_HOST
 pointing at it. Requests go on to --upstream or, without one, to where those
 variables pointed before, or to each provider's own address.
 
-The exit status is the command's. The log goes to a file.`,
-		Example: `  wholecall run -- opencode
+Claude Code, Codex, Gemini CLI and opencode need no set-up: each keeps the
+upstream and the login that it has, and none of its files is changed.
+
+The exit status is the command's. The log goes to a file. The last lines say
+what the proxy did, and what went by unguarded.`,
+		Example: `  wholecall run -- claude
   wholecall run --upstream http://localhost:8080/v1 -- python agent.py`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -47,6 +52,10 @@ The exit status is the command's. The log goes to a file.`,
 		if err != nil {
 			return err
 		}
+		defer plan.Close()
+		if err := plan.AddAgent(args, os.Getenv); err != nil {
+			return err
+		}
 		return runGuarded(cmd, plan, args)
 	}
 	return cmd
@@ -64,7 +73,7 @@ func runGuarded(cmd *cobra.Command, plan *launch.Plan, args []string) error {
 	defer log.Close()
 	slog.SetDefault(log.Logger) // libraries would write on the command's screen
 	for _, warning := range plan.Settings.Warnings {
-		fmt.Fprintln(screen, "wholecall: warning:", warning)
+		fmt.Fprintln(screen, "wholecall: warning:", termtext.Line(warning))
 	}
 
 	var tally launch.Tally
@@ -73,9 +82,10 @@ func runGuarded(cmd *cobra.Command, plan *launch.Plan, args []string) error {
 		return err
 	}
 	log.Info("running", "command", args[0], "page", proxy.URL()+server.OwnPrefix+"/")
+	args, variables := plan.Command(args, proxy.URL(), os.Getenv)
 	child := exec.Command(args[0], args[1:]...)
 	child.Stdin, child.Stdout, child.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), screen
-	child.Env = append(os.Environ(), plan.Variables(proxy.URL(), os.Getenv)...)
+	child.Env = append(os.Environ(), variables...)
 	status, startErr := launch.Run(child)
 
 	ctx, cancel := context.WithTimeout(cmd.Context(), runDrain)
@@ -87,6 +97,9 @@ func runGuarded(cmd *cobra.Command, plan *launch.Plan, args []string) error {
 		fmt.Fprintln(screen, "wholecall: cannot run the command:", startErr)
 	} else {
 		fmt.Fprintln(screen, "wholecall:", tally.Summary(proxy.Requests(), plan.Settings.LogFile))
+		for _, what := range append(plan.Unguarded, tally.Passed()...) {
+			fmt.Fprintln(screen, "wholecall: not guarded:", termtext.Line(what))
+		}
 	}
 	if status != 0 {
 		return exitStatus(status)
@@ -99,10 +112,12 @@ func openRunLog(settings *config.Settings, screen io.Writer) (log *server.Log, e
 	if settings.LogFile != "" {
 		return server.OpenLog(settings, io.Discard)
 	}
-	if settings.LogFile, err = launch.DefaultLog(); err == nil {
-		if log, err = server.OpenLog(settings, io.Discard); err == nil {
-			return log, nil
-		}
+	settings.LogFile, err = launch.DefaultLog()
+	if err == nil {
+		log, err = server.OpenLog(settings, io.Discard)
+	}
+	if err == nil {
+		return log, nil
 	}
 	fmt.Fprintln(screen, "wholecall: warning: running without a log:", err)
 	settings.LogFile = ""

@@ -76,7 +76,8 @@ const (
 // slowCall holds up the first call. A client that gives up and asks again gets none.
 func slowCall(keepAlive time.Duration) scene {
 	return scene{idle: idle, policy: wholecall.Policy{KeepAlive: keepAlive}, edit: func(r *wholecalltest.Request, turn *wholecalltest.Turn) {
-		if turn.Pause = pause; r.Number > 1 {
+		turn.Pause = pause
+		if r.Number > 1 {
 			*turn = wholecalltest.Turn{Text: "You asked twice."}
 		}
 	}}

@@ -16,7 +16,7 @@ import (
 type provider struct {
 	variable string
 	sibling  string // another variable, which stands in when this one is not set
-	prefix   string // of its routes
+	prefix   string // of its routes, and of those in the file that apply to it
 	base     string // where its SDKs go by themselves
 	version  string // the part of a base URL that its SDKs do not add
 	parse    func(string) (*url.URL, error)
@@ -37,7 +37,12 @@ type Plan struct {
 	// Settings are those to start the proxy with.
 	Settings *config.Settings
 
+	// Unguarded names what the command is known to send around the proxy.
+	Unguarded []string
+
+	given *config.Settings
 	paths map[string]string // by variable: the part of its new value after the proxy's address
+	agent *pointing         // nil unless the command is an agent that can be moved
 }
 
 // NewPlan gives each provider a route prefix. Its upstream is that of the
@@ -48,13 +53,13 @@ func NewPlan(given *config.Settings, getenv func(string) string) (*Plan, error) 
 	settings.Listen, settings.Token, settings.TLSCert, settings.TLSKey = "127.0.0.1:0", "", "", ""
 	settings.Routes = nil
 
-	plan := &Plan{Settings: &settings, paths: map[string]string{}}
+	plan := &Plan{Settings: &settings, given: given, paths: map[string]string{}}
 	for _, p := range providers {
 		if plan.paths[p.sibling] != "" && (len(given.Upstreams) > 0 || !p.differs(getenv)) {
 			plan.paths[p.variable] = plan.paths[p.sibling]
 			continue
 		}
-		if err := plan.add(p, given, getenv); err != nil {
+		if err := plan.addProvider(p, getenv); err != nil {
 			return nil, err
 		}
 	}
@@ -85,40 +90,48 @@ func (p provider) baseURL(getenv func(string) string) (*url.URL, error) {
 	return url.Parse(p.base)
 }
 
-// add makes p's routes: the file's that apply to it, then one for the rest.
-func (plan *Plan) add(p provider, given *config.Settings, getenv func(string) string) error {
-	upstreams, path := given.Upstreams, p.version
+func (plan *Plan) addProvider(p provider, getenv func(string) string) error {
+	base, err := p.baseURL(getenv)
+	if err != nil && len(plan.given.Upstreams) == 0 {
+		return err
+	}
+	path, routes := plan.routes(p.prefix, p.prefix, base, p.version)
+	plan.paths[p.variable] = path
+	plan.Settings.Routes = append(plan.Settings.Routes, routes...)
+	return nil
+}
+
+// routes returns the path to give a client in place of base, and the routes under prefix that serve it:
+// those of the file that have no prefix or that of its family, then one for the rest.
+// With an upstream in the settings, the client's path is version, and base is not read.
+func (plan *Plan) routes(prefix, family string, base *url.URL, version string) (string, []config.Route) {
+	given := plan.given
+	upstreams, path := given.Upstreams, version
 	if len(upstreams) == 0 {
-		base, err := p.baseURL(getenv)
-		if err != nil {
-			return err
-		}
-		// The path stays in the variable, so each SDK asks the upstream for just what it would have without us.
+		// The path stays with the client, so that it asks the upstream for just what it would have without us.
 		path = strings.TrimSuffix(base.EscapedPath(), "/")
 		origin := url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, RawQuery: base.RawQuery}
 		upstreams = []config.Upstream{{URL: origin.String()}}
 	}
-	plan.paths[p.variable] = p.prefix + path
 
 	var routes []config.Route
 	for _, r := range append(slices.Clone(given.Routes), given.CatchAll()) {
-		if r.Prefix != "" && r.Prefix != p.prefix {
+		if r.Prefix != "" && r.Prefix != family {
 			continue
 		}
 		if len(r.Upstreams) > 0 { // the variable's path means nothing to another upstream
-			r.Prefix = p.prefix + strings.TrimSuffix(path, "/v1")
+			r.Prefix = prefix + strings.TrimSuffix(path, "/v1")
 			routes = append(routes, r)
 			continue
 		}
-		r.Prefix, r.Upstreams = p.prefix, upstreams
+		r.Prefix, r.Upstreams = prefix, upstreams
 		if upstreams[0].URL == anthropicBase && path == "" {
 			routes = append(routes, withOrWithoutVersion(r)...)
 			continue
 		}
 		routes = append(routes, r)
 	}
-	plan.Settings.Routes = append(plan.Settings.Routes, routes...)
-	return nil
+	return prefix + path, routes
 }
 
 // withOrWithoutVersion serves both readers of ANTHROPIC_BASE_URL: Anthropic's
@@ -160,7 +173,9 @@ func parseOllamaHost(text string) (*url.URL, error) {
 // Variables returns what to add to the command's environment, given the proxy's URL.
 func (plan *Plan) Variables(proxyURL string, getenv func(string) string) (pairs []string) {
 	for _, p := range providers {
-		pairs = append(pairs, p.variable+"="+proxyURL+plan.paths[p.variable])
+		if path, ok := plan.paths[p.variable]; ok {
+			pairs = append(pairs, p.variable+"="+proxyURL+path)
+		}
 	}
 	// Where no proxy is named, NO_PROXY alone would make Python ignore the system's.
 	if !slices.ContainsFunc([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, func(name string) bool {

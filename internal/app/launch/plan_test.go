@@ -138,8 +138,8 @@ func TestSummary(t *testing.T) {
 	}
 	tally.Observe(&wholecall.Report{Outcome: wholecall.Retried, Status: 200, Calls: make([]wholecall.Call, 2)})
 	tally.Observe(&wholecall.Report{Outcome: wholecall.Clean, Status: 200})
-	tally.Observe(&wholecall.Report{Outcome: wholecall.Clean, Status: 401})
-	if got := tally.Summary(3, "run.log"); got != "3 turns (1 clean, 1 retried, 1 provider error), 2 calls delivered; log: run.log" {
+	tally.Observe(&wholecall.Report{Outcome: wholecall.Failed, Status: 401})
+	if got := tally.Summary(3, "run.log"); got != "3 turns (1 clean, 1 retried, 1 failed), 2 calls delivered; log: run.log" {
 		t.Error(got)
 	}
 }

@@ -22,11 +22,17 @@ func prepare(cmd *exec.Cmd) (forward func(os.Signal)) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: !onTerminal}
 	endWithParent(cmd.SysProcAttr)
 	return func(s os.Signal) {
+		target := -cmd.Process.Pid
+		if onTerminal {
+			target = cmd.Process.Pid
+		}
+		if foreground, _ := inForeground(); foreground && (s == syscall.SIGINT || s == syscall.SIGQUIT) {
+			return
+		}
 		// Sending fails only if the child has just ended.
-		if !onTerminal {
-			_ = syscall.Kill(-cmd.Process.Pid, s.(syscall.Signal))
-		} else if foreground, _ := inForeground(); !foreground || s != syscall.SIGINT && s != syscall.SIGQUIT {
-			_ = cmd.Process.Signal(s)
+		_ = syscall.Kill(target, s.(syscall.Signal))
+		if s != syscall.SIGUSR1 && s != syscall.SIGUSR2 {
+			_ = syscall.Kill(target, syscall.SIGCONT) // a stopped process acts on no signal until it runs
 		}
 	}
 }

@@ -2,8 +2,11 @@ package launch
 
 import (
 	"fmt"
+	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,7 +20,7 @@ type Tally struct {
 	outcomes map[wholecall.Outcome]int
 	turns    int
 	calls    int
-	errors   int // clean turns that passed on a provider's HTTP error
+	passed   map[string]int // what went by unguarded, by description
 }
 
 // Observe counts one turn.
@@ -26,14 +29,47 @@ func (t *Tally) Observe(r *wholecall.Report) {
 	defer t.mu.Unlock()
 	t.turns++
 	t.calls += len(r.Calls)
-	if r.Outcome == wholecall.Clean && r.Status >= 400 && r.Status != wholecall.StatusClientGone {
-		t.errors++
-		return
-	}
 	if t.outcomes == nil {
 		t.outcomes = map[wholecall.Outcome]int{}
 	}
 	t.outcomes[r.Outcome]++
+}
+
+// maxKinds bounds the list of what went by, since paths may hold ids.
+const maxKinds = 8
+
+// Unguarded counts a request that was passed on without being guarded. One that only fetches can hold no turn.
+func (t *Tally) Unguarded(r *http.Request, why string) {
+	what := r.Method
+	if r.Header.Get("Upgrade") != "" {
+		what = "WebSocket"
+	} else if r.Method == http.MethodGet || r.Method == http.MethodHead {
+		return
+	}
+	what += " " + r.URL.EscapedPath()
+	if why != "" {
+		what += " (" + why + ")"
+	}
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.passed == nil {
+		t.passed = map[string]int{}
+	}
+	if t.passed[what] == 0 && len(t.passed) >= maxKinds {
+		what = "other requests"
+	}
+	t.passed[what]++
+}
+
+// Passed returns a line for each kind of request that went by unguarded.
+func (t *Tally) Passed() (lines []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, what := range slices.Sorted(maps.Keys(t.passed)) {
+		lines = append(lines, what+", "+count(t.passed[what], "time"))
+	}
+	return lines
 }
 
 // Summary returns one line on what the proxy did, given how many requests it had and where its log is.
@@ -49,16 +85,14 @@ func (t *Tally) Summary(requests int64, log string) string {
 	var parts []string
 	for _, outcome := range []wholecall.Outcome{
 		wholecall.Clean, wholecall.Mended, wholecall.Retried, wholecall.Flagged, wholecall.Repaired, wholecall.Refused,
+		wholecall.Failed, wholecall.Abandoned,
 	} {
 		if n := t.outcomes[outcome]; n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, outcome))
 		}
 	}
-	if t.errors > 0 {
-		parts = append(parts, count(t.errors, "provider error"))
-	}
 	line := fmt.Sprintf("%s (%s), %s delivered", count(t.turns, "turn"), strings.Join(parts, ", "), count(t.calls, "call"))
-	if log != "" && t.outcomes[wholecall.Clean]+t.errors < t.turns {
+	if log != "" && t.outcomes[wholecall.Clean] < t.turns {
 		line += "; log: " + log
 	}
 	return line
