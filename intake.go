@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,11 +27,13 @@ type intake struct {
 	in      *http.Request
 	id      string
 	start   time.Time
+	path    string // escaped, as the client spelled it
 	dialect *dialect.Entry
 	lease   *relay.Lease
 
 	raw     []byte        // the body as it came; nil if request has it so
 	request *core.Request // nil if it cannot be parsed, and so is forwarded as it is
+	unread  string        // why not, if it may be a turn all the same
 	refusal *refusal      // set if it cannot be taken at all
 }
 
@@ -59,47 +64,105 @@ func dialectOf(r *http.Request) *dialect.Entry {
 	if r.Method != http.MethodPost || r.Body == nil || r.Body == http.NoBody {
 		return nil
 	}
-	return dialect.ForPath(r.URL.EscapedPath())
+	d, _ := matchPath(r.URL)
+	return d
+}
+
+// matchPath returns a URL's dialect, and the spelling of its path that the dialect reads.
+// Servers forgive stray slashes, needless escapes, parameters and capitals, so a turn can come with any of those.
+func matchPath(u *url.URL) (*dialect.Entry, string) {
+	if d := dialect.ForPath(u.EscapedPath()); d != nil {
+		return d, u.EscapedPath()
+	}
+	bare, _, _ := strings.Cut(u.Path, ";")
+	plain := (&url.URL{Path: path.Clean(bare)}).EscapedPath()
+	for _, spelling := range []string{path.Clean(u.EscapedPath()), plain, strings.ToLower(plain)} {
+		if d := dialect.ForPath(spelling); d != nil {
+			return d, spelling
+		}
+	}
+	return nil, ""
 }
 
 // admit reads and parses a request. The caller must release the intake's lease.
 func (e *engine) admit(in *http.Request, d *dialect.Entry, limits Limits) *intake {
 	start := time.Now()
-	t := &intake{in: in, id: newTurnID(start), start: start, dialect: d, lease: e.budget.Lease(limits.Memory)}
-	if t.raw, t.refusal = t.read(in.Body, in.ContentLength, limits); t.refusal != nil {
+	t := &intake{in: in, id: newTurnID(start), start: start, path: in.URL.EscapedPath(), dialect: d, lease: e.memory.Lease(limits.Memory)}
+	t.raw, t.refusal = t.read(in.Body, in.ContentLength, limits)
+	if t.refusal != nil {
 		return t
 	}
-	body, encoding := t.raw, in.Header.Get("Content-Encoding")
-	if encoding != "" {
-		window := e.budget.Lease(limits.Memory)
-		defer window.Release()
-		if !window.Cover(coding.Window(encoding)) {
-			t.refusal = noMemory()
-			return t
+	encoding := in.Header.Get("Content-Encoding")
+	if encoding == "" {
+		t.parse(t.raw)
+		if t.request != nil {
+			t.raw = nil
 		}
-		var failed *refusal
-		if body, failed = t.read(coding.Reader(encoding, bytes.NewReader(t.raw)), -1, limits); failed != nil {
-			if failed.kind == core.OverLimit {
-				t.refusal = failed
-			}
-			return t
-		}
+		return t
 	}
-	if len(body) > largeBody && !t.lease.Cover(len(body)+recordSize*bytes.Count(body, []byte("{"))) {
+
+	window := e.memory.Lease(limits.Memory)
+	defer window.Release()
+	if !window.Cover(coding.Window(encoding)) {
 		t.refusal = noMemory()
 		return t
 	}
-	r := &core.Request{Body: core.NewBody(body), Path: in.URL.EscapedPath(), Query: in.URL.RawQuery, BodySigned: credential.SigV4(in), Retries502: insistent(in)}
-	if _, ok := rawjson.ParseObject(r.Body.JSON()); ok && d.Parse(r) {
+	switch body, failed := t.read(coding.Reader(encoding, bytes.NewReader(t.raw)), -1, limits); {
+	case failed == nil:
+		t.parse(body)
+	case failed.kind == core.OverLimit:
+		t.refusal = failed
+	default:
+		t.unread = "its Content-Encoding cannot be undone"
+	}
+	return t
+}
+
+// parse sets the intake's request, if body is a turn.
+func (t *intake) parse(body []byte) {
+	if len(body) > largeBody && !t.lease.Cover(len(body)+recordSize*bytes.Count(body, []byte("{"))) {
+		t.refusal = noMemory()
+		return
+	}
+	r := &core.Request{Body: core.NewBody(body), Query: t.in.URL.RawQuery, BodySigned: credential.SigV4(t.in), Retries502: insistent(t.in)}
+	_, r.Path = matchPath(t.in.URL)
+	object, isObject := rawjson.ParseObject(r.Body.JSON())
+	switch {
+	case isObject && t.dialect.Parse(r):
 		for i := range r.Tools {
 			r.Tools[i].Schema = slices.Clone(r.Tools[i].Schema) // so that a packed body is freed
 		}
 		t.request = r
-		if encoding == "" {
-			t.raw = nil
+	case isObject && mentionsTools(object):
+		t.unread = "it declares tools, but is no request of the API that its path names"
+	case !isObject && mayBeObject(body):
+		t.unread = "its body is not valid JSON"
+	}
+}
+
+func mentionsTools(object rawjson.Value) bool {
+	for key := range object.Members() {
+		if name := strings.ToLower(string(key)); strings.HasPrefix(name, "tool") || name == "functions" {
+			return true
 		}
 	}
-	return t
+	return false
+}
+
+// mayBeObject reports whether a lenient parser could take body for a JSON object. It
+// could not take a form or an upload, which start with a letter, a digit or a boundary.
+func mayBeObject(body []byte) bool {
+	return len(body) > 0 && !formStart.Match(body[:1])
+}
+
+var formStart = regexp.MustCompile(`[\w%-]`)
+
+// refuseUnread turns away a request that would escape a rule because it cannot be read.
+func (t *intake) refuseUnread() {
+	if t.unread != "" {
+		t.refusal = &refusal{http.StatusBadRequest, core.BadRequest, "the request cannot be guarded, since " + t.unread +
+			", and the policy rules out some calls. Setting: none; correct the request, or remove the rules that deny, enforce or approve"}
+	}
 }
 
 // insistent reports whether a client is known to retry HTTP 502 despite x-should-retry: false.
@@ -126,7 +189,8 @@ func (t *intake) read(body io.Reader, length int64, limits Limits) ([]byte, *ref
 		data = slices.Grow(data, room)
 		for len(data) < cap(data) {
 			n, err := body.Read(data[len(data):cap(data)])
-			switch data = data[:len(data)+n]; {
+			data = data[:len(data)+n]
+			switch {
 			case len(data) > limits.Request:
 				return nil, tooLarge()
 			case errors.Is(err, io.EOF):
@@ -144,7 +208,6 @@ func (t *intake) read(body io.Reader, length int64, limits Limits) ([]byte, *ref
 func (t *intake) replay() *http.Request {
 	out := t.in.WithContext(t.in.Context())
 	out.ContentLength, out.TransferEncoding = int64(len(t.raw)), nil
-	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(t.raw)), nil }
-	out.Body, _ = out.GetBody() // cannot fail
+	out.Body = io.NopCloser(bytes.NewReader(t.raw))
 	return out
 }

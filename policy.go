@@ -1,8 +1,16 @@
 package wholecall
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"regexp"
+	"slices"
 	"time"
+
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/leak"
 )
 
 // A Policy says how turns are guarded. The zero value is the default in every field.
@@ -48,7 +56,19 @@ type Policy struct {
 	// nothing but text matching one of these: a client's stored error banner.
 	DropErrors []*regexp.Regexp
 
+	// Approve, if set, is given a turn's whole calls before any is released, with the request's context.
+	// An error denies them all: the model is told its text, and asked once more if attempts are left.
+	// It may take its time, since an open stream is kept alive, but must return when ctx ends.
+	Approve func(ctx context.Context, calls []PendingCall) error `json:"-"`
+
 	Limits Limits
+}
+
+// A PendingCall is a whole call that waits for approval.
+type PendingCall struct {
+	ID, Name  string
+	Arguments string // as the client will get them: one JSON object, unless FreeForm
+	FreeForm  bool
 }
 
 // Hold says what is kept from the client until the turn has ended.
@@ -58,7 +78,10 @@ type Hold string
 const (
 	HoldCalls Hold = "calls" // tool calls; text streams live. The default.
 	HoldTurn  Hold = "turn"  // everything, so that even signed turns can be retried
-	HoldNone  Hold = "none"  // nothing: every byte is forwarded, and verdicts are only reported
+
+	// HoldNone forwards every byte, and only reports verdicts. A Policy that denies a
+	// tool, enforces a schema or has Approve holds calls all the same.
+	HoldNone Hold = "none"
 )
 
 // SchemaMode says what happens to a whole call that breaks its schema, names an
@@ -98,7 +121,7 @@ type LeakFormat struct {
 	Name  string `json:"name"`
 	Open  string `json:"open"`            // the marker before a call
 	Close string `json:"close,omitempty"` // the marker after it, if there is one
-	Like  string `json:"like"`            // the known format, such as "hermes"
+	Like  string `json:"like,omitempty"`  // the known format; the default is "hermes", whose calls are JSON
 }
 
 // RepairMode says when a truncated call is closed. Repair changes meaning: half
@@ -134,7 +157,7 @@ type Limits struct {
 	Whitespace  int           // unbroken white space in arguments, outside strings
 	Silence     time.Duration // without a byte from the upstream, or one taken by the client
 
-	// Memory bounds the bytes kept by all open turns together; past it, new turns get HTTP 503.
+	// Memory bounds the bytes kept by all open turns together; past it, a turn that is new or grows is refused with HTTP 503.
 	Memory int
 }
 
@@ -151,4 +174,115 @@ func DefaultLimits() Limits {
 		Silence:     10 * time.Minute,
 		Memory:      1 << 30,
 	}
+}
+
+const (
+	defaultAttempts  = 3
+	defaultKeepAlive = 10 * time.Second
+)
+
+// Validate returns an error that names each setting with an unknown or negative value.
+func (p Policy) Validate() error {
+	schemaModes := []SchemaMode{SchemaRetry, SchemaEnforce, SchemaFlag, SchemaOff}
+	errs := []error{
+		oneOf("Hold", p.Hold, HoldCalls, HoldTurn, HoldNone),
+		oneOf("Schema", p.Schema, schemaModes...),
+		oneOf("OnSpent", p.OnSpent, SpentError, SpentNote),
+		oneOf("Leaks", p.Leaks, LeaksRetry, LeaksPromote, LeaksOff),
+	}
+	for _, rule := range p.Tools {
+		if rule.Match == "" {
+			errs = append(errs, errors.New("a ToolRule has no Match"))
+		}
+		errs = append(errs,
+			oneOf("Repair for "+rule.Match, rule.Repair, RepairOff, RepairLastResort, RepairFirst),
+			oneOf("Schema for "+rule.Match, rule.Schema, schemaModes...))
+	}
+	errs = append(errs, leak.Validate(p.leakFormats()))
+	if slices.Contains(p.DropErrors, nil) {
+		errs = append(errs, errors.New("DropErrors holds a nil pattern"))
+	}
+	l := p.Limits
+	errs = append(errs,
+		notNegative("Attempts", p.Attempts), notNegative("MaxTokensCeiling", p.MaxTokensCeiling), notNegative("KeepAlive", p.KeepAlive),
+		notNegative("Limits.Request", l.Request), notNegative("Limits.RequestTime", l.RequestTime), notNegative("Limits.Event", l.Event),
+		notNegative("Limits.Held", l.Held), notNegative("Limits.Calls", l.Calls), notNegative("Limits.Nesting", l.Nesting),
+		notNegative("Limits.Whitespace", l.Whitespace), notNegative("Limits.Silence", l.Silence), notNegative("Limits.Memory", l.Memory))
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("wholecall: invalid policy: %w", err)
+	}
+	return nil
+}
+
+func (p Policy) leakFormats() (formats []core.LeakFormat) {
+	for _, f := range p.LeakFormats {
+		formats = append(formats, core.LeakFormat(f))
+	}
+	return formats
+}
+
+// forbids reports whether p rules out some whole calls, and so cannot let a turn go by unread.
+func (p Policy) forbids() bool {
+	return p.Approve != nil || p.Schema == SchemaEnforce ||
+		slices.ContainsFunc(p.Tools, func(r ToolRule) bool { return r.Deny || r.Schema == SchemaEnforce })
+}
+
+func oneOf[T ~string](name string, value T, allowed ...T) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf("%s is %q; use one of %q", name, value, allowed)
+}
+
+func notNegative[T int | time.Duration](name string, value T) error {
+	if value < 0 {
+		return fmt.Errorf("%s is negative: %v", name, value)
+	}
+	return nil
+}
+
+// settings is a valid Policy with its defaults filled in, and the part of it that a turn decides by.
+type settings struct {
+	Policy
+	turn core.Policy
+}
+
+func newSettings(p Policy) (*settings, error) {
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
+	l, d := p.Limits, DefaultLimits()
+	p.Limits = Limits{
+		Request: cmp.Or(l.Request, d.Request), RequestTime: cmp.Or(l.RequestTime, d.RequestTime),
+		Event: cmp.Or(l.Event, d.Event), Held: cmp.Or(l.Held, d.Held), Calls: cmp.Or(l.Calls, d.Calls),
+		Nesting: cmp.Or(l.Nesting, d.Nesting), Whitespace: cmp.Or(l.Whitespace, d.Whitespace),
+		Silence: cmp.Or(l.Silence, d.Silence), Memory: cmp.Or(l.Memory, d.Memory),
+	}
+	p.Attempts, p.KeepAlive = cmp.Or(p.Attempts, defaultAttempts), cmp.Or(p.KeepAlive, defaultKeepAlive)
+	p.Hold, p.Schema = cmp.Or(p.Hold, HoldCalls), cmp.Or(p.Schema, SchemaRetry)
+	if p.Hold == HoldNone && p.forbids() {
+		p.Hold = HoldCalls
+	}
+	p.OnSpent, p.Leaks = cmp.Or(p.OnSpent, SpentError), cmp.Or(p.Leaks, LeaksRetry)
+	p.Tools, p.DropErrors, p.LeakFormats = slices.Clone(p.Tools), slices.Clone(p.DropErrors), slices.Clone(p.LeakFormats)
+
+	l = p.Limits
+	s := &settings{Policy: p, turn: core.Policy{
+		Attempts: p.Attempts, Ceiling: p.MaxTokensCeiling, KeepHistory: p.KeepHistory, NoContinue: p.NoContinueSigned,
+		Approves: p.Approve != nil, LeakFormats: p.leakFormats(),
+		Hold: string(p.Hold), Schema: string(p.Schema), OnSpent: string(p.OnSpent), Leaks: string(p.Leaks),
+		Limits: core.Limits{Event: l.Event, Held: l.Held, Calls: l.Calls, Nesting: l.Nesting, Whitespace: l.Whitespace},
+	}}
+	for _, r := range p.Tools {
+		s.turn.Rules = append(s.turn.Rules, core.Rule{Match: r.Match, Repair: string(r.Repair), Schema: string(r.Schema), Deny: r.Deny})
+	}
+	return s, nil
+}
+
+func (s *settings) approve(ctx context.Context, calls []core.Call) error {
+	pending := make([]PendingCall, len(calls))
+	for i, c := range calls {
+		pending[i] = PendingCall{ID: c.ID, Name: c.Name, Arguments: string(c.Args), FreeForm: c.FreeForm}
+	}
+	return s.Approve(ctx, pending)
 }

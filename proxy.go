@@ -1,7 +1,9 @@
 package wholecall
 
 import (
+	"context"
 	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,12 +17,19 @@ import (
 )
 
 // A Proxy is a reverse proxy that guards the turns passing through it, and forwards
-// every other request as it is. It keeps nothing between turns but which
-// upstreams are failing. It checks no Host, Origin or token: that is for the
-// server around it. Set its fields before the first request.
+// every other request as it is. What it remembers between turns only saves
+// requests. It checks no Host, Origin or token: that is for the server around it.
+// Set its fields before the first request.
+//
+// To end open turns with an error that their clients will retry, cancel the
+// server's base context with the cause [http.ErrServerClosed].
 type Proxy struct {
 	Observer Observer // nil for none
 	Capture  Capture
+
+	// Unguarded, if set, is called before a request is forwarded without being guarded. why is
+	// empty for a request that is no turn, and otherwise says in a few words why it could not be read.
+	Unguarded func(r *http.Request, why string)
 
 	engine engine
 	routes atomic.Pointer[[]*route]
@@ -55,6 +64,9 @@ func (p *Proxy) SetRoutes(routes ...Route) error {
 // Held returns the calls that are being held back, oldest turn first.
 func (p *Proxy) Held() []HeldCall { return p.engine.held() }
 
+// Flush waits until the Observers have returned from every turn that has ended, or ctx ends.
+func (p *Proxy) Flush(ctx context.Context) error { return p.engine.observing.wait(ctx) }
+
 // ServeHTTP implements [http.Handler].
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var routes []*route
@@ -69,36 +81,62 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d := dialectOf(r)
 	switch {
 	case d != nil:
-		p.serveTurn(w, r, d, routes, general)
+		p.serveTurn(w, r, d, routes, general, nil)
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && dialect.ForPath(r.URL.EscapedPath()) != nil:
 		// Codex takes this status as its cue to fall back to HTTP.
 		writePlainError(w, http.StatusUpgradeRequired, "tool calls cannot be guarded in a WebSocket session; use HTTP")
 	default:
-		general.pass(w, r)
+		p.pass(general, w, r, "")
 	}
 }
 
+func (p *Proxy) pass(rt *route, w http.ResponseWriter, r *http.Request, why string) {
+	if p.Unguarded != nil {
+		p.Unguarded(r, why)
+	}
+	rt.pass(w, r)
+}
+
 // serveTurn reads the request under the general route's limits, since only its body tells which route is its own.
-func (p *Proxy) serveTurn(w http.ResponseWriter, r *http.Request, d *dialect.Entry, routes []*route, general *route) {
+// socket is nil unless the request came over a WebSocket.
+func (p *Proxy) serveTurn(w http.ResponseWriter, r *http.Request, d *dialect.Entry, routes []*route, general *route, socket http.RoundTripper) {
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(general.Limits.RequestTime)) // not every server has one
 	t := p.engine.admit(r, d, general.Limits)
 	defer t.lease.Release()
+	if t.refusal != nil { // perhaps before all of the body has come
+		_ = control.EnableFullDuplex()
+		w.Header().Set("Connection", "close")
+		defer discardUpload(control, r)
+		t.raw = nil
+		t.lease.Release()
+	} else {
+		_ = control.SetReadDeadline(time.Time{})
+	}
+	if slices.ContainsFunc(routes[:slices.Index(routes, general)+1], (*route).forbids) {
+		t.refuseUnread()
+	}
 
 	rt := general
 	switch {
 	case t.refusal != nil:
-		w.Header().Set("Connection", "close") // the rest of the body will not be read
 	case t.request == nil:
-		_ = control.SetReadDeadline(time.Time{})
-		general.pass(w, t.replay())
+		p.pass(general, w, t.replay(), t.unread)
 		return
 	default:
-		_ = control.SetReadDeadline(time.Time{})
 		rt = chooseRoute(t, routes, general)
 	}
-	if p.engine.serve(r.Context(), w, t, plan{rt.settings, rt.targets, p.Observer, p.Capture}) {
+	if p.engine.serve(r.Context(), w, t, setup{rt.settings, rt.upstreams, socket, p.Observer, p.Capture}) {
 		panic(http.ErrAbortHandler)
+	}
+}
+
+// discardUpload reads the rest of a refused request, until its deadline at most. Many HTTP/1
+// clients write all of it before they read, and would see a broken pipe in place of the refusal.
+func discardUpload(control *http.ResponseController, r *http.Request) {
+	const most = 1 << 30
+	if r.ProtoMajor == 1 && control.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, r.Body, most) // the connection is closed in any case
 	}
 }
 
@@ -110,10 +148,10 @@ func chooseRoute(t *intake, routes []*route, general *route) *route {
 		return general
 	}
 	rt := routes[i]
-	if credential.SigV4(t.in) && rt.targets[0].Key == "" {
+	if credential.SigV4(t.in) && rt.upstreams[0].Key == "" {
 		t.refusal = &refusal{http.StatusBadRequest, core.BadRequest, "a SigV4 signature covers the host, so it cannot pass through a proxy. " +
 			"Use a Bedrock API key (AWS_BEARER_TOKEN_BEDROCK), or wholecall.Transport inside a Go program"}
 	}
-	t.request.Path, t.request.BodySigned = rt.strip(t.request.Path), false
+	t.path, t.request.Path, t.request.BodySigned = rt.strip(t.path), rt.strip(t.request.Path), false
 	return rt
 }

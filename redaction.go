@@ -1,12 +1,16 @@
 package wholecall
 
-import "github.com/wholecall/wholecall/internal/wire/credential"
+import (
+	"github.com/wholecall/wholecall/internal/engine/relay"
+	"github.com/wholecall/wholecall/internal/wire/credential"
+)
 
-func secretsOf(t *intake, p plan) (secrets credential.Secrets) {
+func secretsOf(t *intake, p setup) (secrets credential.Secrets) {
 	secrets.AddRequest(t.in.Header, t.in.URL)
-	for _, target := range p.targets {
-		if secrets.Add(target.Key); target.URL != nil {
-			secrets.AddRequest(target.Header, target.URL)
+	for _, u := range p.upstreams {
+		secrets.Add(u.Key)
+		if u.URL != nil {
+			secrets.AddRequest(u.Header, u.URL)
 		}
 	}
 	return secrets
@@ -16,7 +20,11 @@ func secretsOf(t *intake, p plan) (secrets credential.Secrets) {
 func (r *Report) hide(secrets credential.Secrets, t *intake) {
 	r.Message = secrets.Hide(r.Message)
 	for i := range r.Faults {
-		r.Faults[i].Detail = secrets.Hide(r.Faults[i].Detail)
+		f := &r.Faults[i]
+		f.Tool, f.Detail, f.Path = secrets.Hide(f.Tool), secrets.Hide(f.Detail), secrets.Hide(f.Path)
+	}
+	for i := range r.Warnings {
+		r.Warnings[i] = secrets.Hide(r.Warnings[i])
 	}
 	for i := range r.Attempts {
 		r.Attempts[i].Reason = secrets.Hide(r.Attempts[i].Reason)
@@ -31,19 +39,6 @@ func (r *Report) hide(secrets credential.Secrets, t *intake) {
 		overwrite(tool.Schema)
 	}
 	for _, body := range append([]Body{w.Sent}, w.Responses...) {
-		overwrite(t.frames(body)...)
+		overwrite(relay.Frames(t.dialect, t.request, body.ContentType, body.Bytes)...)
 	}
-}
-
-// frames splits a response to t. The last frame is whatever follows the whole ones.
-func (t *intake) frames(b Body) (frames [][]byte) {
-	rest := b.Bytes
-	for decoder := t.dialect.NewDecoder(t.request, b.ContentType, rest); len(rest) > 0; {
-		n := decoder.Split(rest)
-		if n == 0 {
-			break
-		}
-		frames, rest = append(frames, rest[:n]), rest[n:]
-	}
-	return append(frames, rest)
 }

@@ -1,9 +1,14 @@
 package wholecall
 
 import (
-	"encoding/json"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/engine/relay"
+	"github.com/wholecall/wholecall/internal/engine/turn"
 )
 
 // Response headers that describe a guarded turn. On a stream, the outcome is a trailer.
@@ -92,7 +97,7 @@ const (
 
 // A Fault is one thing that went wrong.
 type Fault struct {
-	Kind    string `json:"kind"` // docs/faults.md lists them
+	Kind    string `json:"kind"` // one of the Fault constants
 	Origin  Origin `json:"origin"`
 	Attempt int    `json:"attempt"`        // counted from 1; 0 for a fault in the request
 	Call    int    `json:"call,omitempty"` // among the attempt's calls, from 1; 0 for the whole response
@@ -119,7 +124,8 @@ type Attempt struct {
 	Start    time.Time     `json:"start"`
 	Duration time.Duration `json:"duration_ns"`
 	Upstream string        `json:"upstream"`
-	Status   int           `json:"status"` // 0 if no response came
+	Model    string        `json:"model,omitempty"` // the model that was asked, if the Upstream replaced the client's
+	Status   int           `json:"status"`          // 0 if no response came
 
 	// Change says how the request differed from the client's: "feedback", "cap", "cure", "continue", "resume" or "".
 	Change string `json:"change,omitempty"`
@@ -137,52 +143,89 @@ type Attempt struct {
 	Discarded bool `json:"discarded,omitempty"` // it had a fault, and its calls were not delivered
 }
 
-// Wire holds the bytes of a turn as they were read and written, after any
-// decompression, and what else is needed to judge them again.
-type Wire struct {
-	Tools         []Tool   `json:"tools,omitempty"`
-	MoreTools     bool     `json:"more_tools,omitempty"` // the request refers to tools that it does not declare
-	MustCall      bool     `json:"must_call,omitempty"`  // tool_choice demands a call
-	NoCalls       bool     `json:"no_calls,omitempty"`   // tool_choice forbids calls
-	Allowed       []string `json:"allowed,omitempty"`    // the only tools that tool_choice permits
-	Choices       int      `json:"choices,omitempty"`
-	JSONOutput    bool     `json:"json_output,omitempty"`    // the text itself was to be JSON
-	Serial        bool     `json:"serial,omitempty"`         // the request allowed one call a turn
-	ClientResumes bool     `json:"client_resumes,omitempty"` // the client asked the provider for resumption tokens
+// A Report outlives its turn, so it copies what it needs and never points into a request.
 
-	// Edition names the rules that the turn was judged by. It rises when a release would judge the same bytes differently.
-	Edition int `json:"edition,omitempty"`
-
-	// The parts of the Policy that a verdict depends on.
-	Hold          Hold         `json:"hold"`
-	Schema        SchemaMode   `json:"schema"`
-	Leaks         LeakMode     `json:"leaks"`
-	LeakFormats   []LeakFormat `json:"leak_formats,omitempty"`
-	Rules         []ToolRule   `json:"rules,omitempty"`
-	MaxCalls      int          `json:"max_calls,omitempty"`
-	MaxNesting    int          `json:"max_nesting,omitempty"`
-	MaxWhitespace int          `json:"max_whitespace,omitempty"`
-
-	Request   []byte `json:"request,omitempty"` // the client's body, if prompts are captured
-	Responses []Body `json:"responses"`         // one for each attempt
-	Sent      Body   `json:"sent"`              // what the client got
-
-	// Redacted is set if a credential turned up in these bytes and was overwritten.
-	Redacted bool `json:"redacted,omitempty"`
+func baseReport(t *intake) *Report {
+	r := &Report{
+		ID: t.id, Start: t.start, Duration: time.Since(t.start), Dialect: t.dialect.Name(),
+		TraceParent: clip(t.in.Header.Get("Traceparent")), TraceState: clip(t.in.Header.Get("Tracestate")),
+	}
+	if t.request != nil {
+		r.Model, r.Stream = clip(t.request.Model), t.request.Stream
+	}
+	return r
 }
 
-// A Tool is a tool that a request declared.
-type Tool struct {
-	Name     string          `json:"name"`
-	Schema   json.RawMessage `json:"schema,omitempty"`
-	FreeForm bool            `json:"free_form,omitempty"`
+func refusalReport(t *intake, f core.Failure) *Report {
+	r := baseReport(t)
+	r.Outcome, r.Status, r.Message = Refused, f.Status, f.Message
+	r.Faults = []Fault{{Kind: string(t.refusal.kind), Origin: Origin(t.refusal.kind.Origin()), Detail: t.refusal.detail}}
+	return r
 }
 
-// A Body is one HTTP response body.
-type Body struct {
-	ContentType string `json:"content_type"`
-	Bytes       []byte `json:"bytes"`
-	Broken      bool   `json:"broken,omitempty"`       // reading or writing it failed, or was given up
-	EOFIsClean  bool   `json:"eof_is_clean,omitempty"` // its upstream is known to end without a finish
-	Clipped     bool   `json:"clipped,omitempty"`      // it was too large to keep, and Bytes is only its start
+func newReport(t *intake, p setup, changes []history.Change, result *relay.Result) *Report {
+	r, record := baseReport(t), &result.Record
+	r.Outcome, r.Status, r.Message = Outcome(record.Outcome), result.Status, record.Message
+	r.Warnings = slices.Compact(record.Warnings)
+	if result.Gone {
+		r.Status = StatusClientGone
+	}
+	if result.Gone && r.Outcome != Refused && r.Outcome != Failed {
+		r.Outcome = Abandoned
+	}
+	changes = slices.Concat(changes, record.Healed)
+	const mostChanges = 100 // a long history can have the same fault in every message
+	for _, c := range changes[:min(len(changes), mostChanges)] {
+		r.Faults = append(r.Faults, Fault{Kind: c.Kind, Origin: FromClient, Tool: clip(c.Tool), Detail: c.Detail, Mended: true})
+	}
+	for _, c := range record.Calls {
+		r.Calls = append(r.Calls, Call{ID: clip(c.ID), Name: clip(c.Name), Bytes: len(c.Args)})
+	}
+	for i, a := range record.Attempts {
+		if i < len(result.Attempts) { // a turn can end in the pause before its last one
+			r.addAttempt(t, result.Attempts[i], a)
+		}
+		r.addFaults(a.Faults)
+	}
+	if p.capture.All || p.capture.Faults && r.Outcome != Clean {
+		r.Wire = newWire(t, p, result)
+	}
+	if r.Wire != nil || r.Outcome != Clean {
+		r.hide(secretsOf(t, p), t)
+	}
+	return r
+}
+
+func (r *Report) addAttempt(t *intake, sent *relay.Attempt, record turn.AttemptRecord) {
+	a := Attempt{
+		Start: sent.Start, Duration: sent.Duration, Upstream: sent.Name, Status: sent.Status,
+		Change: record.Change, Cap: record.Cap, Ending: record.Ending, Reason: record.Reason, HeldBytes: record.Held,
+		InputTokens: record.Usage.Input, OutputTokens: record.Usage.Output, SavedTokens: record.SavedTokens, Discarded: record.Discarded,
+	}
+	if sent.Model != t.request.Model {
+		a.Model = sent.Model
+	}
+	if record.Usage == (core.Usage{}) && record.Output > 0 {
+		a.InputTokens, a.OutputTokens, a.Estimated = t.request.Body.Len()/4, (record.Output+3)/4, true
+	}
+	r.Attempts, r.Upstream = append(r.Attempts, a), a.Upstream
+}
+
+// addFaults adds those of the latest attempt.
+func (r *Report) addFaults(faults []core.Fault) {
+	for _, f := range faults {
+		r.Faults = append(r.Faults, Fault{
+			Kind: string(f.Kind), Origin: Origin(f.Kind.Origin()), Attempt: len(r.Attempts), Call: f.Call, Tool: clip(f.Tool), Detail: f.Detail,
+			Offset: f.Offset, Path: clip(f.Path), Mended: f.Mended, Lossy: f.Lossy,
+		})
+	}
+}
+
+// clip bounds a name that a client or a model chose.
+func clip(name string) string {
+	const most = 512
+	if len(name) > most {
+		return strings.ToValidUTF8(name[:most], "") + "…"
+	}
+	return name
 }

@@ -1,10 +1,12 @@
 package wholecall
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"sync"
 
 	"github.com/wholecall/wholecall/internal/engine/relay"
@@ -14,7 +16,8 @@ import (
 // to Base. The zero value is ready to use. Set its fields before the first request.
 //
 // A request signed with SigV4 is retried as the same bytes, and never changed.
-// A turn that is given up before its stream opens comes back as HTTP 502, not as an error.
+// A turn that is given up before its stream opens comes back as HTTP 502, not as an error;
+// a [Tracker] gives the reason as a Go value.
 type Transport struct {
 	// Base makes the requests. The default is [http.DefaultTransport].
 	Base http.RoundTripper
@@ -24,30 +27,64 @@ type Transport struct {
 	// EOFIsClean marks a server that ends healthy streams without any finish.
 	EOFIsClean bool
 
+	// Fallbacks are asked in turn when the server that a request names fails, so they must speak the
+	// dialect of every turn. Each gets the request's path from its version segment on, and none of its credentials.
+	Fallbacks []Upstream
+
 	Observer Observer // nil for none
 	Capture  Capture
 
-	engine engine
+	engine  engine
+	servers relay.Recent[string, *relay.Upstream] // by host, so that each has its own retry budget
 
-	once     sync.Once
-	settings *settings
-	target   *relay.Target
-	err      error
+	once      sync.Once
+	settings  *settings
+	base      http.RoundTripper
+	fallbacks []*relay.Upstream
+	err       error
 }
 
 func (t *Transport) prepare() {
 	t.settings, t.err = newSettings(t.Policy)
-	if t.target = (&relay.Target{Transport: t.Base, EOFIsClean: t.EOFIsClean}); t.Base == nil {
-		t.target.Transport = http.DefaultTransport
+	t.base = t.Base
+	if t.base == nil {
+		t.base = http.DefaultTransport
+	}
+	for i, u := range t.Fallbacks {
+		if u.Transport == nil {
+			u.Transport = t.base
+		}
+		fallback := newUpstream(u, true)
+		if fallback == nil && t.err == nil {
+			t.err = fmt.Errorf("wholecall: fallback %d needs an http:// or https:// URL", i+1)
+		}
+		t.fallbacks = append(t.fallbacks, fallback)
 	}
 }
 
-// RoundTrip implements [http.RoundTripper]. If the Policy is invalid, every turn fails with its error.
+// upstreams returns those of a request to host.
+func (t *Transport) upstreams(host string) []*relay.Upstream {
+	first := t.servers.Update(host, func(known *relay.Upstream) (*relay.Upstream, bool) {
+		if known == nil {
+			known = &relay.Upstream{Transport: t.base, EOFIsClean: t.EOFIsClean}
+		}
+		return known, true
+	})
+	return append([]*relay.Upstream{first}, t.fallbacks...)
+}
+
+// Held returns the calls that are being held back, oldest turn first.
+func (t *Transport) Held() []HeldCall { return t.engine.held() }
+
+// Flush waits until the Observers have returned from every turn that has ended, or ctx ends.
+func (t *Transport) Flush(ctx context.Context) error { return t.engine.observing.wait(ctx) }
+
+// RoundTrip implements [http.RoundTripper]. If the Policy or a fallback is invalid, every turn fails with its error.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	t.once.Do(t.prepare)
 	d := dialectOf(req)
 	if d == nil {
-		return t.target.Transport.RoundTrip(req)
+		return t.base.RoundTrip(req)
 	}
 	if t.err != nil {
 		req.Body.Close()
@@ -55,9 +92,12 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	in := t.engine.admit(req, d, t.settings.Limits)
 	req.Body.Close()
+	if t.settings.forbids() {
+		in.refuseUnread()
+	}
 	if in.request == nil && in.refusal == nil {
 		defer in.lease.Release()
-		return t.target.Transport.RoundTrip(in.replay())
+		return t.base.RoundTrip(in.replay())
 	}
 
 	ctx, cancel := context.WithCancel(req.Context())
@@ -74,7 +114,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			w.finish(err)
 			cancel()
 		}()
-		if t.engine.serve(ctx, w, in, plan{t.settings, []*relay.Target{t.target}, t.Observer, t.Capture}) {
+		if t.engine.serve(ctx, w, in, setup{t.settings, t.upstreams(req.URL.Host), nil, t.Observer, t.Capture}) {
 			err = io.ErrUnexpectedEOF
 		}
 		if ctx.Err() != nil {
@@ -88,7 +128,73 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 // CloseIdleConnections passes [http.Client.CloseIdleConnections] on to Base.
 func (t *Transport) CloseIdleConnections() {
 	t.once.Do(t.prepare)
-	if base, ok := t.target.Transport.(interface{ CloseIdleConnections() }); ok {
+	if base, ok := t.base.(interface{ CloseIdleConnections() }); ok {
 		base.CloseIdleConnections()
 	}
+}
+
+// A responsePipe is an [http.ResponseWriter] whose other end is an [http.Response],
+// so that Transport runs the same engine as Proxy.
+type responsePipe struct {
+	request *http.Request
+	header  http.Header
+	body    *io.PipeWriter
+	reader  hangUp
+
+	ready    chan struct{} // closed once response or err is set
+	response *http.Response
+	err      error
+	trailer  http.Header
+}
+
+// A hangUp is a response body whose Close abandons the turn.
+type hangUp struct {
+	*io.PipeReader
+	cancel context.CancelFunc
+}
+
+func (h hangUp) Close() error {
+	h.cancel()
+	return h.PipeReader.Close()
+}
+
+func newResponsePipe(req *http.Request, cancel context.CancelFunc) *responsePipe {
+	reader, writer := io.Pipe()
+	return &responsePipe{
+		request: req, header: http.Header{}, trailer: http.Header{}, body: writer, reader: hangUp{reader, cancel}, ready: make(chan struct{}),
+	}
+}
+
+func (p *responsePipe) Header() http.Header { return p.header }
+
+func (p *responsePipe) WriteHeader(status int) {
+	length, err := strconv.ParseInt(p.header.Get("Content-Length"), 10, 64)
+	if err != nil {
+		length = -1
+	}
+	p.response = &http.Response{
+		Status: fmt.Sprintf("%d %s", status, http.StatusText(status)), StatusCode: status,
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+		Header: p.header.Clone(), Trailer: p.trailer, ContentLength: length, Body: p.reader, Request: p.request,
+	}
+	close(p.ready)
+}
+
+func (p *responsePipe) Write(data []byte) (int, error) {
+	if len(data) == 0 {
+		return 0, nil
+	}
+	return p.body.Write(data)
+}
+
+// finish ends the body, cleanly if err is nil.
+func (p *responsePipe) finish(err error) {
+	if p.response == nil {
+		p.err = cmp.Or(err, io.ErrUnexpectedEOF)
+		close(p.ready)
+	}
+	if outcome := p.header.Get(http.TrailerPrefix + OutcomeHeader); outcome != "" && err == nil {
+		p.trailer.Set(OutcomeHeader, outcome)
+	}
+	p.body.CloseWithError(err)
 }

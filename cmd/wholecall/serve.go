@@ -52,7 +52,7 @@ func serve(cmd *cobra.Command, load func() (*config.Settings, error)) error {
 		return err
 	}
 	defer log.Close()
-	config.LimitHeap()
+	settings.LimitHeap()
 
 	// Signals are caught before the first line is printed, since its reader may send one at once.
 	signals := make(chan os.Signal, 4)

@@ -109,7 +109,8 @@ func TestNoCutYieldsACall(t *testing.T) {
 			var cut io.Reader
 			g := replay(wholecall.Policy{Attempts: 1}, healthy.Header(), &cut)
 			for n := range len(whole) + 1 {
-				if cut = bytes.NewReader(whole[:n]); n%2 == 1 {
+				cut = bytes.NewReader(whole[:n])
+				if n%2 == 1 {
 					cut = io.MultiReader(cut, iotest.ErrReader(io.ErrUnexpectedEOF))
 				}
 				reply, _ := g.ask(t, request)

@@ -256,7 +256,8 @@ func TestConnections(t *testing.T) {
 		seen := <-used
 		again := seen[r.RemoteAddr]
 		seen[r.RemoteAddr] = true
-		if used <- seen; again { // as a server does that closed the idle connection a moment ago
+		used <- seen
+		if again { // as a server does that closed the idle connection a moment ago
 			reused.Add(1)
 			panic(http.ErrAbortHandler)
 		}
@@ -289,7 +290,7 @@ func TestAPanicEndsOnlyItsTurn(t *testing.T) {
 	if reply, report := g.ask(t, storeRequest); reply.Text != "Hi" || !strings.Contains(reply.Error, "(internal)") || report.Faults[0].Detail != "panic: a bug" {
 		t.Errorf("got %+v, %+v", reply, report.Faults)
 	}
-	body = strings.NewReader(text + "data: [DONE]\n\n")
+	body = strings.NewReader(text + `data: {"id":"c","choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}` + "\n\ndata: [DONE]\n\n")
 	if reply, _ := g.ask(t, storeRequest); !reply.Finished {
 		t.Errorf("the next turn got %q", reply.Error)
 	}

@@ -139,6 +139,7 @@ func TestTheFirstRetryIsImmediateAndLaterOnesBackOff(t *testing.T) {
 		g := guardInMemory(t, wholecall.Policy{Attempts: 5}, upstream)
 		var seconds []time.Duration
 		for range 2 {
+			time.Sleep(time.Hour) // or the second turn would count as the client's retry of the first
 			_, report := g.ask(t, chatRequest)
 			p := pauses(report)
 			if p[0] != 0 || p[1] < 125*time.Millisecond || p[1] > 375*time.Millisecond || p[3] < 500*time.Millisecond {
@@ -158,7 +159,8 @@ func TestRetryAfterInAnOpenStream(t *testing.T) {
 			upstream := &wholecalltest.Upstream{Model: scripted, Faults: wholecalltest.Sequence(wholecalltest.CutStream)}
 			requests := 0
 			g := guardInMemory(t, wholecall.Policy{}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if requests++; requests != 2 {
+				requests++
+				if requests != 2 {
 					upstream.ServeHTTP(w, r)
 					return
 				}
@@ -237,7 +239,8 @@ func TestHeldCallsCanBeWatched(t *testing.T) {
 			t.Errorf("held %+v", held)
 		}
 		<-g.reports
-		if synctest.Wait(); len(g.proxy.Held()) > 0 {
+		synctest.Wait()
+		if len(g.proxy.Held()) > 0 {
 			t.Error("calls are still held after the turn")
 		}
 	})

@@ -85,7 +85,8 @@ func testCredentials(t *testing.T, c command) {
 	}
 	for _, page := range pages {
 		body, status := p.get(t, page)
-		if look(page, body); status != http.StatusOK && !strings.Contains(page, "/raw/") {
+		look(page, body)
+		if status != http.StatusOK && !strings.Contains(page, "/raw/") {
 			t.Errorf("%s: HTTP %d", page, status)
 		}
 	}

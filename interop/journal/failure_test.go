@@ -37,7 +37,8 @@ func testKilled(t *testing.T, c command) {
 		load.Wait()
 
 		before := kept
-		if kept = c.verified(t, journal); kept < before+200 {
+		kept = c.verified(t, journal)
+		if kept < before+200 {
 			t.Fatalf("%d turns are left of more than %d", kept, before+200)
 		}
 		c.output(t, "show", id, "--journal", journal)

@@ -104,7 +104,8 @@ func TestRollingRestartLosesNoTurn(t *testing.T) {
 			if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
 				t.Error(err)
 			}
-			if <-exited; !cmd.ProcessState.Success() {
+			<-exited
+			if !cmd.ProcessState.Success() {
 				t.Errorf("replica %d: %v", i+1, cmd.ProcessState)
 			}
 		}

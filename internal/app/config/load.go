@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/text/textfile"
 )
 
@@ -68,6 +69,12 @@ func Load(flags *Flags, environ []string) (*Settings, error) {
 		if n := winner(f.key, layers).find(isMasked); n != nil && s.masked == nil {
 			s.masked = n.errorf("%s stands for a secret that 'wholecall config' left out; put the real value there", hidden)
 			l.warnings = append(l.warnings, s.masked.Error())
+		}
+	}
+	for _, r := range append([]Route{s.CatchAll()}, s.Routes...) {
+		if p := s.policyOf(r); p.Hold == wholecall.HoldNone && forbids(p) {
+			l.warnings = append(l.warnings, "hold: none cannot keep a deny or enforce rule, so calls are held where there is one")
+			break
 		}
 	}
 	s.Warnings = slices.Concat(l.warnings, l.unknownVariables(fields))

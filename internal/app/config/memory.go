@@ -28,10 +28,31 @@ func memoryBudget(most int, limits memoryLimits) int {
 	return int(min(int64(most), max(third, mebibyte)))
 }
 
-// LimitHeap makes the garbage collector work to stay inside the cgroup's limit,
-// of which it knows nothing by itself. GOMEMLIMIT overrides it.
-func LimitHeap() {
-	if limit := processMemory().cgroup; limit != math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(limit / 10 * 9)
+// Go's collector lets the heap grow to twice what is live: too far when that is mostly large calls,
+// which cost nothing to scan, and too little when it is small. With a lower percentage and a
+// ballast, which is never touched and so takes no memory, the room is 16 MiB and a quarter of what is live.
+const (
+	gcPercent   = 25
+	ballastSize = 64 << 20
+)
+
+var ballast = sync.OnceValue(func() []byte { return make([]byte, ballastSize) })
+
+// LimitHeap makes the garbage collector work to stay near the memory budget, and inside the
+// cgroup's limit, of which it knows nothing by itself. GOMEMLIMIT and GOGC override it.
+func (s *Settings) LimitHeap() {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
 	}
+	const (
+		outsideTurns = 12 << 20 // what an idle proxy has
+		leastLimit   = 64 << 20
+	)
+	budget := int64(s.Policy.Limits.Memory)
+	limit := min(max(budget+budget/8+outsideTurns, leastLimit), processMemory().cgroup/10*9)
+	if os.Getenv("GOGC") == "" {
+		limit += int64(len(ballast()))
+		debug.SetGCPercent(gcPercent)
+	}
+	debug.SetMemoryLimit(limit)
 }

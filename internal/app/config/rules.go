@@ -157,6 +157,12 @@ func checkAllowed(allowed []*node, rules []wholecall.ToolRule) error {
 	return nil
 }
 
+// forbids reports whether p denies a tool or enforces a schema.
+func forbids(p wholecall.Policy) bool {
+	return p.Schema == wholecall.SchemaEnforce ||
+		slices.ContainsFunc(p.Tools, func(r wholecall.ToolRule) bool { return r.Deny || r.Schema == wholecall.SchemaEnforce })
+}
+
 // rules returns the tool rules in the order in which they count.
 func (p *Policy) rules() []wholecall.ToolRule {
 	var denied []wholecall.ToolRule

@@ -114,7 +114,7 @@ func toolFields(rule *wholecall.ToolRule) []field {
 func leakFormatFields(format *wholecall.LeakFormat) []field {
 	return []field{
 		{"name", "its name in reports; required", textValue(&format.Name, "TEXT")},
-		{"like", "the known format whose spelling stands between the markers; required", textValue(&format.Like, "TEXT")},
+		{"like", "the known format whose spelling stands between the markers; the default is hermes", textValue(&format.Like, "TEXT")},
 		{"open", "the marker before a call; required", textValue(&format.Open, "TEXT")},
 		{"close", "the marker after it", textValue(&format.Close, "TEXT")},
 	}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/engine/relay"
 	"github.com/wholecall/wholecall/internal/text/textfile"
 )
 
@@ -85,7 +86,8 @@ func keyValue(u *Upstream) value {
 		if !variableName.MatchString(name) {
 			return "", errors.New("expected the name of a variable, such as OPENAI_API_KEY, not the key itself")
 		}
-		switch u.key = n.from.variable(name); {
+		u.key = n.from.variable(name)
+		switch {
 		case u.key == "" && safeToShow.MatchString(name):
 			return "", fmt.Errorf("the variable %s is not set; export it, or remove key_env", name)
 		case u.key == "":
@@ -170,9 +172,7 @@ func trusting(pem []byte) http.RoundTripper {
 		roots = x509.NewCertPool()
 	}
 	roots.AppendCertsFromPEM(pem)
-	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport := relay.NewTransport()
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	transport.DisableCompression = true
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
 	return transport
 }

@@ -150,7 +150,8 @@ func parseDuration(n *node) (time.Duration, error) {
 		text = "0s" + m[2]
 	}
 	d, err := time.ParseDuration(text)
-	if d += time.Duration(days) * day; err != nil || d < 0 {
+	d += time.Duration(days) * day
+	if err != nil || d < 0 {
 		return 0, fmt.Errorf("%q is not a duration; write it with a unit, like 500ms, 30s, 10m, 2h or 7d", n.text)
 	}
 	return d, nil
@@ -220,7 +221,8 @@ func journalValue(p *string) value {
 			return JournalOff, nil
 		}
 		scheme, rest, isURL := strings.Cut(n.text, "://")
-		switch scheme = strings.ToLower(scheme); {
+		scheme = strings.ToLower(scheme)
+		switch {
 		case isURL && (scheme == "postgres" || scheme == "postgresql"):
 			return scheme + "://" + rest, nil
 		case isURL || strings.Contains(n.text, "password="):

@@ -122,7 +122,8 @@ func (r *yamlReader) at(t *token.Token) *node {
 
 func (r *yamlReader) read(tree ast.Node) (*node, error) {
 	n := r.at(tree.GetToken())
-	if r.values++; r.values > maxValues {
+	r.values++
+	if r.values > maxValues {
 		return nil, n.errorf("the file holds more than %d values", maxValues)
 	}
 	switch tree := tree.(type) {

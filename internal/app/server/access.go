@@ -30,6 +30,7 @@ var keyHeaders = []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-K
 type access struct {
 	loopback    bool
 	hosts       []string // globs, in lower case
+	origins     []string // globs of scheme://name, in lower case, which open no Host
 	token       []byte   // its SHA-256, so that comparing does not give away its length; nil if there is none
 	certificate *tls.Certificate
 }
@@ -43,10 +44,7 @@ func newAccess(settings *config.Settings, address *net.TCPAddr) (*access, error)
 		return nil, fmt.Errorf("listening on %s, beyond loopback, needs a token: set WHOLECALL_TOKEN, or listen on 127.0.0.1", address)
 	}
 	for _, host := range settings.AllowHosts {
-		if u, err := url.Parse(host); err == nil && u.Host != "" {
-			host = u.Host
-		}
-		a.hosts = append(a.hosts, hostName(host))
+		a.allow(host)
 	}
 	if settings.TLSCert != "" {
 		certificate, err := tls.LoadX509KeyPair(settings.TLSCert, settings.TLSKey)
@@ -56,6 +54,21 @@ func newAccess(settings *config.Settings, address *net.TCPAddr) (*access, error)
 		a.certificate = &certificate
 	}
 	return a, nil
+}
+
+// allow accepts a name or a web address as Host and as Origin. A URL that
+// has another scheme, such as an editor's, or that names no site, is only an Origin.
+func (a *access) allow(pattern string) {
+	scheme, rest, isURL := strings.Cut(strings.ToLower(pattern), "://")
+	rest, _, _ = strings.Cut(rest, "/")
+	switch name := hostName(rest); {
+	case !isURL:
+		a.hosts = append(a.hosts, hostName(pattern))
+	case (scheme == "http" || scheme == "https") && strings.Trim(name, "*?.") != "":
+		a.hosts = append(a.hosts, name)
+	default:
+		a.origins = append(a.origins, scheme+"://"+name)
+	}
 }
 
 // admit returns r without the token in it, or answers it and returns nil.
@@ -92,7 +105,7 @@ func (a *access) foreign(r *http.Request) (header, value string) {
 		return "Host", r.Host
 	}
 	for _, origin := range r.Header["Origin"] {
-		if u, err := url.Parse(origin); err != nil || !a.isLocal(u.Host) {
+		if u, err := url.Parse(origin); err != nil || !a.isLocal(u.Host) && !matchesAny(a.origins, u.Scheme+"://"+hostName(u.Host)) {
 			return "Origin", origin
 		}
 	}
@@ -107,7 +120,11 @@ func (a *access) isLocal(host string) bool {
 	if ip, err := netip.ParseAddr(name); err == nil && ip.IsLoopback() {
 		return true
 	}
-	return slices.ContainsFunc(a.hosts, func(pattern string) bool { return glob.Match(pattern, name) })
+	return matchesAny(a.hosts, name)
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, name) })
 }
 
 func hostName(host string) string {

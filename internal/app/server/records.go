@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/wholecall/wholecall"
@@ -68,6 +69,17 @@ func openJournal(ctx context.Context, settings *config.Settings, log *slog.Logge
 func (r *records) Observe(report *wholecall.Report) {
 	for _, observer := range r.observers {
 		observer.Observe(report)
+	}
+}
+
+func (r *records) unguarded(request *http.Request, why string) {
+	if why != "" {
+		r.log.Warn("forwarding a request unguarded, since " + why)
+	}
+	for _, observer := range r.observers {
+		if counter, ok := observer.(interface{ Unguarded(*http.Request, string) }); ok {
+			counter.Unguarded(request, why)
+		}
 	}
 }
 

@@ -28,14 +28,15 @@ const OwnPrefix = "/_wholecall"
 // A Server is a running proxy.
 type Server struct {
 	first    *config.Settings // those it started with
+	memory   int              // the budget that the heap is limited for
 	log      *slog.Logger
 	address  *net.TCPAddr
 	proxy    *wholecall.Proxy
 	records  *records
 	own      http.Handler
 	http     *http.Server
-	cancel   context.CancelFunc // ends every open request
-	failed   chan error         // has the error if the listener broke
+	cancel   context.CancelCauseFunc // ends every open request
+	failed   chan error              // has the error if the listener broke
 	access   atomic.Pointer[access]
 	requests atomic.Int64 // all that were given to the proxy
 	open     atomic.Int64 // those that it has not finished
@@ -43,13 +44,14 @@ type Server struct {
 }
 
 // Start listens and serves until Shutdown. ctx bounds only the start. Observers
-// are told of each turn, after the log and the journal.
+// are told of each turn, after the log and the journal. Those that have a method
+// Unguarded(*http.Request, string) are also told of each request that is forwarded unguarded.
 func Start(ctx context.Context, settings *config.Settings, log *slog.Logger, observers ...wholecall.Observer) (*Server, error) {
 	routes, err := settings.ProxyRoutes()
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{first: settings, log: log, failed: make(chan error, 1)}
+	s := &Server{first: settings, memory: settings.Policy.Limits.Memory, log: log, failed: make(chan error, 1)}
 	if s.proxy, err = wholecall.NewProxy(routes...); err != nil {
 		return nil, err
 	}
@@ -78,13 +80,14 @@ func Start(ctx context.Context, settings *config.Settings, log *slog.Logger, obs
 	if s.records.journal != nil || len(observers) > 0 {
 		s.proxy.Capture = settings.Captures()
 	}
+	s.proxy.Unguarded = s.records.unguarded
 	s.own = s.ownRoutes()
 	s.serve(context.WithoutCancel(ctx), listener)
 	return s, nil
 }
 
 func (s *Server) serve(ctx context.Context, listener net.Listener) {
-	ctx, s.cancel = context.WithCancel(ctx)
+	ctx, s.cancel = context.WithCancelCause(ctx)
 	// There is no write timeout, since a turn can last for many minutes; the proxy limits silence instead.
 	s.http = &http.Server{
 		Handler:           http.HandlerFunc(s.handle),
@@ -111,7 +114,8 @@ func (s *Server) serve(ctx context.Context, listener net.Listener) {
 func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	rest, own := strings.CutPrefix(r.URL.Path, OwnPrefix)
 	own = own && (rest == "" || rest[0] == '/')
-	if r = s.access.Load().admit(w, r, own); r == nil {
+	r = s.access.Load().admit(w, r, own)
+	if r == nil {
 		return
 	}
 	if own {
@@ -188,17 +192,19 @@ func (s *Server) Reload(settings *config.Settings) (restart []string, err error)
 	return restart, nil
 }
 
-// lastWrites is how long finished and cancelled requests get to leave.
-const lastWrites = time.Second
+const (
+	lastWrites  = time.Second      // how long finished and cancelled requests get to leave
+	lastReports = 10 * time.Second // and their reports to be taken
+)
 
-// Shutdown waits for open requests until ctx ends, cuts those that are left, and
+// Shutdown waits for open requests until ctx ends, ends those that are left with an error, and
 // closes the journal. Meanwhile the port stays open, so that the readiness probe
 // and new requests get a 503. The error says how many requests were cut.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.draining.Store(true)
 	s.http.SetKeepAlivesEnabled(false)
 	cut := s.waitIdle(ctx)
-	s.cancel()
+	s.cancel(http.ErrServerClosed)
 
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrites)
 	defer cancel()
@@ -206,6 +212,11 @@ func (s *Server) Shutdown(ctx context.Context) error {
 		s.http.Close()
 	}
 	s.waitIdle(grace) // the http.Server does not wait for upgraded connections
+	observed, stopWaiting := context.WithTimeout(context.WithoutCancel(ctx), lastReports)
+	defer stopWaiting()
+	if s.proxy.Flush(observed) != nil {
+		s.log.Warn("some turns were still being recorded")
+	}
 	s.records.close(context.WithoutCancel(ctx))
 	if cut > 0 {
 		return fmt.Errorf("open requests were cut: %d", cut)

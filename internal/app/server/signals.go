@@ -47,6 +47,10 @@ func (s *Server) reload(log *Log, load func() (*config.Settings, error)) (*confi
 		return nil, err
 	}
 	log.Adopt(settings)
+	if settings.Policy.Limits.Memory != s.memory {
+		s.memory = settings.Policy.Limits.Memory
+		settings.LimitHeap()
+	}
 	if len(restart) > 0 {
 		log.Warn("some changes need a restart", "settings", strings.Join(restart, ","))
 	}

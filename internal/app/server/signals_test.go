@@ -24,7 +24,8 @@ func supervise(t *testing.T, more string) *supervised {
 	resume := make(chan struct{})
 	upstream := &wholecalltest.Upstream{Tag: "first", Model: func(r *wholecalltest.Request) wholecalltest.Turn {
 		turn := wholecalltest.FromSchemas(r)
-		if turn.Text = "Reading."; r.Number == 1 {
+		turn.Text = "Reading."
+		if r.Number == 1 {
 			turn.Resume = resume
 		}
 		return turn

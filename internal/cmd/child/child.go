@@ -100,7 +100,8 @@ func (w *Workspace) Start(ctx context.Context, cmd *exec.Cmd, url string) (*Proc
 		close(p.exited)
 	}()
 	if url == "" {
-		if p.URL = announcedURL(ctx, stdout); p.URL == "" {
+		p.URL = announcedURL(ctx, stdout)
+		if p.URL == "" {
 			return nil, errors.Join(fmt.Errorf("%s did not say where it listens", cmd.Path), p.Stop())
 		}
 	}

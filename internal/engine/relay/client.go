@@ -4,6 +4,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -63,23 +64,22 @@ func (r *Relay) write(step turn.Step, out []byte) {
 		c.ended = true
 		r.label(true)
 		c.status, c.sent.ContentType = step.Failure.Status, "application/json"
+		if r.outcome() == turn.Refused {
+			step.Failure.Message = r.Secrets().Hide(step.Failure.Message)
+		}
 		out = WriteFailure(c.w, r.Dialect, step.Failure)
 		c.sent.Tape.Write(out)
 		return
 	case step.Action == turn.Finish:
 		c.ended = true
+		r.hideInRefusal(out)
 	case len(out) == 0:
 		return
 	}
 	if c.status == 0 {
 		r.open(len(out))
 	}
-	r.extendDeadline()
-	_, err := c.w.Write(out)
-	if err == nil {
-		_ = c.control.Flush() // a writer that cannot flush still gets every byte, and a failure shows at the next write
-	}
-	c.failed = err != nil
+	c.failed = r.writeOut(out) != nil
 	if !c.ended || r.CaptureClean || r.outcome() != turn.Clean {
 		c.sent.Tape.Write(out)
 	}
@@ -88,11 +88,49 @@ func (r *Relay) write(step turn.Step, out []byte) {
 	}
 }
 
+// hideInRefusal keeps the last bytes of a response from quoting an upstream's message that has a credential in it.
+func (r *Relay) hideInRefusal(out []byte) {
+	if r.outcome() != turn.Refused {
+		return
+	}
+	if secrets, message := r.Secrets(), r.turn.Record.Message; secrets.Hide(message) != message {
+		contentType, _ := r.turn.Output()
+		secrets.Overwrite(Frames(r.Dialect, r.Request, contentType, out)...)
+	}
+}
+
+// Frames splits a response. The last frame is whatever follows the whole ones.
+func Frames(d core.Dialect, request *core.Request, contentType string, rest []byte) (frames [][]byte) {
+	for decoder := d.NewDecoder(request, contentType, rest); len(rest) > 0; {
+		n := decoder.Split(rest)
+		if n == 0 {
+			break
+		}
+		frames, rest = append(frames, rest[:n]), rest[n:]
+	}
+	return append(frames, rest)
+}
+
+// writeSize is the most that a client has to take before its deadline is moved.
+const writeSize = 64 << 10
+
+func (r *Relay) writeOut(out []byte) error {
+	for piece := range slices.Chunk(out, writeSize) {
+		r.extendDeadline()
+		if _, err := r.client.w.Write(piece); err != nil {
+			return err
+		}
+	}
+	_ = r.client.control.Flush() // a writer that cannot flush still gets every byte, and a failure shows at the next write
+	return nil
+}
+
 // extendDeadline keeps a client that stops reading from holding its turn for ever.
 // Moving a deadline is not free, so it is moved only now and then.
 func (r *Relay) extendDeadline() {
 	c := &r.client
-	if c.lastWrite = time.Since(r.Start); c.lastWrite >= c.deadline {
+	c.lastWrite = time.Since(r.Start)
+	if c.lastWrite >= c.deadline {
 		c.deadline = c.lastWrite + r.Silence/8
 		_ = c.control.SetWriteDeadline(r.Start.Add(c.deadline + r.Silence)) // not every writer has one
 	}
@@ -109,7 +147,8 @@ func (r *Relay) open(length int) {
 	c.streams = true
 	if r.Policy.Hold != core.HoldNone {
 		var contentType string
-		if contentType, c.streams = r.turn.Output(); !strings.HasPrefix(h.Get("Content-Type"), contentType) {
+		contentType, c.streams = r.turn.Output()
+		if !strings.HasPrefix(h.Get("Content-Type"), contentType) {
 			h.Set("Content-Type", contentType)
 		}
 	}
@@ -124,12 +163,13 @@ func (r *Relay) open(length int) {
 func (r *Relay) label(ended bool) {
 	h := r.client.w.Header()
 	h.Set(TurnHeader, r.ID)
-	if h.Del(OutcomeHeader); ended {
+	h.Del(OutcomeHeader)
+	if ended {
 		h.Set(OutcomeHeader, r.outcome())
 	}
 }
 
-// forward passes an upstream's HTTP error on as it came.
+// forward passes an upstream's response on as it came.
 func (r *Relay) forward(resp *http.Response, body io.Reader) error {
 	c := &r.client
 	c.mu.Lock()

@@ -7,6 +7,7 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/wire/credential"
 	"github.com/wholecall/wholecall/internal/wire/tape"
 )
 
@@ -25,9 +27,17 @@ type Job struct {
 	ID string
 
 	In      *http.Request // read-only; its body has been read
-	Encoded []byte        // that body as it came, if it was compressed and is not healed
-	Healed  bool
-	Targets []*Target
+	Path    string        // escaped and spelled as in In, without a route's prefix
+	Encoded []byte        // In's body as it came, if it was compressed and is not changed
+	Changed bool          // the Request's body differs from In's
+	Healed  bool          // in its history
+
+	Upstreams []*Upstream
+	Socket    http.RoundTripper // if not nil, it carries the attempts to the first upstream, and dials by itself
+
+	Secrets func() credential.Secrets
+	Ended   func(*turn.Record)                       // called before the client is told, and so before it can ask again
+	Approve func(context.Context, []core.Call) error // needed if the Policy approves
 
 	KeepAlive, Silence time.Duration
 	Lease              *Lease
@@ -35,24 +45,33 @@ type Job struct {
 	CaptureClean       bool // they are wanted even if the turn is clean
 }
 
-// A Result is what came of a Job.
-type Result struct {
-	turn.Record
-	Status int  // sent to the client; 0 if it went away first
-	Gone   bool // it went away before the end
-	Abort  bool // its connection must be broken, as the upstream's was
-	Trips  []*Trip
-	Sent   Body
+// Change gives the Job a copy of its Request that has another body.
+func (j *Job) Change(body []byte) {
+	j.Request, j.Encoded, j.Changed = new(*j.Request), nil, true
+	j.Request.Body = core.NewBody(body)
 }
 
-// A Trip is one attempt as the network saw it.
-type Trip struct {
-	Target   *Target
-	Upstream string // its name
+// A Result is what came of a Job.
+type Result struct {
+	Record   turn.Record
+	Status   int        // sent to the client; 0 if it went away first
+	Gone     bool       // it went away before the end
+	Abort    bool       // its connection must be broken, as the upstream's was
+	Attempts []*Attempt // each has the entry of the same index in Record.Attempts
+	Sent     Body
+}
+
+// An Attempt is one upstream request as the network saw it.
+type Attempt struct {
+	Upstream *Upstream
+	Name     string // the upstream's
+	Model    string // the one that was asked
 	Start    time.Time
 	Duration time.Duration
 	Status   int
 	Body
+
+	rejection *rejection // its HTTP error, if it got one
 }
 
 // A Body is a record of one response body.
@@ -65,11 +84,11 @@ type Body struct {
 // A Relay runs one Job.
 type Relay struct {
 	Job
-	Start   time.Time
-	result  Result
-	targets []*Target // the one in use, then the fallbacks that are left
-	client  client
-	watch   watch
+	Start     time.Time
+	result    Result
+	upstreams []*Upstream // the one in use, then the fallbacks that are left
+	client    client
+	watch     watch
 
 	unread       io.ReadCloser // a finished response whose HTTP framing has not yet ended
 	cancelUnread context.CancelCauseFunc
@@ -80,20 +99,23 @@ type Relay struct {
 
 // New prepares to answer job on w.
 func New(job Job, w http.ResponseWriter) *Relay {
-	r := &Relay{Job: job, Start: time.Now(), targets: ready(job.Targets)}
-	r.turn = turn.New(job.Setup, job.ID, len(r.targets)-1)
+	r := &Relay{Job: job, Start: time.Now(), upstreams: ready(job.Upstreams)}
+	r.turn = turn.New(job.Setup, job.ID, len(r.upstreams)-1)
 	r.client = client{w: w, control: http.NewResponseController(w), sent: &r.result.Sent}
 	r.result.Sent.Tape.Limit = job.Capture
 	return r
 }
 
 // Run relays the turn, and returns when the client's last byte is written. Cancelling ctx
-// abandons it. Close must follow.
+// abandons it, but with the cause http.ErrServerClosed the client is told. Close must follow.
 func (r *Relay) Run(ctx context.Context) *Result {
 	r.startWatch()
-	if crash := catch(func() { r.attempts(ctx) }); crash != nil {
-		fault := core.Fault{Kind: core.Internal, Detail: crash.Error()}
-		r.result.Abort = catch(func() { r.advance(func() turn.Step { return r.turn.Abort(fault) }) }) != nil
+	crash := catch(func() { r.follow(ctx) })
+	switch {
+	case crash != nil:
+		r.abort(core.Fault{Kind: core.Internal, Detail: crash.Error()})
+	case errors.Is(context.Cause(ctx), http.ErrServerClosed):
+		r.abort(core.Fault{Kind: core.Shutdown, Detail: "the turn outlasted the drain"})
 	}
 	r.stopWatch()
 
@@ -103,7 +125,7 @@ func (r *Relay) Run(ctx context.Context) *Result {
 	r.result.Sent.Broken = r.result.Gone || r.result.Abort
 	r.turn.Abandon()
 	r.result.Record, r.result.Status = r.turn.Record, r.client.status
-	r.result.Outcome = r.outcome()
+	r.result.Record.Outcome = r.outcome()
 	return &r.result
 }
 
@@ -118,22 +140,58 @@ func catch(f func()) (err error) {
 	return nil
 }
 
-func (r *Relay) attempts(ctx context.Context) {
-	for body := []byte(nil); ; {
-		step, ok := r.attempt(ctx, body)
-		if !ok || step.Action != turn.Ask {
-			return
-		}
-		if body = step.Body; step.NextUpstream {
-			r.targets = r.targets[1:]
-		}
-		if pause := max(backoff(step.Backoff), step.Wait); pause > 0 {
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
+// follow takes the turn's steps, until it has ended or ctx has.
+func (r *Relay) follow(ctx context.Context) {
+	for step, ok := (turn.Step{Action: turn.Ask}), true; ok; {
+		switch step.Action {
+		case turn.Ask:
+			if !sleep(ctx, max(backoff(step.Backoff), step.Wait)) {
 				return
 			}
+			if step.NextUpstream {
+				r.upstreams = r.upstreams[1:]
+			}
+			step, ok = r.attempt(ctx, step)
+		case turn.Approve:
+			denial := r.Approve(ctx, step.Calls)
+			if ctx.Err() != nil {
+				return
+			}
+			step = r.conclude(func() turn.Step { return r.turn.Approved(denial) })
+		default:
+			return
 		}
+		ok = ok && !r.client.hasFailed()
+	}
+}
+
+// abort ends the turn for a reason of the guard's own, unless it has ended. Where
+// the client cannot be told, its connection is broken, so that it sees no clean end.
+func (r *Relay) abort(fault core.Fault) (step turn.Step) {
+	c := &r.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended {
+		return step
+	}
+	if r.Policy.Hold == core.HoldNone && c.status != 0 {
+		c.ended, r.result.Abort = true, true
+	}
+	crash := catch(func() { step = r.move(func() turn.Step { return r.turn.Abort(fault) }) })
+	r.result.Abort = r.result.Abort || crash != nil
+	return step
+}
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	if pause <= 0 {
+		return true
+	}
+	select {
+	case <-time.After(pause):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
@@ -153,6 +211,14 @@ func (r *Relay) advance(move func() turn.Step) turn.Step {
 	return r.move(move)
 }
 
+// conclude is advance for a move after which the turn may ask again.
+func (r *Relay) conclude(move func() turn.Step) turn.Step {
+	return r.advance(func() turn.Step {
+		r.turn.BudgetSpent = !r.upstreams[0].health.mayRetry()
+		return move()
+	})
+}
+
 // outputs holds buffers for the client's bytes, which a turn needs only for a moment.
 var outputs = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -168,7 +234,11 @@ func (r *Relay) move(move func() turn.Step) (step turn.Step) {
 		step = move()
 		*out = r.turn.Take()
 	}()
-	if r.write(step, *out); cap(*out) <= maxPooledOutput {
+	if step.Action == turn.Finish || step.Action == turn.Forward || step.Action == turn.Refuse {
+		r.Ended(&r.turn.Record)
+	}
+	r.write(step, *out)
+	if cap(*out) <= maxPooledOutput {
 		outputs.Put(out)
 	}
 	return step

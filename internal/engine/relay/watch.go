@@ -17,6 +17,8 @@ type watch struct {
 
 	// since is when the wait for the upstream began, counted from start, plus one. It is 0 between waits.
 	since atomic.Int64
+	// progress is when the upstream last sent more than a keep-alive, counted from start.
+	progress atomic.Int64
 
 	mu      sync.Mutex // guards the fields below
 	timer   *time.Timer
@@ -24,15 +26,27 @@ type watch struct {
 	stopped bool
 }
 
-func (w *watch) listen() { w.since.Store(int64(time.Since(w.start)) + 1) }
-func (w *watch) heard()  { w.since.Store(0) }
+// maxStretch is how many times longer a silence may last if the upstream fills it with keep-alives.
+const maxStretch = 4
+
+// listen starts a wait for the upstream. progressed is false if all that came since the last one was keep-alives.
+func (w *watch) listen(progressed bool) {
+	now := int64(time.Since(w.start))
+	if progressed {
+		w.progress.Store(now)
+	}
+	w.since.Store(now + 1)
+}
+
+func (w *watch) heard() { w.since.Store(0) }
 
 // await starts the wait for an attempt that cancel can end, or with nil ends it.
 func (w *watch) await(cancel context.CancelCauseFunc) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.cancel = cancel; cancel != nil {
-		w.listen()
+	w.cancel = cancel
+	if cancel != nil {
+		w.listen(true)
 	} else {
 		w.heard()
 	}
@@ -46,8 +60,10 @@ func (w *watch) endStall() time.Duration {
 	if since == 0 || w.cancel == nil {
 		return w.silence
 	}
-	if left := time.Duration(since-1) + w.silence - time.Since(w.start); left > 0 {
-		return left
+	now := time.Since(w.start)
+	silent, idle := now-time.Duration(since-1), now-time.Duration(w.progress.Load())
+	if silent < w.silence && idle/maxStretch < w.silence {
+		return min(w.silence-silent, maxStretch*min(w.silence-idle/maxStretch, w.silence/maxStretch))
 	}
 	w.cancel(turn.ErrStall)
 	return w.silence

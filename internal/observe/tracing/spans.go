@@ -58,12 +58,13 @@ func (t *Tracer) attempt(ctx context.Context, r *wholecall.Report, n int) {
 	if r.Dialect == "gemini" {
 		operation = semconv.GenAIOperationNameGenerateContent
 	}
-	name := strings.TrimSpace(operation.Value.AsString() + " " + short(r.Model))
+	model := short(cmp.Or(a.Model, r.Model))
+	name := strings.TrimSpace(operation.Value.AsString() + " " + model)
 	_, span := t.tracer.Start(ctx, name, trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(a.Start),
 		trace.WithAttributes(
 			operation,
 			semconv.GenAIProviderNameKey.String(cmp.Or(providers[r.Dialect], r.Dialect)),
-			semconv.GenAIRequestModel(short(r.Model)),
+			semconv.GenAIRequestModel(model),
 			attribute.Int("wholecall.attempt.number", n),
 		),
 		trace.WithAttributes(attemptAttributes(a)...))

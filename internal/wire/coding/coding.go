@@ -57,7 +57,8 @@ func Window(encoding string) (size int) {
 // which also reports an unknown coding. The result may be endless: the caller must limit it.
 func Reader(encoding string, body io.Reader) io.Reader {
 	for _, name := range slices.Backward(strings.Split(encoding, ",")) {
-		if name = strings.ToLower(strings.TrimSpace(name)); name != "" && name != "identity" {
+		name = strings.ToLower(strings.TrimSpace(name))
+		if name != "" && name != "identity" {
 			body = &decoder{name: name, source: body}
 		}
 	}

@@ -28,7 +28,8 @@ func TestHide(t *testing.T) {
 
 func TestDropKeysLeavesTheRestAsItWasSpelled(t *testing.T) {
 	h, u := http.Header{"X-Api-Key": {"k"}, "Openai-Project": {"p"}}, &url.URL{RawQuery: "b=%41&%6bey=k&a"}
-	if DropKeys(h, u); len(h) != 1 || u.RawQuery != "b=%41&a" {
+	DropKeys(h, u)
+	if len(h) != 1 || u.RawQuery != "b=%41&a" {
 		t.Errorf("left %v and %s", h, u.RawQuery)
 	}
 }

@@ -1,6 +1,8 @@
 package credential
 
 import (
+	"cmp"
+	"encoding/base64"
 	"net/http"
 	"net/url"
 	"slices"
@@ -15,7 +17,8 @@ const minSecret = 8
 
 // Add adds one secret.
 func (s *Secrets) Add(secret string) {
-	if secret = strings.TrimSpace(secret); len(secret) >= minSecret && !slices.Contains(*s, secret) {
+	secret = strings.TrimSpace(secret)
+	if len(secret) >= minSecret && !slices.Contains(*s, secret) {
 		*s = append(*s, secret)
 		slices.SortFunc(*s, func(a, b string) int { return len(b) - len(a) }) // one may hold another
 	}
@@ -37,9 +40,18 @@ func (s *Secrets) AddRequest(h http.Header, u *url.URL) {
 			s.Add(plain)
 		}
 	}
-	if password, ok := u.User.Password(); ok {
-		s.Add(password)
+	if u.User != nil {
+		password, _ := u.User.Password()
+		s.addBasic(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password)))
 	}
+}
+
+// addBasic adds the token of Basic authentication, and the secret inside it: the password, or a user name that has none.
+func (s *Secrets) addBasic(token string) {
+	s.Add(token)
+	pair, _ := base64.StdEncoding.DecodeString(token) // its start will do
+	user, password, _ := strings.Cut(string(pair), ":")
+	s.Add(cmp.Or(password, user))
 }
 
 func (s *Secrets) addHeader(name, value string) {
@@ -50,7 +62,9 @@ func (s *Secrets) addHeader(name, value string) {
 				s.Add(part)
 			}
 		}
-	} else if _, token, ok := strings.Cut(value, " "); ok {
+	} else if scheme, token, ok := strings.Cut(value, " "); strings.EqualFold(scheme, "Basic") {
+		s.addBasic(token)
+	} else if ok {
 		s.Add(token)
 	}
 }
@@ -58,8 +72,8 @@ func (s *Secrets) addHeader(name, value string) {
 // Hide overwrites each secret with as many asterisks, so that offsets hold. It also
 // hides the start of one where a message was shortened in the middle of it.
 func (s Secrets) Hide(text string) string {
-	for _, secret := range s {
-		text = strings.ReplaceAll(text, secret, strings.Repeat("*", len(secret)))
+	if hidden := []byte(text); s.overwrite([][]byte{hidden}) {
+		text = string(hidden)
 	}
 	for _, secret := range s {
 		for n := len(secret) - 1; n >= 4 && strings.Contains(text, "…"); n-- {

@@ -56,17 +56,7 @@ func (s Secrets) overwrite(pieces [][]byte) (found bool) {
 		text = slices.Concat(pieces...)
 	}
 	for _, secret := range s {
-		start := []byte(secret[:min(len(secret), minStart)])
-		for rest := text; ; found = true {
-			at := bytes.Index(rest, start)
-			if at < 0 {
-				break
-			}
-			rest = rest[at:]
-			for n := 0; n < len(secret) && len(rest) > 0 && rest[0] == secret[n]; n++ {
-				rest[0], rest = '*', rest[1:]
-			}
-		}
+		found = blank(text, secret) || found
 	}
 	for i := 0; found && i < len(pieces); i++ {
 		text = text[copy(pieces[i], text):]
@@ -135,7 +125,8 @@ func members(text []byte, visit func(name, value []byte, isString bool)) {
 		contents, isString := bytes.CutPrefix(after, []byte(`"`))
 		end := len(contents) - len(bytes.TrimLeft(contents, "0123456789"))
 		for isString && end < len(contents) && contents[end] != '"' {
-			if end++; contents[end-1] == '\\' {
+			end++
+			if contents[end-1] == '\\' {
 				end = min(end+1, len(contents))
 			}
 		}

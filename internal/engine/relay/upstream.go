@@ -5,17 +5,15 @@ import (
 	"net/textproto"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/wire/credential"
 )
 
-// A Target is an upstream.
-type Target struct {
+// An Upstream is a server that attempts go to.
+type Upstream struct {
 	Name       string
 	URL        *url.URL // nil to send a request where it says
 	Key, Model string
@@ -27,89 +25,63 @@ type Target struct {
 	freshOnce sync.Once
 	fresh     http.RoundTripper
 
-	mu        sync.Mutex // guards the fields below
-	failures  int        // in a row
-	restUntil time.Time
-}
-
-const (
-	restAfter = 3
-	restFor   = 30 * time.Second
-)
-
-// record notes whether an attempt got a whole response.
-func (t *Target) record(ok bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if ok {
-		t.failures, t.restUntil = 0, time.Time{}
-	} else if t.failures++; t.failures >= restAfter {
-		t.restUntil = time.Now().Add(restFor)
-	}
-}
-
-func (t *Target) resting() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return time.Now().Before(t.restUntil)
-}
-
-// ready returns the targets that are not resting, or all of them if none is left.
-func ready(targets []*Target) []*Target {
-	if len(targets) > 1 {
-		if awake := slices.DeleteFunc(slices.Clone(targets), (*Target).resting); len(awake) > 0 {
-			return awake
-		}
-	}
-	return targets
+	health health
 }
 
 // freshTransport returns a transport that reuses no connection, where one can be made.
 // A retry on a pooled connection may meet the same broken server, or a dead socket.
-func (t *Target) freshTransport() http.RoundTripper {
-	t.freshOnce.Do(func() {
-		t.fresh = t.Transport
-		if pooled, ok := t.Transport.(*http.Transport); ok {
+func (u *Upstream) freshTransport() http.RoundTripper {
+	u.freshOnce.Do(func() {
+		u.fresh = u.Transport
+		if pooled, ok := u.Transport.(*http.Transport); ok {
 			fresh := pooled.Clone()
 			fresh.DisableKeepAlives = true
 			if _, h2 := fresh.TLSNextProto["h2"]; h2 { // that hook would share the original's connections
 				fresh.TLSNextProto, fresh.ForceAttemptHTTP2 = nil, true
 			}
-			t.fresh = fresh
+			u.fresh = fresh
 		}
 	})
-	return t.fresh
+	return u.fresh
 }
 
 var versionSegment = regexp.MustCompile(`/v\d+[a-z0-9]*(/|$)`)
 
-// Address points out, a copy of a client's request, at the target. path is escaped,
+// fromVersion returns a path without what precedes its version segment, which is some other server's base.
+func fromVersion(path string) string {
+	if at := versionSegment.FindStringIndex(path); at != nil {
+		return path[at[0]:]
+	}
+	return path
+}
+
+// Address points out, a copy of a client's request, at the upstream. path is escaped,
 // and d is nil for a request that is no turn.
-func (t *Target) Address(out *http.Request, path string, d core.Dialect) {
+func (u *Upstream) Address(out *http.Request, path string, d core.Dialect) {
 	switch {
-	case t.Fallback:
+	case u.Fallback:
 		credential.DropAll(out.Header, out.URL)
-	case t.Key != "":
+	case u.Key != "":
 		credential.DropKeys(out.Header, out.URL)
 	}
 
-	base := strings.TrimSuffix(t.URL.EscapedPath(), "/")
+	base := strings.TrimSuffix(u.URL.EscapedPath(), "/")
 	if rest, ok := strings.CutPrefix(path, "/v1/"); ok && versionSegment.MatchString(base) {
 		path = "/" + rest
 	}
-	u := url.URL{Scheme: t.URL.Scheme, Host: t.URL.Host, RawPath: base + path, RawQuery: joinQueries(t.URL.RawQuery, out.URL.RawQuery)}
-	u.Path, _ = url.PathUnescape(u.RawPath) // both parts came from parsed URLs
-	out.URL, out.Host = &u, ""
+	address := url.URL{Scheme: u.URL.Scheme, Host: u.URL.Host, RawPath: base + path, RawQuery: joinQueries(u.URL.RawQuery, out.URL.RawQuery)}
+	address.Path, _ = url.PathUnescape(address.RawPath) // both parts came from parsed URLs
+	out.URL, out.Host = &address, ""
 
-	switch password, _ := t.URL.User.Password(); {
-	case t.Key != "" && d != nil:
-		d.Authorize(out.Header, u.RawPath, t.Key)
-	case t.Key != "":
-		authorizeOther(out.Header, u.RawPath, t.Key)
-	case t.URL.User != nil:
-		out.SetBasicAuth(t.URL.User.Username(), password)
+	switch password, _ := u.URL.User.Password(); {
+	case u.Key != "" && d != nil:
+		d.Authorize(out.Header, address.RawPath, u.Key)
+	case u.Key != "":
+		authorizeOther(out.Header, address.RawPath, u.Key)
+	case u.URL.User != nil:
+		out.SetBasicAuth(u.URL.User.Username(), password)
 	}
-	for name, values := range t.Header {
+	for name, values := range u.Header {
 		out.Header[textproto.CanonicalMIMEHeaderKey(name)] = values
 	}
 	if host := out.Header.Get("Host"); host != "" {

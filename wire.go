@@ -1,0 +1,86 @@
+package wholecall
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/wholecall/wholecall/internal/engine/judge"
+	"github.com/wholecall/wholecall/internal/engine/relay"
+)
+
+// Wire holds the bytes of a turn as they were read and written, after any
+// decompression, and what else is needed to judge them again.
+type Wire struct {
+	Tools         []Tool   `json:"tools,omitempty"`
+	MoreTools     bool     `json:"more_tools,omitempty"` // the request refers to tools that it does not declare
+	MustCall      bool     `json:"must_call,omitempty"`  // tool_choice demands a call
+	NoCalls       bool     `json:"no_calls,omitempty"`   // tool_choice forbids calls
+	Allowed       []string `json:"allowed,omitempty"`    // the only tools that tool_choice permits
+	Choices       int      `json:"choices,omitempty"`
+	JSONOutput    bool     `json:"json_output,omitempty"`    // the text itself was to be JSON
+	Serial        bool     `json:"serial,omitempty"`         // the request allowed one call a turn
+	ClientResumes bool     `json:"client_resumes,omitempty"` // the client asked the provider for resumption tokens
+
+	// Edition names the rules that the turn was judged by. It rises when a release would judge the same bytes differently.
+	Edition int `json:"edition,omitempty"`
+
+	// The parts of the Policy that a verdict depends on.
+	Hold          Hold         `json:"hold"`
+	Schema        SchemaMode   `json:"schema"`
+	Leaks         LeakMode     `json:"leaks"`
+	LeakFormats   []LeakFormat `json:"leak_formats,omitempty"`
+	Rules         []ToolRule   `json:"rules,omitempty"`
+	MaxCalls      int          `json:"max_calls,omitempty"`
+	MaxNesting    int          `json:"max_nesting,omitempty"`
+	MaxWhitespace int          `json:"max_whitespace,omitempty"`
+
+	Request   []byte `json:"request,omitempty"` // the client's body, if prompts are captured
+	Responses []Body `json:"responses"`         // one for each attempt
+	Sent      Body   `json:"sent"`              // what the client got
+
+	// Redacted is set if a credential turned up in these bytes and was overwritten.
+	Redacted bool `json:"redacted,omitempty"`
+}
+
+// A Tool is a tool that a request declared.
+type Tool struct {
+	Name     string          `json:"name"`
+	Schema   json.RawMessage `json:"schema,omitempty"`
+	FreeForm bool            `json:"free_form,omitempty"`
+}
+
+// A Body is one HTTP response body.
+type Body struct {
+	ContentType string `json:"content_type"`
+	Bytes       []byte `json:"bytes"`
+	Broken      bool   `json:"broken,omitempty"`       // reading or writing it failed, or was given up
+	EOFIsClean  bool   `json:"eof_is_clean,omitempty"` // its upstream is known to end without a finish
+	Clipped     bool   `json:"clipped,omitempty"`      // it was too large to keep, and Bytes is only its start
+}
+
+func newWire(t *intake, p setup, result *relay.Result) *Wire {
+	req := t.request
+	w := &Wire{
+		MoreTools: req.MoreTools, MustCall: req.MustCall, NoCalls: req.NoCalls, Allowed: req.Allowed, Choices: req.Choices, JSONOutput: req.JSONOutput,
+		Serial: req.Serial, ClientResumes: req.ClientResumes, Edition: judge.Edition, LeakFormats: p.LeakFormats,
+		Hold: p.Hold, Schema: p.Schema, Leaks: p.Leaks, Rules: p.Tools, Sent: newBody(&result.Sent),
+		MaxCalls: p.Limits.Calls, MaxNesting: p.Limits.Nesting, MaxWhitespace: p.Limits.Whitespace,
+	}
+	for _, tool := range req.Tools {
+		w.Tools = append(w.Tools, Tool{Name: tool.Name, Schema: slices.Clone(tool.Schema), FreeForm: tool.FreeForm})
+	}
+	for _, a := range result.Attempts {
+		body := newBody(&a.Body)
+		body.EOFIsClean = a.Upstream.EOFIsClean
+		w.Responses = append(w.Responses, body)
+	}
+	if p.capture.Prompts {
+		w.Request = slices.Clone(req.Body.JSON())
+	}
+	return w
+}
+
+func newBody(b *relay.Body) Body {
+	data, clipped := b.Tape.Bytes()
+	return Body{ContentType: b.ContentType, Bytes: data, Broken: b.Broken, Clipped: clipped}
+}
