@@ -86,7 +86,7 @@ func mustFinish(t *testing.T, url string, r client.Request) *client.Reply {
 func says(reply *client.Reply, turn wholecalltest.Turn) bool {
 	return reply.Text == turn.Text && reply.Reasoning == turn.Reasoning &&
 		slices.EqualFunc(reply.Calls, turn.Calls, func(got client.Call, want wholecalltest.Call) bool {
-			return got.Name == want.Name && got.Args == want.Args
+			return got.Name == want.Name && got.Args == want.Args && got.Namespace == ""
 		})
 }
 

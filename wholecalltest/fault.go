@@ -97,6 +97,77 @@ const (
 	TextLeak        Fault = "text-leak"
 )
 
+// A call is spelled out as text, in one model's markup or another's.
+const (
+	LeakGLM             Fault = "leak-glm"
+	LeakInvoke          Fault = "leak-invoke"
+	LeakMiniMax         Fault = "leak-minimax"
+	LeakGemma           Fault = "leak-gemma"
+	LeakLFM             Fault = "leak-lfm"
+	LeakSeed            Fault = "leak-seed"
+	LeakLongCat         Fault = "leak-longcat"
+	LeakDeepSeekV3      Fault = "leak-deepseek-v3"
+	LeakToFunctions     Fault = "leak-to-functions"
+	LeakOnlyAFence      Fault = "leak-only-a-fence"
+	LeakArglessSibling  Fault = "leak-argless-sibling"
+	LeakClosers         Fault = "leak-closers"
+	LeakInReasoning     Fault = "leak-in-reasoning"
+	LeakBesideEmptyCall Fault = "leak-beside-empty-call"
+)
+
+// The reply parses, but the model did not mean it, or was told not to.
+const (
+	ChoiceNoneCall     Fault = "choice-none-call"
+	ChoiceNoneLeak     Fault = "choice-none-leak"
+	ParameterSwallowed Fault = "parameter-swallowed"
+	TokenEndsValue     Fault = "token-ends-value"
+)
+
+// A server has a habit with one reading.
+const (
+	TokenAfterArguments Fault = "token-after-arguments"
+	ScalarAsString      Fault = "scalar-as-string"
+	ArgumentsWrapped    Fault = "arguments-wrapped"
+	ReplayThrice        Fault = "replay-thrice"
+	NameSpace           Fault = "name-space"
+	NameCase            Fault = "name-case"
+	NamespaceUndeclared Fault = "namespace-undeclared"
+	NamespaceFlattened  Fault = "namespace-flattened"
+)
+
+// The turn as a whole is wrong.
+const (
+	CopiesDespiteSerial Fault = "copies-despite-serial"
+	EmptyTurn           Fault = "empty-turn"
+	NotTheAPI           Fault = "not-the-api"
+	StreamForUnary      Fault = "stream-for-unary"
+	RoleEmpty           Fault = "role-empty"
+)
+
+// A careless reader gets a wrong call that looks right.
+const (
+	FreeFormCut        Fault = "free-form-cut"
+	FreeFormReplayed   Fault = "free-form-replayed"
+	FreeFormDoubled    Fault = "free-form-doubled"
+	StreamRestarted    Fault = "stream-restarted"
+	ArglessCallMerged  Fault = "argless-call-merged"
+	UnknownCallItem    Fault = "unknown-call-item"
+	EarlyFinishDropped Fault = "early-finish-dropped"
+)
+
+// The provider refuses, with HTTP 400, each request that has a certain flaw.
+const (
+	HistoryLoneSurrogate Fault = "history-lone-surrogate"
+	HistoryIDFormat      Fault = "history-id-format"
+	HistoryItemID        Fault = "history-item-id"
+	HistoryIDReused      Fault = "history-id-reused"
+	HistoryBadName       Fault = "history-bad-name"
+	HistoryNoReasoning   Fault = "history-no-reasoning"
+	HistoryNoSignature   Fault = "history-no-signature"
+	HistoryRoleOrder     Fault = "history-role-order"
+	SchemaRefused        Fault = "schema-refused"
+)
+
 // Faults lists every fault.
 func Faults() []Fault {
 	all := make([]Fault, len(fault.All))
@@ -109,7 +180,7 @@ func Faults() []Fault {
 // Explain says in one line what the fault does. It is empty for an unknown name.
 func (f Fault) Explain() string {
 	if known := fault.Named(string(f)); known != nil {
-		return known.Explain
+		return known.Summary()
 	}
 	return ""
 }

@@ -16,18 +16,21 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall/internal/testkit/client"
+	catalogue "github.com/wholecall/wholecall/internal/testkit/fault"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
 // Each fault must reach the client wherever it claims to exist, and be skipped everywhere else.
 func TestEveryFaultInEveryForm(t *testing.T) {
 	// These are legal or read correctly by a careful client, so they show only in the bytes.
-	harmless := []wholecalltest.Fault{wholecalltest.InterleavedCalls, wholecalltest.BlankIdentity, wholecalltest.NameLate, wholecalltest.ArgsInStart}
+	harmless := []wholecalltest.Fault{
+		wholecalltest.InterleavedCalls, wholecalltest.BlankIdentity, wholecalltest.NameLate, wholecalltest.ArgsInStart, wholecalltest.DoneOnly,
+	}
 	eachForm(t, func(t *testing.T, r client.Request) {
 		healthy := mustFinish(t, start(t, &wholecalltest.Upstream{Model: writer, Tag: "t"}), r)
 		for _, fault := range wholecalltest.Faults() {
-			if fault == wholecalltest.Stall {
-				continue // TestStall
+			if fault == wholecalltest.Stall || catalogue.Named(string(fault)).Needs != "" {
+				continue // TestStall; the others have tests of their own, with the guard
 			}
 			u := &wholecalltest.Upstream{Model: writer, Tag: "t", Faults: wholecalltest.Sequence(fault)}
 			server := u.Start()

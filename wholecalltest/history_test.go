@@ -110,3 +110,19 @@ func TestStoredCallsMustBeAnswered(t *testing.T) {
 	mustRefuse(t, url, withheld, "calls that the client never saw", "No tool output found for function call "+capped.Calls[0].ID+".")
 	mustFinish(t, url, r.Next(capped, "not run", "not run"))
 }
+
+func TestAThreadIsContinuedOnce(t *testing.T) {
+	url := start(t, &wholecalltest.Upstream{Tag: "t"}) + "/v1/messages"
+	post(t, url, []byte(`{"thread":{"type":"create"},"thinking":{"type":"adaptive"},"tools":[{"name":"f"}],"messages":[{"role":"user","content":"Go."}]}`))
+	const next = `{"thread":{"type":"continue","previous_message_id":"msg_mockt_1"},
+		"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"toolu_mockt_1_1s"}]}]}`
+	for _, c := range []struct{ body, says string }{
+		{next, "Tool results received: 1."},
+		{next, "thread_already_continued"},
+		{strings.Replace(next, "msg_mockt_1", "msg_other", 1), "thread_not_found"},
+	} {
+		if _, answer := post(t, url, []byte(c.body)); !strings.Contains(answer, c.says) {
+			t.Errorf("want %s, got %s", c.says, answer)
+		}
+	}
+}

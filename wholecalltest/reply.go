@@ -18,7 +18,7 @@ func (u *Upstream) deliver(ctx context.Context, w http.ResponseWriter, x Exchang
 	case fault.Hangup:
 		panic(http.ErrAbortHandler)
 	case fault.Refuse:
-		provider.Refuse(w, req, d.Failure)
+		provider.Refuse(w, req, d.Refusal(req))
 		return
 	}
 	body := provider.Encode(req, reply)

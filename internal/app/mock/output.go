@@ -77,12 +77,12 @@ func (p *Printer) List() {
 		NotStreamed []string `json:"not_streamed"`
 	}
 	var entries []entry
-	const row = "%-22s %-6s  %-6s  %s\n"
+	const row = "%-23s %-6s  %-6s  %s\n"
 	var text strings.Builder
 	fmt.Fprintf(&text, row, "FAULT", "STREAM", "NOT", "WHAT HAPPENS")
 	for _, f := range fault.All {
-		entries = append(entries, entry{f.Name, f.Explain, f.Lossless, f.Dialects(true), append([]string{}, f.Dialects(false)...)})
-		fmt.Fprintf(&text, row, f.Name, initials(f.Dialects(true)), initials(f.Dialects(false)), f.Explain)
+		entries = append(entries, entry{f.Name, f.Summary(), f.Lossless, f.Dialects(true), append([]string{}, f.Dialects(false)...)})
+		fmt.Fprintf(&text, row, f.Name, initials(f.Dialects(true)), initials(f.Dialects(false)), f.Summary())
 	}
 	p.print(entries, text.String()+"\nThe letters are the dialects that have the fault, streamed and not:\n"+
 		"Chat, Responses, Anthropic, Gemini, Ollama, Bedrock.")
@@ -105,7 +105,7 @@ func nameList() string {
 	for row := range slices.Chunk(fault.All, 4) {
 		var line strings.Builder
 		for _, f := range row {
-			fmt.Fprintf(&line, "  %-21s", f.Name)
+			fmt.Fprintf(&line, "  %-22s", f.Name)
 		}
 		lines = append(lines, strings.TrimRight(line.String(), " "))
 	}
@@ -115,7 +115,7 @@ func nameList() string {
 // Completions lists each fault's name and explanation, with a tab between them.
 func Completions() (all []string) {
 	for _, f := range fault.All {
-		all = append(all, f.Name+"\t"+f.Explain)
+		all = append(all, f.Name+"\t"+f.Summary())
 	}
 	return all
 }

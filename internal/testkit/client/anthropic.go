@@ -72,6 +72,8 @@ func anthropicBody(r Request) object {
 		body["tool_choice"] = object{"type": "tool", "name": r.Choice}
 	case r.Choice != "":
 		body["tool_choice"] = object{"type": map[string]string{"none": "none", "required": "any"}[r.Choice]}
+	case r.Serial:
+		body["tool_choice"] = object{"type": "auto", "disable_parallel_tool_use": true}
 	}
 	if r.Thinking {
 		body["thinking"] = enabledThinking

@@ -46,6 +46,9 @@ func chatBody(r Request) object {
 	if r.namesTool() {
 		body["tool_choice"] = object{"type": "function", "function": object{"name": r.Choice}}
 	}
+	if r.Serial {
+		body["parallel_tool_calls"] = false
+	}
 	if r.Stream {
 		body["stream"], body["stream_options"] = true, object{"include_usage": true}
 	}
@@ -60,9 +63,10 @@ type chatEntry struct {
 }
 
 type chatMessage struct {
-	Role, Content, Reasoning string
-	ReasoningContent         string      `json:"reasoning_content"`
-	ToolCalls                []chatEntry `json:"tool_calls"`
+	Role               *string
+	Content, Reasoning string
+	ReasoningContent   string      `json:"reasoning_content"`
+	ToolCalls          []chatEntry `json:"tool_calls"`
 }
 
 type chatChunk struct {
@@ -153,8 +157,8 @@ func (s *chatReader) chunk(chunk chatChunk) {
 		delta := choice.Delta
 		// OpenRouter says its finish again, role and all, in the chunk that has the usage.
 		again := s.Finished && choice.FinishReason == s.Reason
-		s.require(delta.Role == "" || !s.role || again, "the role is sent twice")
-		s.role = s.role || delta.Role != ""
+		s.require(delta.Role == nil || !s.role || again, "the role is sent twice")
+		s.role = s.role || delta.Role != nil
 		s.require(!s.Finished || delta.Content == "" && len(delta.ToolCalls) == 0, "content follows the finish")
 		s.require(len(delta.ToolCalls) <= 1, "a chunk holds more than one call")
 		s.addChatText(delta)

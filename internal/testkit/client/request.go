@@ -32,6 +32,9 @@ type Request struct {
 	// Choice is "none", "required" or the name of a tool. Ollama has no such setting.
 	Choice string
 
+	// Serial forbids parallel calls, in chat, responses and anthropic.
+	Serial bool
+
 	// Thinking asks for reasoning, signed or encrypted where the dialect has that.
 	Thinking bool
 
@@ -54,9 +57,10 @@ const (
 
 // A Tool is a tool to declare.
 type Tool struct {
-	Name     string
-	Schema   json.RawMessage
-	FreeForm bool // chat and responses only
+	Name      string
+	Schema    json.RawMessage
+	FreeForm  bool   // chat and responses only
+	Namespace string // responses only
 }
 
 // A Step is a turn that the client has read, and what it said back.

@@ -13,6 +13,10 @@ func responsesPath(r Request) string {
 }
 
 func responsesTool(t Tool) object {
+	if namespace := t.Namespace; namespace != "" {
+		t.Namespace = ""
+		return object{"type": "namespace", "name": namespace, "tools": []object{responsesTool(t)}}
+	}
 	if t.FreeForm {
 		return object{"type": "custom", "name": t.Name}
 	}
@@ -66,6 +70,9 @@ func responsesBody(r Request) object {
 	put(body, "tool_choice", r.Choice)
 	if r.namesTool() {
 		body["tool_choice"] = object{"type": "function", "name": r.Choice}
+	}
+	if r.Serial {
+		body["parallel_tool_calls"] = false
 	}
 	if r.Thinking {
 		body["reasoning"], body["include"] = object{"summary": "auto"}, []string{"reasoning.encrypted_content"}
@@ -201,6 +208,12 @@ func (s *responsesReader) itemEvent(kind string, e responsesEvent) {
 	switch {
 	case strings.HasSuffix(kind, ".delta"):
 		b.add(e.Delta)
+	case len(b.content) == 0 && kind == "output_item.done": // some servers send no deltas
+		done := e.Item.block()
+		b.content = done.content
+		s.require(sameItem(b, &done), "a finished item differs from its events")
+		*b, b.closed = done, true
+	case len(b.content) == 0:
 	case kind == "function_call_arguments.done" || kind == "custom_tool_call_input.done":
 		s.require(e.Arguments+e.Input == string(b.content), "a call's deltas and its done event disagree")
 	case kind == "output_text.done":
@@ -219,7 +232,8 @@ func sameItem(a, b *Block) bool {
 }
 
 func (s *responsesReader) compareOutput(output []outputItem) {
-	if !s.Finished || !s.require(len(output) == len(s.Blocks), "the final output does not list the streamed items") {
+	// ChatGPT's backend leaves it empty.
+	if !s.Finished || len(output) == 0 || !s.require(len(output) == len(s.Blocks), "the final output does not list the streamed items") {
 		return
 	}
 	for i, it := range output {

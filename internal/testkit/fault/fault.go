@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"net/http"
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/testkit/provider"
@@ -19,6 +20,12 @@ type Fault struct {
 	// Calls is the number of calls that a turn needs to have this fault.
 	Calls int
 
+	// Needs says what else the request or the turn must have, if a plain call with strings to write is not enough.
+	Needs string
+
+	// Provoked, if set, reports whether a request brings the fault on, whatever the model says to it.
+	Provoked func(*provider.Request) bool
+
 	Delivery Delivery
 
 	scope scope
@@ -31,6 +38,16 @@ type Delivery struct {
 	Mishap  Mishap
 	At      provider.Point
 	Failure provider.Failure // for Refuse and Interrupt
+
+	complaint func(*provider.Request) string // words an HTTP 400 in Failure's place
+}
+
+// Refusal returns the HTTP error that a request gets.
+func (d Delivery) Refusal(req *provider.Request) provider.Failure {
+	if d.complaint != nil {
+		return provider.Failure{Status: http.StatusBadRequest, Message: d.complaint(req)}
+	}
+	return d.Failure
 }
 
 // A Mishap is what happens at a Delivery's point.
@@ -57,12 +74,15 @@ func streamed(dialects ...string) scope { return scope{streamed: dialects} }
 var (
 	everywhere = both(provider.Dialects...)
 	fragments  = streamed(provider.Chat, provider.Responses, provider.Anthropic, provider.Bedrock)
+	// notClaude is where a turn with nothing to show is a fault. Claude's end_turn is a silence that it chose.
+	notClaude = both(provider.Chat, provider.Responses, provider.Gemini, provider.Ollama)
 	// argumentText is where arguments travel as text, and so can be invalid JSON.
 	argumentText = scope{fragments.streamed, []string{provider.Chat, provider.Responses}}
 )
 
 // All lists every fault.
-var All = slices.Concat(deliveryFaults, endingFaults, argumentFaults, framingFaults, modelFaults)
+var All = slices.Concat(deliveryFaults, endingFaults, argumentFaults, framingFaults, modelFaults,
+	leakFaults, slipFaults, habitFaults, turnFaults, wrongCallFaults, refusalFaults)
 
 // Named returns the fault of that name, or nil.
 func Named(name string) *Fault {
@@ -72,6 +92,14 @@ func Named(name string) *Fault {
 		}
 	}
 	return nil
+}
+
+// Summary says in one line what the fault does, and what it needs.
+func (f *Fault) Summary() string {
+	if f.Needs == "" {
+		return f.Explain
+	}
+	return f.Explain + "; needs " + f.Needs
 }
 
 // Dialects lists the dialects that have this fault, streamed or not.
@@ -87,5 +115,5 @@ func (f *Fault) Inject(req *provider.Request, reply *provider.Reply) bool {
 	if !slices.Contains(f.Dialects(req.Stream), req.Dialect) || len(reply.Calls) < f.Calls {
 		return false
 	}
-	return f.edit == nil || f.edit(req, reply)
+	return (f.Provoked == nil || f.Provoked(req)) && (f.edit == nil || f.edit(req, reply))
 }

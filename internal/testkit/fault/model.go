@@ -1,9 +1,7 @@
 package fault
 
 import (
-	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
@@ -14,20 +12,15 @@ var modelFaults = []Fault{
 	{Name: "unknown-tool", Explain: "a call to a tool that was not declared",
 		Calls: 1, scope: everywhere, edit: always(func(r *provider.Reply) { r.Last().Name += "_undeclared" })},
 	{Name: "text-leak", Explain: "the call is spelled out as <tool_call> text",
-		Calls: 1, scope: everywhere, edit: leak},
+		Calls: 1, scope: everywhere, edit: leaks(hermes("tool_call"))},
 }
 
 // breakSchema gives a member the wrong type or, failing that, leaves out a required one.
 func breakSchema(req *provider.Request, r *provider.Reply) bool {
 	c := r.Last()
-	var schema struct {
-		Properties map[string]struct{ Type any }
-		Required   []string
-	}
-	// A property whose schema is a boolean fails to decode, and leaves the others usable.
-	_ = json.Unmarshal(req.Tool(c.Name).Schema, &schema)
+	schema := outlineOf(req, c)
 	wrong := rewrite(c.Args, func(m member) string {
-		switch kind, _ := schema.Properties[m.key].Type.(string); strings.ToLower(kind) {
+		switch schema.typeOf(m.key) {
 		case "":
 			return ""
 		case "string":
@@ -44,19 +37,5 @@ func breakSchema(req *provider.Request, r *provider.Reply) bool {
 		wrong = join(slices.Delete(all, at, at+1))
 	}
 	c.Args, c.Fragments = wrong, r.Split(wrong)
-	return true
-}
-
-func leak(_ *provider.Request, r *provider.Reply) bool {
-	if slices.ContainsFunc(r.Calls, func(c provider.Call) bool { return c.FreeForm }) {
-		return false
-	}
-	for _, c := range r.Calls {
-		if r.Text != "" {
-			r.Text += "\n"
-		}
-		r.Text += "<tool_call>\n" + `{"name":` + provider.Quote(c.Name) + `,"arguments":` + c.Args + "}\n</tool_call>"
-	}
-	r.Calls, r.Finish = nil, provider.Stop
 	return true
 }

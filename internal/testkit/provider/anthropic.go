@@ -33,8 +33,14 @@ type anthropicBody struct {
 	Resumption *struct{ Type, Token string }
 	System     stringOr[[]anthropicBlock]
 	Tools      []json.RawMessage
-	ToolChoice struct{ Type, Name string } `json:"tool_choice"`
-	Messages   []struct {
+	ToolChoice struct {
+		Type, Name string
+		Serial     bool `json:"disable_parallel_tool_use"`
+	} `json:"tool_choice"`
+	Thread *struct {
+		Previous string `json:"previous_message_id"`
+	}
+	Messages []struct {
 		Role    string
 		Content stringOr[[]anthropicBlock]
 	}
@@ -60,6 +66,10 @@ func parseAnthropic(r *Request) error {
 		r.Tools = append(r.Tools, Tool{Name: t.Name, Schema: t.Schema})
 	}
 	r.choose(body.ToolChoice.Type, body.ToolChoice.Name)
+	r.Serial = body.ToolChoice.Serial
+	if body.Thread != nil {
+		r.Store, r.Previous = true, body.Thread.Previous
+	}
 	if body.Resumption != nil {
 		r.Resumable, r.ResumeToken = body.Resumption.Type == "enabled", body.Resumption.Token
 		if !slices.Contains(append(body.Betas, r.Betas()...), resumptionBeta) {

@@ -54,13 +54,31 @@ type Body struct {
 // Encode spells out a reply in the dialect and form that the request asks for.
 func Encode(req *Request, reply *Reply) *Body {
 	b := &Body{ContentType: "application/json", framing: req.framing}
-	if req.Stream {
-		codecs[req.Dialect].stream(b, req, reply)
-		return b
+	switch c := codecs[req.Dialect]; {
+	case reply.Quirk == WebPage:
+		b.ContentType, b.Frames = "text/html; charset=utf-8", []string{loginPage}
+	case reply.Quirk == Streamed && req.framing == jsonArray:
+		b.framing = usual
+		c.stream(b, req, reply)
+	case reply.Quirk == Restarted:
+		c.stream(b, req, reply.falseStart())
+		b.Frames = b.Frames[:b.At(AfterFirstCall)]
+		c.stream(b, req, reply)
+	case req.Stream || reply.Quirk == Streamed:
+		c.stream(b, req, reply)
+	default:
+		b.Atomic, b.Frames = true, []string{c.document(req, reply)}
 	}
-	b.Atomic = true
-	b.Frames = []string{codecs[req.Dialect].document(req, reply)}
 	return b
+}
+
+const loginPage = "<!DOCTYPE html>\n<html><head><title>Sign in</title></head><body><p>Sign in to use this network.</p></body></html>\n"
+
+// falseStart returns a reply's first call alone, under other ids.
+func (r *Reply) falseStart() *Reply {
+	c := r.Calls[0]
+	c.ID, c.ItemID = c.ID+"x", c.ItemID+"x"
+	return &Reply{ID: r.ID + "x", Calls: []Call{c}, Finish: ToolCalls, Fragment: r.Fragment}
 }
 
 // At returns the number of frames before a point. A reply without calls has

@@ -24,6 +24,7 @@ type geminiPart struct {
 type geminiFunction struct {
 	Name                             string
 	Parameters, ParametersJSONSchema json.RawMessage
+	SnakeCase                        json.RawMessage `json:"parameters_json_schema"`
 }
 
 func parseGemini(r *Request) error {
@@ -57,10 +58,8 @@ func parseGemini(r *Request) error {
 	r.Cap, r.Thinks = body.GenerationConfig.MaxOutputTokens, thinking.IncludeThoughts || thinking.SnakeCase
 	for _, t := range body.Tools {
 		for _, f := range slices.Concat(t.FunctionDeclarations, t.SnakeCase) {
-			if f.Parameters == nil {
-				f.Parameters = f.ParametersJSONSchema
-			}
-			r.Tools = append(r.Tools, Tool{Name: f.Name, Schema: f.Parameters})
+			schema := slices.Concat(f.Parameters, f.ParametersJSONSchema, f.SnakeCase)
+			r.Tools = append(r.Tools, Tool{Name: f.Name, Schema: schema, OpenAPI: f.Parameters != nil})
 		}
 	}
 	choice := body.ToolConfig.FunctionCallingConfig
@@ -140,7 +139,7 @@ func geminiDocument(req *Request, reply *Reply) string {
 	if reply.Reasoning != "" {
 		parts = append(parts, geminiThought(reply.Reasoning))
 	}
-	if reply.Text != "" {
+	if reply.Text != "" || reply.Finish == Stop && len(reply.Calls) == 0 {
 		parts = append(parts, geminiText(reply.Text, textSignature(reply)))
 	}
 	for i := range reply.Calls {

@@ -23,7 +23,7 @@ func (r *Request) declare(tools []openAITool, namespace string) {
 		case t.Type == "namespace":
 			r.declare(t.Tools, t.Name)
 		case inner.Name != "":
-			r.Tools = append(r.Tools, Tool{inner.Name, namespace, inner.Parameters, t.Type == "custom"})
+			r.Tools = append(r.Tools, Tool{Name: inner.Name, Namespace: namespace, Schema: inner.Parameters, FreeForm: t.Type == "custom"})
 		}
 	}
 }

@@ -104,6 +104,12 @@ const (
 	FinishMultiple
 	NoTerminator
 	NoFinish
+	RoleEmpty
+	Restated    // Chat: after its fragments, a call comes again in one piece
+	UnknownItem // Responses: the last call comes first, as an item of a new type
+	Restarted   // the stream begins again after its first call
+	Streamed    // a stream, though none was asked for
+	WebPage     // a login page in place of the reply
 )
 
 // A Failure is an error that a provider reports.

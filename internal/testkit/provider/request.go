@@ -36,6 +36,7 @@ type Request struct {
 
 	NoCalls  bool     // tool_choice forbids calls
 	MustCall bool     // tool_choice demands one
+	Serial   bool     // it forbids parallel calls
 	Allowed  []string // the only tools that tool_choice permits
 
 	Thinks bool // it asks for reasoning
@@ -48,9 +49,9 @@ type Request struct {
 	Resumable   bool   // Anthropic: the turn may be paused at its cap
 	ResumeToken string // Anthropic: the paused turn to go on with
 
-	Store      bool   // Responses: keep the response
+	Store      bool   // keep the response: a stored one, or a part of an Anthropic thread
 	Background bool   // Responses: it runs on without its client
-	Previous   string // Responses: previous_response_id
+	Previous   string // the id of the kept response that this one follows
 
 	Path   string
 	Header http.Header
@@ -71,6 +72,7 @@ type Tool struct {
 	Namespace string
 	Schema    json.RawMessage
 	FreeForm  bool
+	OpenAPI   bool // Gemini: the schema is in parameters, which has few keywords
 }
 
 // Tool returns the declared tool of that name, or the zero Tool.
@@ -108,9 +110,10 @@ type Item struct {
 	FreeForm  bool
 	IsError   bool
 
-	Place  Place
-	Opens  bool // it begins a message that may not come between a call and its result
-	Stored bool // Responses: it comes from the provider's own store
+	Place    Place
+	Opens    bool // it begins a message that may not come between a call and its result
+	Reasoned bool // Chat: its message has reasoning_content
+	Stored   bool // it comes from the provider's own store
 }
 
 // A Place is the index of a message or input item, and of a block in it.

@@ -23,6 +23,7 @@ func parseResponses(r *Request) error {
 		Stream     bool
 		Store      *bool
 		Background bool
+		Parallel   *bool `json:"parallel_tool_calls"`
 		Reasoning  *struct{ Effort string }
 		Include    []string
 		Cap        int    `json:"max_output_tokens"`
@@ -38,6 +39,7 @@ func parseResponses(r *Request) error {
 	r.Store, r.Background = body.Store == nil || *body.Store, body.Background
 	r.Thinks = body.Reasoning != nil && body.Reasoning.Effort != "none"
 	r.wantsEncrypted = slices.Contains(body.Include, "reasoning.encrypted_content")
+	r.Serial = body.Parallel != nil && !*body.Parallel
 	r.declare(body.Tools, "")
 	r.chooseOpenAI(body.ToolChoice)
 	if body.Input.isText {

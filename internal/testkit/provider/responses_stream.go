@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"fmt"
+	"strings"
 )
 
 type responsesStream struct {
@@ -35,6 +36,12 @@ func streamResponses(b *Body, req *Request, reply *Reply) {
 	}
 	if reply.Text != "" {
 		s.message()
+	}
+	if reply.Quirk == UnknownItem {
+		item := strings.Replace(callItem(reply.Last(), "completed", reply.Last().Args), `"type":"function_call"`, `"type":"workflow_call"`, 1)
+		s.open(reply.Last().ItemID, item)
+		s.close(item)
+		s.called()
 	}
 	for i := range reply.Calls {
 		s.call(&reply.Calls[i])

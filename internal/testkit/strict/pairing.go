@@ -41,6 +41,16 @@ func refusal(format string, args ...any) provider.Failure {
 	return provider.Failure{Status: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
 }
 
+func withCode(code string, f provider.Failure) provider.Failure {
+	f.Code = code
+	return f
+}
+
+func withDetail(code string, f provider.Failure) provider.Failure {
+	f.Detail = code
+	return f
+}
+
 func checkPairs(req *provider.Request) error {
 	var open []provider.Item // calls that have no result yet
 	answering := false

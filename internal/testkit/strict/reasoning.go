@@ -59,8 +59,3 @@ func itemType(it provider.Item) string {
 	}
 	return "function_call"
 }
-
-func withCode(code string, f provider.Failure) provider.Failure {
-	f.Code = code
-	return f
-}

@@ -58,7 +58,5 @@ func fields(req *provider.Request) map[string]string {
 
 // ResumptionError returns one of Anthropic's refusals to resume.
 func ResumptionError(code, message string) error {
-	f := refusal("%s", message)
-	f.Detail = code
-	return f
+	return withDetail(code, refusal("%s", message))
 }

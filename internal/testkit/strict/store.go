@@ -1,7 +1,9 @@
 package strict
 
 import (
+	"encoding/json"
 	"slices"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -11,16 +13,25 @@ import (
 // storedResponses is how many responses a Store keeps.
 const storedResponses = 4096
 
-// A Store remembers the latest stored Responses turns and their items.
+// A Store remembers the latest stored Responses turns and their items, and the latest turns of Anthropic threads.
 type Store struct {
-	conversations *lru.Cache[string, []provider.Item]
+	conversations *lru.Cache[string, *conversation]
 	items         *lru.Cache[string, provider.Item]
+}
+
+type conversation struct {
+	history []provider.Item
+
+	// A thread keeps its system prompt and tools too, and each of its turns can be continued once.
+	preamble  []json.RawMessage
+	tools     []provider.Tool
+	continued atomic.Bool
 }
 
 // NewStore returns an empty Store.
 func NewStore() *Store {
 	// New fails only for a size below 1.
-	conversations, _ := lru.New[string, []provider.Item](storedResponses)
+	conversations, _ := lru.New[string, *conversation](storedResponses)
 	items, _ := lru.New[string, provider.Item](4 * storedResponses)
 	return &Store{conversations, items}
 }
@@ -29,7 +40,7 @@ func NewStore() *Store {
 func Items(reply *provider.Reply) []provider.Item {
 	var items []provider.Item
 	if reply.ReasoningID != "" {
-		items = append(items, provider.Item{Kind: provider.Reasoning, ItemID: reply.ReasoningID, Signature: reply.Signature})
+		items = append(items, provider.Item{Kind: provider.Reasoning, ItemID: reply.ReasoningID, Text: reply.Reasoning, Signature: reply.Signature})
 	}
 	if reply.Text != "" {
 		items = append(items, provider.Item{Kind: provider.Text, ItemID: reply.MessageID, Text: reply.Text})
@@ -44,7 +55,10 @@ func Items(reply *provider.Reply) []provider.Item {
 
 // Remember stores a response's output after the conversation that led to it.
 func (s *Store) Remember(req *provider.Request, id string, output []provider.Item) {
-	s.conversations.Add(id, slices.Concat(req.History, output))
+	s.conversations.Add(id, &conversation{history: slices.Concat(req.History, output), preamble: req.Preamble, tools: req.Tools})
+	if earlier, ok := s.conversations.Peek(req.Previous); ok {
+		earlier.continued.Store(true)
+	}
 	for _, it := range output {
 		s.items.Add(it.ItemID, it)
 	}
@@ -62,12 +76,20 @@ func (s *Store) Resolve(req *provider.Request) error {
 		}
 		req.History[i] = stored
 	}
-	if req.Previous != "" {
-		earlier, ok := s.conversations.Get(req.Previous)
-		if !ok {
-			return withCode("previous_response_not_found", refusal("Previous response with id '%s' not found.", req.Previous))
-		}
-		req.History = slices.Concat(earlier, req.History)
+	if req.Previous == "" {
+		return nil
 	}
+	earlier, ok := s.conversations.Get(req.Previous)
+	switch thread := req.Dialect == provider.Anthropic; {
+	case !ok && thread:
+		return withDetail("thread_not_found", refusal("thread.previous_message_id: No thread holds the message %s.", req.Previous))
+	case !ok:
+		return withCode("previous_response_not_found", refusal("Previous response with id '%s' not found.", req.Previous))
+	case thread && earlier.continued.Load():
+		return withDetail("thread_already_continued", refusal("thread.previous_message_id: The thread has gone on from %s already.", req.Previous))
+	case thread:
+		req.Preamble, req.Tools = earlier.preamble, earlier.tools
+	}
+	req.History = slices.Concat(earlier.history, req.History)
 	return nil
 }

@@ -25,25 +25,36 @@ func waived(signature string) bool {
 }
 
 func checkThoughtSignatures(req *provider.Request) error {
-	var missing error // counts only until the user speaks again
-	first := true
 	for _, it := range req.History {
 		if _, ours := unseal(it.Signature); it.Signature != "" && !ours && !waived(it.Signature) {
 			return refusal("Corrupted thought signature.")
 		}
+	}
+	for _, call := range UnsignedSteps(req) {
+		if signedCall.MatchString(call.ID) {
+			return MissingThoughtSignature(call)
+		}
+	}
+	return nil
+}
+
+// UnsignedSteps lists the first call of each step since the user last spoke, if it has no signature.
+func UnsignedSteps(req *provider.Request) (calls []provider.Item) {
+	first := true
+	for _, it := range req.History {
 		switch it.Kind {
 		case provider.User:
-			first, missing = true, nil
+			first, calls = true, nil
 		case provider.Result:
 			first = true
 		case provider.Called:
-			if first && it.Signature == "" && signedCall.MatchString(it.ID) {
-				missing = MissingThoughtSignature(it)
+			if first && it.Signature == "" {
+				calls = append(calls, it)
 			}
 			first = false
 		}
 	}
-	return missing
+	return calls
 }
 
 // MissingThoughtSignature returns Gemini's refusal of a call that has none.
