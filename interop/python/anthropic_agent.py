@@ -1,0 +1,25 @@
+"""Gives each argument to Claude as a task, with Anthropic's tool runner."""
+
+import sys
+
+from anthropic import Anthropic, beta_tool
+
+
+@beta_tool
+def write_file(path: str, content: str) -> str:
+    """Write a file."""
+    print(f"write {path}: {content}")
+    return "written"
+
+
+client = Anthropic()  # reads ANTHROPIC_BASE_URL
+for task in sys.argv[1:]:
+    runner = client.beta.messages.tool_runner(
+        model="claude-sonnet-5-5",
+        max_tokens=4096,
+        thinking={"type": "adaptive"},
+        tools=[write_file],
+        messages=[{"role": "user", "content": task}],
+        stream=True,
+    )
+    print("".join(block.text for block in runner.until_done().content if block.type == "text"))
