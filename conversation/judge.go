@@ -137,10 +137,10 @@ func judgeArgs(text []byte, tool checkedTool) *Failure {
 	if len(v.Faults) == 0 {
 		return nil
 	}
-	switch f := v.Faults[0]; {
-	case f.Kind == core.ParameterSwallowed || f.Kind == core.TokenEndsValue:
+	switch f := v.Faults[0]; f.Kind {
+	case core.ParameterSwallowed, core.TokenEndsValue:
 		return &Failure{Kind: "malformed", Detail: f.Detail}
-	case f.Kind == core.SchemaUnchecked:
+	case core.SchemaUnchecked:
 		return &Failure{Kind: "schema", Detail: "the arguments could not be checked: " + f.Detail}
 	default:
 		return &Failure{Kind: "schema", Detail: f.Detail}

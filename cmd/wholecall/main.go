@@ -33,7 +33,7 @@ func execute(ctx context.Context, args []string) int {
 	})
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		newDemoCommand(), newRunCommand(), newServeCommand(), newConfigCommand(),
+		newDemoCommand(), newRunCommand(), newServeCommand(), newSetupCommand(), newConfigCommand(),
 		newTurnsCommand(), newShowCommand(), newStatsCommand(), newAuditCommand(),
 		newCheckCommand(), newHealCommand(), newMockCommand(), newVersionCommand(),
 	)

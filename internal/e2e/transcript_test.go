@@ -66,6 +66,16 @@ func (p *play) next(tr *transcript.Transcript, r *http.Request) transcript.Reply
 type transcriptPolicy struct {
 	wholecall.Policy
 	EOFIsClean bool
+	Fallback   bool // there is a second upstream, which plays the same replies
+}
+
+func (p transcriptPolicy) fallbacks(t *testing.T, address string) []wholecall.Upstream {
+	if !p.Fallback {
+		return nil
+	}
+	up := upstreamAt(t, address)
+	up.Name = "fallback"
+	return []wholecall.Upstream{up}
 }
 
 func policyOf(t *testing.T, tr *transcript.Transcript) (p transcriptPolicy) {
@@ -96,7 +106,7 @@ func playOverSockets(t *testing.T, tr *transcript.Transcript) *play {
 	t.Cleanup(upstream.Close)
 	up := upstreamAt(t, upstream.URL)
 	up.EOFIsClean = policy.EOFIsClean
-	g := startProxy(t, wholecall.Route{Upstreams: []wholecall.Upstream{up}, Policy: policy.Policy})
+	g := startProxy(t, wholecall.Route{Upstreams: append([]wholecall.Upstream{up}, policy.fallbacks(t, upstream.URL)...), Policy: policy.Policy})
 	p.reply = post(t, g.client, g.url, tr)
 	p.report = <-g.reports
 	return p
@@ -113,7 +123,7 @@ func playInMemory(t *testing.T, tr *transcript.Transcript, slice func(io.Reader)
 		}
 		return &http.Response{StatusCode: reply.Status, Header: reply.Header.Clone(), Body: io.NopCloser(body)}, nil
 	})
-	g := startTransport(&wholecall.Transport{Base: base, Policy: policy.Policy, EOFIsClean: policy.EOFIsClean}, "http://upstream.test")
+	g := startTransport(&wholecall.Transport{Base: base, Policy: policy.Policy, EOFIsClean: policy.EOFIsClean, Fallbacks: policy.fallbacks(t, "http://upstream.test")}, "http://upstream.test")
 	p.reply = post(t, g.client, g.url, tr)
 	p.report = <-g.reports
 	return p
@@ -176,7 +186,7 @@ func (p *play) mismatch(tr *transcript.Transcript, want transcript.Line) string 
 	}
 	words := map[string]string{
 		"outcome": string(p.report.Outcome), "faults": strings.Join(p.report.FaultKinds(), " "), "requests": strings.Join(requests, " "),
-		"status": strconv.Itoa(p.reply.Status), "finish": p.reply.Reason, "ids": strings.Join(ids, " "),
+		"upstream": p.report.Upstream, "status": strconv.Itoa(p.reply.Status), "finish": p.reply.Reason, "ids": strings.Join(ids, " "),
 	}
 	if got, ok := words[want.Word]; ok {
 		return problemIf(got != want.Rest, "got %q", got)

@@ -18,6 +18,9 @@ func (r *Reader) take(e *core.Event) {
 	}
 	r.heard, r.reply.Binding = true, max(r.reply.Binding, e.Binding)
 	r.reply.Output += len(e.Text)
+	if e.Kind != core.Idle {
+		r.progress++
+	}
 	tell := true
 	switch e.Kind {
 	case core.CallPart:

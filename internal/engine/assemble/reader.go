@@ -32,13 +32,14 @@ type Reader struct {
 	limits      core.Limits
 	contentType string
 
-	decoder core.Decoder
-	emit    func(*core.Event)
-	buffer  []byte // the start of a frame that is not yet whole
-	blank   int    // how much of that is white space, until the body has started
-	started bool
-	done    bool
-	heard   bool // there has been an event
+	decoder  core.Decoder
+	emit     func(*core.Event)
+	buffer   []byte // the start of a frame that is not yet whole
+	blank    int    // how much of that is white space, until the body has started
+	started  bool
+	done     bool
+	heard    bool // there has been an event
+	progress int
 
 	reply core.Reply
 	calls sorter
@@ -58,6 +59,9 @@ func NewReader(d core.Dialect, r *core.Request, limits core.Limits, contentType 
 func (r *Reader) Feed(data []byte) (done bool) {
 	if !r.started && !r.done {
 		data = r.start(data, false)
+	}
+	if r.decoder != nil && !r.decoder.Streams() { // white space keeps a document alive
+		r.progress += len(rawjson.TrimSpace(data))
 	}
 	for len(r.buffer) > 0 && len(data) > 0 && !r.done {
 		step := min(len(data), max(len(r.buffer), 256))
@@ -196,6 +200,9 @@ func (r *Reader) GoOn() {
 
 // Output returns how many bytes the model has written.
 func (r *Reader) Output() int { return r.reply.Output }
+
+// Progress returns a number that grows with everything but keep-alives.
+func (r *Reader) Progress() int { return r.progress }
 
 // Held returns how many bytes are held back.
 func (r *Reader) Held() int {

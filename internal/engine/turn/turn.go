@@ -204,6 +204,14 @@ func (t *Turn) Footprint() int {
 	return n
 }
 
+// Progress returns a number that changes whenever the response that is being read brings more than keep-alives.
+func (t *Turn) Progress() int {
+	if t.current == nil {
+		return 0
+	}
+	return t.current.reader.Progress()
+}
+
 // A HeldCall is a call that is being held.
 type HeldCall = assemble.HeldCall
 

@@ -114,7 +114,7 @@ func Turn(r *wholecall.Report) Result {
 // deliversNothing reports whether the outcome rules out any call. Under hold none, bytes go out whatever follows them.
 func (a *auditor) deliversNothing() bool {
 	held := a.Wire == nil && a.Status/100 != 2 || a.Wire != nil && a.Wire.Hold != wholecall.HoldNone
-	return a.Outcome == wholecall.Refused || held && (a.Outcome == wholecall.Failed || a.Outcome == wholecall.Abandoned)
+	return a.Outcome == wholecall.Refused || held && a.Outcome == wholecall.Failed
 }
 
 // isCurrent reports whether the turn was judged by today's rules, so that its faults and outcome must be today's too.

@@ -172,7 +172,7 @@ func (a *auditor) unspoiled(v *inspect.Result) wholecall.Outcome {
 }
 
 func (a *auditor) expect(outcome wholecall.Outcome) {
-	if a.Outcome != outcome && a.isCurrent() {
+	if a.Outcome != outcome && a.isCurrent() && (a.Outcome != wholecall.Abandoned || a.Status != wholecall.StatusClientGone) {
 		a.find(WrongOutcome, "the turn is recorded as %s, but its bytes make it %s", a.Outcome, outcome)
 	}
 }
