@@ -11,9 +11,11 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
-	"github.com/wholecall/wholecall/internal/dialect/awsframe"
+	"github.com/wholecall/wholecall/internal/dialect/aws"
+	"github.com/wholecall/wholecall/internal/dialect/blocks"
+	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // Dialect implements [core.Dialect].
@@ -32,7 +34,7 @@ func vertexCall(path string) (model, method string) {
 }
 
 func onBedrock(path string) bool {
-	_, action := awsframe.SplitPath(path)
+	_, action := aws.SplitPath(path)
 	return action == "invoke" || action == "invoke-with-response-stream"
 }
 
@@ -44,16 +46,16 @@ func (Dialect) Match(path string) bool {
 	return strings.HasSuffix(path, "/messages") || onBedrock(path)
 }
 
-// startEvent matches the name as an event's name or type, and not as something that a model said.
-var startEvent = regexp.MustCompile(`(?:(?:^|[\r\n])event: ?|[{,]\s*"type"\s*:\s*")(?:message|content_block)_start\b`)
+// startPattern matches the name as an event's name or type, and not as something that a model said.
+var startPattern = regexp.MustCompile(`(?:(?:^|[\r\n])event: ?|[{,]\s*"type"\s*:\s*")(?:message|content_block)_start\b`)
 
 // Recognize implements [core.Dialect].
 func (Dialect) Recognize(head []byte) bool {
 	switch {
-	case awsframe.IsStream(head):
-		return awsframe.HasEvent(head, "chunk")
-	case sse.IsStream("", head):
-		return startEvent.Match(head)
+	case frame.IsAWS(head):
+		return frame.HasAWSEvent(head, "chunk")
+	case frame.IsSSE("", head):
+		return startPattern.Match(head)
 	}
 	if doc, ok := rawjson.ParseObject(head); ok {
 		return doc.Get("type").Is("message") && doc.Get("content").IsArray() && doc.Get("stop_reason") != nil
@@ -68,7 +70,7 @@ func (Dialect) Retarget(path string, body []byte, model string) (string, []byte)
 		return before + vertexModels + url.PathEscape(model) + ":" + method, body
 	}
 	if onBedrock(path) {
-		return awsframe.WithModel(path, model), body
+		return aws.WithModel(path, model), body
 	}
 	return path, rawjson.Value(body).With("model", model)
 }
@@ -84,25 +86,24 @@ func (Dialect) Authorize(h http.Header, path, key string) {
 
 // NewDecoder implements [core.Dialect].
 func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core.Decoder {
-	d := &decoder{request: r}
-	switch {
-	case awsframe.IsStream(head) || len(head) == 0 && contentType == awsframe.ContentType:
-		d.framing = new(bedrockFraming)
-	case sse.IsStream(contentType, head):
-		d.framing = new(sseFraming)
+	d := new(decoder)
+	d.Request, d.IndexKey, d.Framing = r, grammar.IndexKey, frame.SSEOrDocument(contentType, head)
+	if frame.IsAWS(head) || len(head) == 0 && contentType == frame.AWSType {
+		d.Framing = new(chunks)
 	}
 	return d
 }
 
 // NewEncoder implements [core.Dialect].
 func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
-	switch {
-	case !streamed:
-		return &documentEncoder{request: r}
-	case onBedrock(r.Path):
-		return &streamEncoder{request: r, framing: new(bedrockFraming)}
+	if !streamed {
+		return &blocks.Document{Spelling: &spelling, Fill: fill(r)}
 	}
-	return &streamEncoder{request: r, framing: new(sseFraming)}
+	stream := &streamEncoder{Writer: blocks.Writer{Framing: streamFraming(r.Path), Grammar: &grammar, Request: r}}
+	if gather.Unasked(r, streamed) {
+		return gather.Encoder(stream, streamFraming(r.Path), fold)
+	}
+	return stream
 }
 
 // ReadError implements [core.Dialect].
@@ -110,17 +111,19 @@ func (Dialect) ReadError(status int, body []byte) core.Ending { return apierr.Re
 
 // ErrorBody implements [core.Dialect]. It repeats the message at the top, where AWS's SDKs look for it.
 func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte {
-	return errorObject(f, "api_error").With("message", f.Message)
+	body := errorObject(f, "api_error")
+	return body.With("message", body.Get("message").Or(rawjson.String(f.Message)))
 }
 
+// errorObject returns the provider's error with all its fields, and with those that the SDKs need where it lacks them.
 func errorObject(f core.Failure, retryType string) rawjson.Value {
-	inner := rawjson.Value(f.Provider).Get("error")
-	switch {
-	case inner.IsObject():
-	case f.Retry:
-		inner = rawjson.Object("type", retryType, "message", f.Message)
-	default:
-		inner = rawjson.Object("type", "invalid_request_error", "message", f.Message)
+	kind := "invalid_request_error"
+	if f.Retry {
+		kind = retryType
 	}
-	return rawjson.Object("type", "error", "error", inner)
+	body := rawjson.Value(f.Provider)
+	if !body.Get("type").IsString() {
+		body = body.With("type", "error")
+	}
+	return body.With("error", body.Get("error").Or(rawjson.Object("type", kind, "message", f.Message)))
 }

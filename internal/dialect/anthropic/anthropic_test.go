@@ -5,10 +5,9 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/dialect/awsframe"
 	"github.com/wholecall/wholecall/internal/e2e/replay"
 	"github.com/wholecall/wholecall/internal/engine/turn"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 func setup(t testing.TB, stream string) turn.Setup {
@@ -20,10 +19,10 @@ func TestRecognizeIgnoresWhatAModelSays(t *testing.T) {
 	for stream, want := range map[string]bool{
 		"event: message_start\ndata: {\"ty":                                            true,
 		`data: {"type": "content_block_start","index":0}` + "\n\n":                     true,
-		string(awsframe.Append(nil, "chunk", []byte(`{"bytes":"e30="}`))):              true,
+		string(frame.AppendAWS(nil, "chunk", []byte(`{"bytes":"e30="}`))):              true,
 		`data: {"choices":[{"delta":{"content":"message_start"}}]}` + "\n\n":           false,
 		`data: {"choices":[{"delta":{"content":"\nevent: message_start"}}]}` + "\n\n":  false,
-		string(awsframe.Append(nil, blockDelta, []byte(`{"delta":{"text":"bytes"}}`))): false,
+		string(frame.AppendAWS(nil, blockDelta, []byte(`{"delta":{"text":"bytes"}}`))): false,
 	} {
 		if got := (Dialect{}).Recognize([]byte(stream)); got != want {
 			t.Errorf("got %v for %q", got, stream)
@@ -37,7 +36,7 @@ func FuzzStream(f *testing.F) {
 			return true
 		}
 		for len(sent) > 0 {
-			n := new(sse.Splitter).Split(sent)
+			n := new(frame.SSE).Split(sent)
 			if n == 0 {
 				return len(bytes.TrimSpace(sent)) == 0
 			}

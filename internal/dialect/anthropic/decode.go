@@ -1,12 +1,15 @@
 package anthropic
 
 import (
-	"slices"
+	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
-	"github.com/wholecall/wholecall/internal/dialect/stencil"
+	"github.com/wholecall/wholecall/internal/dialect/aws"
+	"github.com/wholecall/wholecall/internal/dialect/blocks"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // The names of events, which are also their Labels.
@@ -17,247 +20,216 @@ const (
 	blockStop    = "content_block_stop"
 	messageDelta = "message_delta"
 	messageStop  = "message_stop"
-
-	labelDocument = "document"
 )
 
-// maxOpenBlocks is far above the one that the protocol allows.
-const maxOpenBlocks = 1024
+// eventUnnamed is an event that lacks its name or its type. Some SDKs go by the one, and some by the other.
+const eventUnnamed core.FaultKind = "event-unnamed"
+
+const notJSON = "an event is not valid JSON"
 
 type decoder struct {
-	request *core.Request
-	framing framing // nil for a document
-	stencil stencil.Stencil
+	blocks.Reader
+	pause pause
 
-	started bool
-	blocks  map[int]core.Kind // the open ones: Text, Reasoning, Part or Content
-	seen    int               // blocks in all
-	calls   bool
+	// readsOn is set behind a gateway, which may add Chat's [DONE] after message_stop.
+	// Other streams are not waited for, in case the connection is left open.
+	readsOn bool
 
-	end      core.Ending
-	finish   core.Event // the message_delta with the gravest reason
-	finished bool       // no block has followed it
-	stopped  bool
-	failure  *core.Ending
-
-	event core.Event // reused for each event
-	text  []byte
+	text []byte // reused for each delta
 }
 
-func (d *decoder) Streams() bool { return d.framing != nil }
-
-func (d *decoder) Split(data []byte) int {
-	if d.framing == nil {
-		return 0
-	}
-	return d.framing.Split(data)
+// An event is a frame's members, and the core.Event that is being made of them.
+type event struct {
+	core.Event
+	kind, body           rawjson.Value
+	incomplete, replayed bool
+	more                 bool // it has members that are not known
 }
 
-func (d *decoder) send(emit func(*core.Event), e core.Event) {
-	d.event = e
-	emit(&d.event)
-}
-
-func (d *decoder) Decode(frame []byte, emit func(*core.Event)) bool {
-	if d.stencil.Replay(frame, emit) {
+func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
+	if e := d.Match(raw); e != nil {
+		emit(e)
 		return false
 	}
-	data, sound, failure := d.framing.read(frame)
-	if d.failure = failure; failure != nil {
+	d.Emit = emit
+	f, err := d.Open(raw)
+	_, onAWS := d.Framing.(*chunks)
+	switch {
+	case d.Terminated:
+		return d.afterStop(f, err)
+	case err != nil:
+		d.Unreadable(err.Error())
+	case f.Kind == frame.Failure && onAWS:
+		d.Fail(aws.ReadException(f))
+	case f.Kind == frame.Failure:
+		d.Fail(apierr.Read(f.Data))
+	case f.Kind == frame.Object:
+		d.dispatch(d.read(f))
+	case buildsMessage(f.Name): // skipping it could leave a call that parses
+		d.Unreadable(notJSON)
+	case f.Kind == frame.Terminator && d.Finished():
+		d.Send(core.Event{Kind: core.Tail, Raw: raw})
+		return true
+	case onAWS:
+		d.other(core.Event{Raw: raw})
+	default:
+		d.Send(core.Event{Kind: core.Idle, Raw: raw})
+	}
+	return d.Failure != nil || d.Terminated && !d.readsOn
+}
+
+// afterStop passes on what follows the message, unless it would change that.
+func (d *decoder) afterStop(f frame.Frame, err error) (done bool) {
+	kind := f.Data.Get("type").Text()
+	if err != nil || f.Kind == frame.Failure || buildsMessage(kind) || kind == messageStop {
 		return true
 	}
-	if data == nil {
-		d.send(emit, core.Event{Kind: core.Idle, Raw: frame})
-		return false
-	}
+	d.Send(core.Event{Kind: core.Tail, Raw: f.Raw})
+	return f.Kind == frame.Terminator
+}
 
-	e := core.Event{Index: core.NoIndex, Data: data}
-	if sound {
-		e.Raw = frame
+func buildsMessage(name string) bool {
+	switch name {
+	case blockDelta, blockStart, blockStop, messageStart, messageDelta:
+		return true
 	}
-	var kind, body rawjson.Value
-	for key, v := range data.Members() {
+	return false
+}
+
+func (d *decoder) read(f frame.Frame) event {
+	e := event{Event: core.Event{Index: core.NoIndex, Data: f.Data, Raw: f.Raw}}
+	for key, v := range f.Data.Members() {
 		switch string(key) {
 		case "type":
-			kind = v
+			e.kind = v
 		case "index":
 			e.Index = v.IntOr(core.NoIndex)
 		case "delta", "content_block", "message":
-			body = v
+			e.body = v
+		case "incomplete":
+			e.incomplete = v.True()
+		case "replayed":
+			e.replayed = v.True()
 		case "error":
-			if v.Present() {
-				d.failure = new(apierr.Read(data))
-				return true
+			if !decoding.Hollow(v) {
+				d.Fail(apierr.Read(f.Data))
 			}
+		default:
+			e.more = true
 		}
 	}
-	d.dispatch(e, kind.Bytes(), body, emit)
-	return d.stopped || d.failure != nil
+	switch {
+	case e.kind == nil && (buildsMessage(f.Name) || f.Name == messageStop):
+		e.kind = rawjson.String(f.Name)
+		e.Raw, e.Data = nil, f.Data.With("type", e.kind)
+		d.Mended.Add(eventUnnamed)
+	case f.Name == "" && (buildsMessage(e.kind.Text()) || e.kind.Is(messageStop)):
+		e.Raw = nil
+		d.Mended.Add(eventUnnamed)
+	}
+	return e
 }
 
-func (d *decoder) dispatch(e core.Event, kind []byte, body rawjson.Value, emit func(*core.Event)) {
-	switch string(kind) {
-	case blockDelta:
-		d.delta(e, body, emit)
-	case blockStart:
-		d.start(e, body, emit)
-	case blockStop:
-		d.stop(e, emit)
-	case messageStart:
-		d.open(e, body, emit)
-	case messageDelta:
-		d.messageDelta(e, body, emit)
-	case messageStop:
-		e.Kind, e.Label, d.stopped = core.Tail, messageStop, true
-		d.send(emit, e)
-	case "ping":
-		e.Kind, e.Label = core.Idle, "ping"
-		d.send(emit, e)
-	default:
-		e.Kind, e.Label = core.Other, string(kind)
-		d.send(emit, e)
+func (d *decoder) dispatch(e event) {
+	if d.Failure != nil {
+		return
 	}
+	switch string(e.kind.Bytes()) {
+	case blockDelta:
+		d.delta(d.renumber(e))
+	case blockStart:
+		d.start(d.renumber(e))
+	case blockStop:
+		d.stop(d.renumber(e))
+	case messageStart:
+		d.open(e.Event, e.body)
+	case messageDelta:
+		d.messageDelta(e.Event, e.body)
+	case messageStop:
+		e.Kind, e.Label, d.Terminated = core.Tail, messageStop, true
+		d.Send(e.Event)
+	case "error":
+		d.Fail(apierr.Read(e.Data))
+	case "ping":
+		e.Kind = core.Idle
+		d.Send(e.Event)
+	default:
+		d.other(e.Event)
+	}
+}
+
+// other passes on an event that builds no block, in its place before or after the stop reason.
+func (d *decoder) other(e core.Event) {
+	e.Kind = core.Other
+	if d.Finished() {
+		e.Kind = core.Tail
+	}
+	d.Send(e)
 }
 
 // open reads message_start. A server that resumes code it was running puts whole blocks in it.
-func (d *decoder) open(e core.Event, message rawjson.Value, emit func(*core.Event)) {
-	if d.started && d.seen > 0 {
-		d.failure = &core.Ending{Reason: "the stream started over"}
+func (d *decoder) open(e core.Event, message rawjson.Value) {
+	if d.Opened && d.Count > 0 && !d.pause.awaited {
+		d.StartedOver()
 		return
 	}
-	d.started = true
+	_, isSSE := d.Framing.(*frame.SSE)
+	d.Opened, d.readsOn = true, isSSE && strings.Contains(message.Get("model").Text(), "/")
 	d.readUsage(message.Get("usage"))
 	e.Kind, e.Label = core.Opening, messageStart
-	e.Signed = d.request.Stored // the next request names this id
+	if d.Request.Stored {
+		e.Binding = core.BindOpaque // the next request names this id
+	}
 	content := message.Get("content")
 	if content.Blank() {
-		d.send(emit, e)
+		d.Send(e)
 		return
 	}
 	e.Raw, e.Data = nil, rawjson.Value(e.Data).With("message", message.With("content", rawjson.Array()).With("stop_reason", nil))
-	d.send(emit, e)
+	d.Send(e)
 	for i, block := range content.Elements() {
-		d.start(core.Event{Index: i, Data: rawjson.Object("type", blockStart, "index", i, "content_block", block)}, block, emit)
-		d.stop(core.Event{Index: i, Data: rawjson.Object("type", blockStop, "index", i)}, emit)
+		d.dispatch(d.read(frame.Frame{Name: blockStart, Data: startEvent(i, block)}))
+		d.dispatch(d.read(frame.Frame{Name: blockStop, Data: grammar.Stop.Data.With("index", i)}))
 	}
-	d.end.Reason, d.finished = message.Get("stop_reason").Text(), true
+	if reason := message.Get("stop_reason").Text(); reason != "" {
+		d.Finish(reason)
+	}
 }
 
-func (d *decoder) start(e core.Event, block rawjson.Value, emit func(*core.Event)) {
-	if len(d.blocks) == maxOpenBlocks {
-		d.failure = &core.Ending{Fault: core.UnreadableEvent, Reason: "blocks are opened and never closed"}
+func (d *decoder) messageDelta(e core.Event, delta rawjson.Value) {
+	d.readUsage(rawjson.Value(e.Data).Get("usage"))
+	if d.Request.Resumes {
+		e.Raw, e.Data = nil, rawjson.Value(e.Data).With("delta", d.pause.takeToken(delta))
+	}
+	reason := delta.Get("stop_reason").Text()
+	if reason == "" {
+		if e.Raw == nil { // with its Label, it would be taken for the finish
+			e.Raw = d.Append(nil, frame.Frame{Name: messageDelta, Data: e.Data})
+		}
+		d.other(e)
 		return
 	}
-	if d.started && e.Index != d.seen {
-		d.end.Mended.Add(core.IndexOffset)
-	}
-	kind := d.classify(block)
-	if d.blocks == nil {
-		d.blocks = map[int]core.Kind{}
-	}
-	d.blocks[e.Index], d.seen, d.finished = kind, d.seen+1, false
-
-	// What is not text is tied to its attempt: thinking by its signature, a server's tool by its result.
-	e.Kind, e.Label, e.Signed = core.BlockStart, blockStart, kind == core.Reasoning || kind == core.Content
-	text := block.Get("text")
-	switch {
-	case kind == core.CallPart:
-		d.call(&e, block)
-	case kind == core.Content || kind == core.Reasoning && !block.Get("thinking").Or(block.Get("signature")).Blank():
-		e.Kind = core.Content
-	case kind == core.Text && !text.Blank():
-		e.Raw, e.Data = nil, rawjson.Replace(e.Data, text, []byte(`""`))
-		d.send(emit, e)
-		e = core.Event{Kind: core.Text, Text: text.Bytes()}
-	}
-	d.send(emit, e)
+	d.Finish(reason)
+	e.Kind, e.Label = core.Tail, messageDelta
+	d.Send(e)
 }
 
-func (d *decoder) classify(block rawjson.Value) core.Kind {
-	switch block.Get("type").Text() {
-	case "text":
-		return core.Text
-	case "thinking":
-		return core.Reasoning
-	case "tool_use":
-		d.calls = true
-		return core.CallPart
-	case "server_tool_use", "mcp_tool_use":
-		d.end.ServerCalls = true
+func (d *decoder) readUsage(usage rawjson.Value) {
+	if n := usage.Get("input_tokens").IntOr(0); n > 0 {
+		d.Usage.Input = n + usage.Get("cache_read_input_tokens").IntOr(0) + usage.Get("cache_creation_input_tokens").IntOr(0)
 	}
-	return core.Content
+	d.Usage.Output = usage.Get("output_tokens").IntOr(d.Usage.Output)
 }
 
-// call makes e the start of a tool_use block.
-func (d *decoder) call(e *core.Event, block rawjson.Value) {
-	name, input := block.Get("name").Text(), block.Get("input")
-	e.Kind, e.Call = core.CallPart, core.Header{ID: block.Get("id").Text(), Name: name, Starts: true, Restates: true, Keep: true}
-	e.Data = block.With("input", rawjson.Object())
-	switch {
-	case d.framing == nil:
-		e.Text = input // anything but an object is then mended or refused
-	case !input.Blank():
-		if d.end.Mended.Add(core.ArgsInStart); input.IsString() {
-			input = input.Bytes()
-		}
-		e.Text = input
-	default:
-		// The placeholder stands only once the block is closed, and never where no schema says that it could.
-		e.Call.Unfinished = true
-		if tool := d.tool(name); input.IsObject() && (tool == nil || tool.Schema != nil) {
-			e.Text = input
-		}
+func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
+	d.Emit = emit
+	raw, torn := d.Last(rest)
+	if !d.Streams() {
+		d.document(rest)
+	} else if raw != nil {
+		d.Decode(raw, emit)
 	}
-}
-
-func (d *decoder) tool(name string) *core.Tool {
-	if i := slices.IndexFunc(d.request.Tools, func(t core.Tool) bool { return t.Name == name }); i >= 0 {
-		return &d.request.Tools[i]
-	}
-	return nil
-}
-
-func (d *decoder) delta(e core.Event, delta rawjson.Value, emit func(*core.Event)) {
-	e.Label = blockDelta
-	var said core.Kind
-	var piece rawjson.Value
-	for key, v := range delta.Members() {
-		switch string(key) {
-		case "text":
-			said, piece = core.Text, v
-		case "thinking":
-			said, piece = core.Reasoning, v
-		case "partial_json":
-			said, piece = core.CallPart, v
-		}
-	}
-	if d.text = piece.AppendText(d.text[:0]); said == core.CallPart && piece.IsObject() {
-		d.text = append(d.text, piece...)
-		d.end.Mended.Add(core.ArgsObject)
-	}
-	switch block := d.blocks[e.Index]; {
-	case block == core.Content || block == core.Reasoning && said != core.Reasoning:
-		e.Kind = core.Content
-	case said == core.CallPart && (len(d.text) > 0 || block != core.CallPart):
-		e.Kind, e.Text, d.calls, d.finished = core.CallPart, d.text, true, false
-	case said != 0 && len(d.text) > 0:
-		e.Kind, e.Text, e.Signed = said, d.text, said == core.Reasoning
-	case block == core.CallPart:
-		return
-	default:
-		e.Kind = core.BlockNote
-	}
-	if len(e.Text) > 0 {
-		d.stencil.Learn(e.Raw, e.Data, &e, piece)
-	}
-	d.send(emit, e)
-}
-
-func (d *decoder) stop(e core.Event, emit func(*core.Event)) {
-	block := d.blocks[e.Index]
-	delete(d.blocks, e.Index)
-	if e.Kind, e.Label = core.BlockNote, blockStop; block == core.Content || block == core.CallPart {
-		e.Kind = block
-	}
-	d.send(emit, e)
+	end := d.Ending(torn)
+	d.offerResumption(&end)
+	return end
 }

@@ -4,10 +4,41 @@ import (
 	"crypto/rand"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/dialect/blocks"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// What both encoders write.
+var spelling = blocks.Spelling{
+	Say:  textBlock,
+	Call: func(c *core.Call) rawjson.Value { return callBlock(c, c.Args) },
+	Result: func(c *core.Call, failure string) rawjson.Value {
+		toolset := callBlock(c, nil).Get("toolset_name")
+		if toolset.Blank() {
+			toolset = nil
+		}
+		return rawjson.Object("type", "tool_result", "tool_use_id", c.ID, "toolset_name", toolset, "content", failure, "is_error", true)
+	},
+}
+
+// keyOf returns the type of a block of text or reasoning, which is also the key of its text.
+func keyOf(kind core.Kind) string {
+	if kind == core.Reasoning {
+		return "thinking"
+	}
+	return "text"
+}
+
+func textBlock(kind core.Kind, text []byte) rawjson.Value {
+	return rawjson.Object("type", keyOf(kind), keyOf(kind), rawjson.String(text))
+}
+
+func callBlock(c *core.Call, input rawjson.Value) rawjson.Value {
+	block := rawjson.Object("type", "tool_use")
+	if len(c.Sources) > 0 {
+		block = rawjson.Value(c.Sources[0]).Get("content_block").Or(block)
+	}
+	return block.With("id", c.ID).With("name", c.Name).With("input", input)
+}
 
 // newMessage stands in where no attempt gave a message.
 func newMessage(r *core.Request) rawjson.Value {
@@ -15,28 +46,16 @@ func newMessage(r *core.Request) rawjson.Value {
 		"stop_reason", nil, "stop_sequence", nil, "usage", rawjson.Object("input_tokens", 0, "output_tokens", 0))
 }
 
-func callBlock(c *core.Call, input rawjson.Value) rawjson.Value {
-	block := rawjson.Object("type", "tool_use")
-	if len(c.Sources) > 0 {
-		block = c.Sources[0]
+// fill returns the Fill of a [blocks.Document].
+func fill(r *core.Request) func(message, content rawjson.Value, finish core.Finish) rawjson.Value {
+	return func(message, content rawjson.Value, finish core.Finish) rawjson.Value {
+		if message == nil {
+			message = newMessage(r)
+		}
+		sent := message.Get("stop_reason").Text()
+		if reason := blocks.Reason(finish, sent); reason != sent {
+			message = message.With("stop_reason", reason).With("stop_sequence", nil)
+		}
+		return message.With("content", content)
 	}
-	return block.With("id", c.ID).With("name", c.Name).With("input", input)
-}
-
-// withReason gives a message or a message_delta the stop reason that the turn needs.
-func withReason(holder rawjson.Value, finish core.Finish) (_ rawjson.Value, changed bool) {
-	sent := holder.Get("stop_reason").Text()
-	reason := sent
-	switch {
-	case finish == core.WithCalls && sent != "pause_turn":
-		reason = "tool_use"
-	case finish == core.AtCap && classOf(sent) != core.Capped:
-		reason = "max_tokens"
-	case finish == core.Normal || sent == "":
-		reason = "end_turn"
-	}
-	if reason == sent {
-		return holder, false
-	}
-	return holder.With("stop_reason", reason).With("stop_sequence", nil), true
 }

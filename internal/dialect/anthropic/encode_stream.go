@@ -4,160 +4,126 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/dialect/aws"
+	"github.com/wholecall/wholecall/internal/dialect/blocks"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
-// A streamEncoder numbers blocks itself and keeps at most one open, as the SDKs demand.
-type streamEncoder struct {
-	request *core.Request
-	framing framing
-
-	opened bool
-	usage  rawjson.Value // from a later attempt's message_start, which the client never sees
-
-	blocks int       // how many have been started
-	open   core.Kind // of the last one, or 0 once it is closed
-	source int       // its index upstream
-	linked bool      // it is that block of the current attempt
+var grammar = blocks.Grammar{
+	IndexKey: "index",
+	Opening:  func(r *core.Request) frame.Frame { return named(messageStart, "message", newMessage(r)) },
+	Start: func(index int, kind core.Kind) frame.Frame {
+		return frame.Frame{Name: blockStart, Data: startEvent(index, textBlock(kind, nil))}
+	},
+	Delta:      deltaEvent,
+	Stop:       named(blockStop),
+	StartOf:    callStart,
+	DeltaName:  blockDelta,
+	Finish:     named(messageDelta, "delta", rawjson.Object("stop_reason", nil, "stop_sequence", nil), "usage", rawjson.Object("output_tokens", 0)),
+	Terminator: named(messageStop),
+	ReasonPath: []string{"delta", "stop_reason"},
 }
 
-func (*streamEncoder) Streams() bool         { return true }
-func (s *streamEncoder) ContentType() string { return s.framing.contentType() }
+// named returns an event, which has its name as its type too.
+func named(name string, members ...any) frame.Frame {
+	return frame.Frame{Name: name, Data: rawjson.Object(append([]any{"type", name}, members...)...)}
+}
 
-func (s *streamEncoder) Resume(streamed bool) bool {
-	s.linked = false
-	return streamed
+func startEvent(index int, block rawjson.Value) rawjson.Value {
+	return named(blockStart, "index", index, "content_block", block).Data
+}
+
+func deltaEvent(index int, kind core.Kind, text []byte) frame.Frame {
+	name, key := "input_json_delta", "partial_json"
+	if kind != core.CallPart {
+		name, key = keyOf(kind)+"_delta", keyOf(kind)
+	}
+	return named(blockDelta, "index", index, "delta", rawjson.Object("type", name, key, text))
+}
+
+func callStart(c *core.Call) frame.Frame {
+	start := frame.Frame{Name: blockStart, Data: startEvent(0, nil)}
+	if len(c.Sources) > 0 {
+		start.Data = c.Sources[0]
+	}
+	if !c.FreeForm {
+		start.Data = start.Data.With("content_block", callBlock(c, rawjson.Object()))
+	}
+	return start
+}
+
+type streamEncoder struct {
+	blocks.Writer
+	usage rawjson.Value // from a later message_start, which the client never sees
 }
 
 func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
-	switch e.Label {
-	case messageStart:
-		if s.opened {
-			s.usage = slices.Clone(rawjson.Value(e.Data).Get("message", "usage"))
-			return dst
+	switch {
+	case e.Label == messageStart && s.Opened:
+		s.usage = slices.Clone(rawjson.Value(e.Data).Get("message", "usage"))
+		return dst
+	case e.Label == messageStart:
+		s.Opened = true
+	case e.Label == blockStart:
+		return s.Begin(dst, kindOf(rawjson.Value(e.Data).Get("content_block")), e)
+	case e.Label != blockDelta && e.Label != blockStop:
+	case !s.Follows(e) && len(e.Text) > 0:
+		return s.Say(dst, e.Kind, e.Text)
+	case !s.Follows(e):
+		return dst
+	case e.Label == blockDelta:
+		return s.Extend(dst, e)
+	default:
+		dst = s.End(dst, e)
+		if rawjson.Value(e.Data).Get("incomplete").True() {
+			s.Withdraw()
 		}
-		s.opened = true
-	case blockStart:
-		kind := core.Content
-		if block := rawjson.Value(e.Data).Get("content_block", "type"); block.Is("text") {
-			kind = core.Text
-		} else if block.Is("thinking") {
-			kind = core.Reasoning
-		}
-		dst = s.begin(dst, kind)
-		s.source, s.linked = e.Index, true
-		return s.forwardInBlock(dst, e)
-	case blockDelta, blockStop:
-		if s.open == 0 || !s.linked || s.source != e.Index {
-			if len(e.Text) > 0 {
-				return s.Say(dst, e.Kind, e.Text)
-			}
-			return dst
-		}
-		if e.Label == blockStop {
-			s.open = 0
-		}
-		return s.forwardInBlock(dst, e)
+		return dst
 	}
-	return s.forward(dst, e.Label, e.Raw, e.Data)
+	return s.Forward(dst, e)
 }
 
-func (s *streamEncoder) forward(dst []byte, name string, raw []byte, data rawjson.Value) []byte {
-	if raw != nil || name == "" {
-		return append(dst, raw...)
+// kindOf returns what can be said in a block.
+func kindOf(block rawjson.Value) core.Kind {
+	switch block.Get("type").Text() {
+	case "text":
+		return core.Text
+	case "thinking":
+		return core.Reasoning
 	}
-	return s.framing.write(dst, name, data)
-}
-
-func (s *streamEncoder) forwardInBlock(dst []byte, e *core.Event) []byte {
-	if e.Index == s.blocks-1 {
-		return s.forward(dst, e.Label, e.Raw, e.Data)
-	}
-	return s.framing.write(dst, e.Label, rawjson.Value(e.Data).With("index", s.blocks-1))
-}
-
-// settle makes sure that the message has started and no block is open.
-func (s *streamEncoder) settle(dst []byte) []byte {
-	if !s.opened {
-		s.opened = true
-		dst = s.framing.write(dst, messageStart, rawjson.Object("type", messageStart, "message", newMessage(s.request)))
-	}
-	if s.open != 0 {
-		s.open = 0
-		dst = s.framing.write(dst, blockStop, rawjson.Object("type", blockStop, "index", s.blocks-1))
-	}
-	return dst
-}
-
-func (s *streamEncoder) begin(dst []byte, kind core.Kind) []byte {
-	dst = s.settle(dst)
-	s.blocks, s.open, s.linked = s.blocks+1, kind, false
-	return dst
-}
-
-func (s *streamEncoder) startBlock(dst []byte, kind core.Kind, block rawjson.Value) []byte {
-	dst = s.begin(dst, kind)
-	return s.framing.write(dst, blockStart, rawjson.Object("type", blockStart, "index", s.blocks-1, "content_block", block))
-}
-
-func (s *streamEncoder) delta(dst []byte, kind, key string, text []byte) []byte {
-	return s.framing.write(dst, blockDelta, rawjson.Object("type", blockDelta, "index", s.blocks-1, "delta", rawjson.Object("type", kind, key, text)))
-}
-
-func (s *streamEncoder) Say(dst []byte, kind core.Kind, text []byte) []byte {
-	key := "text"
-	if kind == core.Reasoning {
-		key = "thinking"
-	}
-	if s.open != kind {
-		dst = s.startBlock(dst, kind, rawjson.Object("type", key, key, ""))
-	}
-	return s.delta(dst, key+"_delta", key, text)
-}
-
-func (s *streamEncoder) Call(dst []byte, c *core.Call) []byte {
-	dst = s.startBlock(dst, core.CallPart, callBlock(c, rawjson.Object()))
-	for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
-		dst = s.delta(dst, "input_json_delta", "partial_json", piece)
-	}
-	return s.settle(dst)
+	return core.Content
 }
 
 // KeepAlive adds an event that the SDKs hand on, since they hide pings from the watchdogs above them.
 func (s *streamEncoder) KeepAlive(dst []byte) []byte {
-	dst = s.framing.write(dst, "ping", rawjson.Object("type", "ping"))
+	dst = s.Append(dst, named("ping"))
 	switch {
-	case s.open == core.Text || s.open == core.Reasoning:
-		return s.Say(dst, s.open, nil)
-	case s.open == 0 && s.opened:
-		return s.framing.write(dst, messageDelta, blankFinish)
+	case s.Current == core.Text || s.Current == core.Reasoning:
+		return s.Say(dst, s.Current, nil)
+	case s.Current == 0 && s.Opened:
+		return s.Append(dst, s.Finish)
 	}
 	return dst
 }
 
-var blankFinish = rawjson.Value(`{"type":"message_delta","delta":{"stop_reason":null,"stop_sequence":null},"usage":{"output_tokens":0}}`)
-
 func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
-	dst = s.settle(dst)
-	finish, stop := core.Event{Data: blankFinish}, core.Event{Data: rawjson.Object("type", messageStop)}
-	for _, e := range c.Tail {
-		if e.Label == messageDelta {
-			finish = e
-		} else {
-			stop = e
-		}
-	}
-	data := rawjson.Value(finish.Data)
-	if delta, changed := withReason(data.Get("delta"), c.Finish); changed {
-		finish.Raw, data = nil, data.With("delta", delta)
+	finish, changed := s.Closer(c)
+	if changed {
+		finish.Data = finish.Data.WithPath(nil, "delta", "stop_sequence")
 	}
 	for key, count := range s.usage.Members() { // the SDKs let these replace the first attempt's
-		if !data.Get("usage", string(key)).Present() {
-			finish.Raw, data = nil, data.WithPath(count, "usage", string(key))
+		if !finish.Data.Get("usage", string(key)).Present() {
+			finish.Raw, finish.Data = nil, finish.Data.WithPath(count, "usage", string(key))
 		}
 	}
-	dst = s.forward(dst, messageDelta, finish.Raw, data)
-	return s.forward(dst, messageStop, stop.Raw, stop.Data)
+	return s.Conclude(dst, finish, c.Tail)
 }
 
-func (s *streamEncoder) Fail(dst []byte, f core.Failure) []byte { return s.framing.fail(dst, f) }
+// Fail calls a transient error an overload, the one kind that clients retry once a stream has begun.
+func (s *streamEncoder) Fail(dst []byte, f core.Failure) []byte {
+	if onBedrock(s.Request.Path) {
+		return aws.AppendFailure(dst, f)
+	}
+	return frame.AppendSSE(dst, "error", errorObject(f, "overloaded_error"))
+}

@@ -1,99 +1,49 @@
 package anthropic
 
 import (
-	"bytes"
 	"encoding/base64"
+	"errors"
 
-	"github.com/wholecall/wholecall/internal/core"
-	"github.com/wholecall/wholecall/internal/dialect/apierr"
-	"github.com/wholecall/wholecall/internal/dialect/awsframe"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
-// A framing carries the dialect's events: as server-sent events, or inside Bedrock's frames.
-type framing interface {
-	Split(data []byte) int
-
-	// read returns a frame's event, or nil if it holds none. A frame that the SDKs would skip is not sound.
-	read(frame []byte) (data rawjson.Value, sound bool, failure *core.Ending)
-
-	// last is sse.Last.
-	last(rest []byte) (frame []byte, torn bool)
-
-	contentType() string
-	write(dst []byte, name string, data rawjson.Value) []byte
-	fail(dst []byte, f core.Failure) []byte
-}
-
-var unreadable = core.Ending{Fault: core.UnreadableEvent, Reason: "an event is not valid JSON"}
-
-type sseFraming struct{ sse.Splitter }
-
-func (*sseFraming) read(frame []byte) (rawjson.Value, bool, *core.Ending) {
-	e := sse.Parse(frame)
-	data, ok := rawjson.ParseObject(e.Data)
-	switch {
-	case string(e.Name) == "error":
-		return nil, false, new(apierr.Read(data.Or(rawjson.String(e.Data))))
-	case ok && buildsMessage(e.Name) && data.Get("type") == nil: // the Python SDK then goes by the name
-		return data.With("type", e.Name), false, nil
-	case ok:
-		return data, len(e.Name) > 0, nil
-	case buildsMessage(e.Name) || bytes.ContainsAny(e.Data, "{}") || sse.IsRemnant(frame): // skipping it could leave a call that parses
-		return nil, false, &unreadable
+// streamFraming returns the Framing of a stream that is asked for at a path.
+func streamFraming(path string) frame.Framing {
+	if onBedrock(path) {
+		return new(chunks)
 	}
-	return nil, true, nil
+	return new(frame.SSE)
 }
 
-func buildsMessage(name []byte) bool {
-	switch string(name) {
-	case blockDelta, blockStart, blockStop, messageStart, messageDelta:
-		return true
-	}
-	return false
-}
-
-func (*sseFraming) last(rest []byte) ([]byte, bool) { return sse.Last(rest) }
-func (*sseFraming) contentType() string             { return sse.ContentType }
-
-func (*sseFraming) write(dst []byte, name string, data rawjson.Value) []byte {
-	return sse.Append(dst, name, data)
-}
-
-// fail calls a transient error an overload, the one kind that clients retry once a stream has begun.
-func (*sseFraming) fail(dst []byte, f core.Failure) []byte {
-	return sse.Append(dst, "error", errorObject(f, "overloaded_error"))
-}
-
-type bedrockFraming struct {
-	frames  awsframe.Reader
+// chunks is the Framing of InvokeModel, which wraps each event in base64 inside one of AWS's frames.
+type chunks struct {
+	frame.AWS
 	decoded []byte
 }
 
-func (*bedrockFraming) Split(data []byte) int { return awsframe.Cut(data) }
+const chunk = "chunk"
 
-func (b *bedrockFraming) read(frame []byte) (rawjson.Value, bool, *core.Ending) {
-	name, payload, failure := b.frames.Read(frame)
-	if failure != nil || name != "chunk" {
-		return nil, true, failure
+// Open returns a Frame whose Data is valid until the next call.
+func (c *chunks) Open(raw []byte) (frame.Frame, error) {
+	f, err := c.AWS.Open(raw)
+	if err != nil || f.Kind == frame.Failure {
+		return f, err
 	}
-	var err error
-	if b.decoded, err = base64.StdEncoding.AppendDecode(b.decoded[:0], payload.Get("bytes").Bytes()); err == nil {
-		if data, ok := rawjson.ParseObject(b.decoded); ok {
-			return data, true, nil
-		}
+	if f.Name != chunk {
+		return frame.Frame{Kind: frame.Filler, Name: f.Name, Raw: raw}, nil
 	}
-	return nil, false, &unreadable
+	c.decoded, err = base64.StdEncoding.AppendDecode(c.decoded[:0], f.Data.Get("bytes").Bytes())
+	data, ok := rawjson.ParseObject(c.decoded)
+	if err != nil || !ok {
+		return f, errors.New(notJSON)
+	}
+	return frame.Frame{Name: chunk, Data: data, Raw: raw}, nil
 }
 
-func (*bedrockFraming) last(rest []byte) ([]byte, bool) { return nil, len(rest) > 0 }
-func (*bedrockFraming) contentType() string             { return awsframe.ContentType }
-
-func (*bedrockFraming) write(dst []byte, _ string, data rawjson.Value) []byte {
-	return awsframe.Append(dst, "chunk", rawjson.Object("bytes", base64.StdEncoding.AppendEncode(nil, data)))
-}
-
-func (*bedrockFraming) fail(dst []byte, f core.Failure) []byte {
-	return awsframe.AppendFailure(dst, f)
+func (c *chunks) Append(dst []byte, f frame.Frame) []byte {
+	if f.Raw == nil {
+		f.Name, f.Data = chunk, rawjson.Object("bytes", base64.StdEncoding.AppendEncode(nil, f.Data))
+	}
+	return c.AWS.Append(dst, f)
 }

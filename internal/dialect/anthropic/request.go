@@ -1,126 +1,157 @@
 package anthropic
 
 import (
-	"strings"
+	"bytes"
+	"regexp"
 
 	"github.com/wholecall/wholecall/internal/core"
-	"github.com/wholecall/wholecall/internal/dialect/awsframe"
+	"github.com/wholecall/wholecall/internal/dialect/aws"
+	"github.com/wholecall/wholecall/internal/dialect/blocks"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Parse implements [core.Dialect].
+// Parse implements [core.Dialect]. Many APIs have a path that ends in /messages, and some take a list
+// of them, so a turn must also say something that only a model is told.
 func (Dialect) Parse(r *core.Request) bool {
-	var hasMessages, versioned bool
-	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
+	body, tools := rawjson.Value(r.Body.JSON()), declarations{request: r}
+	var messages rawjson.Value
+	var versioned, prompts bool
+	for key, v := range body.Members() {
 		switch string(key) {
 		case "messages":
-			hasMessages = v.IsArray()
+			messages = v
 		case "anthropic_version":
 			versioned = true
 		case "model":
 			r.Model = v.Text()
-		case "stream":
-			r.Stream = v.True()
 		case "max_tokens":
-			r.Cap = max(v.IntOr(0), 0)
-		case "thinking":
-			r.Signed = r.Signed || v.IsObject() && !v.Get("type").Is("disabled")
-		case "thread": // the server keeps the conversation, and after the first turn its tools too
-			r.Stored = v.IsObject()
-			r.Signed, r.MoreTools = r.Signed || r.Stored, r.MoreTools || v.Get("type").Is("continue")
-		case "output_format", "output_config":
-			r.JSONOutput = r.JSONOutput || v.Get("format").Or(v).Get("type").Is("json_schema")
-		case "mcp_servers", "container":
-			r.ServerMayAct = r.ServerMayAct || !v.Blank()
+			r.Cap, prompts = max(v.IntOr(0), 0), true
 		case "tools":
+			prompts = true
 			for _, tool := range v.Elements() {
-				addTool(r, tool)
+				tools.add(tool)
 			}
-		case "tool_choice":
-			readToolChoice(r, v)
+		default:
+			readOption(r, key, v)
 		}
 	}
+	tools.addFromMessages(messages)
+	r.MoreTools = r.MoreTools || bytes.Count(body, []byte(`input_schema"`)) > tools.schemas // some are declared in a new way
+
 	if model, method := vertexCall(r.Path); method != "" {
 		r.Model = model
 	} else if onBedrock(r.Path) {
 		var action string
-		r.Model, action = awsframe.SplitPath(r.Path)
+		r.Model, action = aws.SplitPath(r.Path)
 		r.Stream = action != "invoke"
-		return hasMessages && versioned // other models take other bodies on these paths
+		return messages.IsArray() && versioned // other models take other bodies on these paths
 	}
-	return hasMessages
+	return messages.IsArray() && (prompts || versioned || r.Model != "" && isConversation(messages))
 }
 
-func addTool(r *core.Request, tool rawjson.Value) {
-	var declared core.Tool
-	for key, v := range tool.Members() {
+func isConversation(messages rawjson.Value) bool {
+	return messages.Blank() || messages.First().Get("role").IsString()
+}
+
+// acting matches the fields that give the server something to act with.
+var acting = regexp.MustCompile(`^(?:mcp|container|connector|agent|skill|sandbox)`)
+
+func readOption(r *core.Request, key []byte, v rawjson.Value) {
+	switch string(key) {
+	case "stream":
+		r.Stream = v.True()
+	case "thread": // the server keeps the conversation, and after the first turn its tools too
+		r.Stored = v.IsObject()
+		continues := r.Stored && !v.Get("type").Is("create") // which a response allows only once
+		r.ServerMayAct, r.MoreTools = r.ServerMayAct || continues, r.MoreTools || continues
+	case "output_format", "output_config":
+		r.JSONOutput = r.JSONOutput || v.Get("format").Or(v).Get("type").Is("json_schema")
+	case "resumption":
+		r.ClientResumes = v.Get("type").Is("enabled")
+	case "tool_choice":
+		blocks.ReadToolChoice(r, v)
+	default:
+		r.ServerMayAct = r.ServerMayAct || acting.Match(key) && !v.Blank()
+	}
+}
+
+// declarations gathers a request's tools, wherever they are declared.
+type declarations struct {
+	request *core.Request
+	schemas int // how many were read
+}
+
+// read returns a tool, which has no name if it is a set of tools whose names the request does not give.
+func (d *declarations) read(definition rawjson.Value) (tool core.Tool) {
+	r := d.request
+	for key, v := range definition.Members() {
 		switch string(key) {
 		case "name":
-			declared.Name = v.Text()
+			tool.Name = v.Text()
 		case "input_schema":
-			declared.Schema = v
+			tool.Schema = v
+			d.schemas++
 		case "type":
-			r.ServerMayAct = r.ServerMayAct || strings.HasPrefix(v.Text(), "code_execution") || strings.HasPrefix(v.Text(), "mcp")
+			r.ServerMayAct = r.ServerMayAct || blocks.MayAct(v.Text())
 		}
 	}
-	if declared.Name == "" { // a set of tools whose names the request does not give
-		r.MoreTools = true
-		return
-	}
-	r.Tools = append(r.Tools, declared)
+	r.MoreTools = r.MoreTools || tool.Name == ""
+	return tool
 }
 
-func readToolChoice(r *core.Request, choice rawjson.Value) {
-	switch choice.Get("type").Text() {
-	case "none":
-		r.NoCalls = true
-	case "any":
-		r.MustCall = true
-	case "tool":
-		r.MustCall, r.Allowed = true, []string{choice.Get("name").Text()}
+func (d *declarations) add(definition rawjson.Value) {
+	if tool := d.read(definition); tool.Name != "" {
+		d.request.Tools = append(d.request.Tools, tool)
+	}
+}
+
+// addFromMessages reads the tools that are added in mid-conversation, or that a compaction carries over.
+// A removal is not followed: to call such a tool is for the client to answer.
+func (d *declarations) addFromMessages(messages rawjson.Value) {
+	if !bytes.Contains(messages, []byte(`tool_addition"`)) {
+		return
+	}
+	for _, message := range messages.Elements() {
+		for _, block := range message.Get("content").Elements() {
+			d.change(block)
+			for _, change := range block.Get("tool_changes").Elements() {
+				d.change(change)
+			}
+		}
+	}
+}
+
+func (d *declarations) change(block rawjson.Value) {
+	r, added := d.request, block.Get("tool")
+	switch {
+	case !block.Get("type").Is("tool_addition"):
+	case added.Get("type").Is("tool_definition"):
+		tool := d.read(added.Get("definition"))
+		if earlier := r.Tools.Find(tool.Name); earlier != nil {
+			*earlier = tool
+		} else if tool.Name != "" {
+			r.Tools = append(r.Tools, tool)
+		}
+	case !r.Tools.Has(added.Get("name").Text()):
+		r.MoreTools = true
 	}
 }
 
 // Rewrite implements [core.Dialect].
 func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 	body := rawjson.Value(r.Body.JSON())
-	if c.Careful { // eager streaming skips the server's own check of the JSON
+	if c.Careful && !bytes.Contains(body, []byte(`"signature"`)) && c.Continue == nil { // a signature covers the tools
 		var edits []rawjson.Edit
 		for _, tool := range body.Get("tools").Elements() {
-			if eager := tool.Get("eager_input_streaming"); eager.True() {
+			if eager := tool.Get("eager_input_streaming"); eager.True() { // it skips the server's own check of the JSON
 				edits = append(edits, rawjson.Edit{Old: eager, New: []byte("false")})
 			}
 		}
 		body = rawjson.Apply(body, edits)
 	}
-	if c.Feedback != nil {
-		body = body.With("messages", body.Get("messages").Append(feedbackMessages(c.Feedback)...))
-	}
+	body = spelling.Rewrite(body, c)
 	if c.Cap > 0 {
 		body = body.With("max_tokens", c.Cap)
 	}
 	return body
-}
-
-func feedbackMessages(f *core.Feedback) []rawjson.Value {
-	var said, answered []rawjson.Value
-	if f.Text != "" {
-		said = append(said, textBlock(f.Text))
-	}
-	for i, call := range f.Calls {
-		said = append(said, rawjson.Object("type", "tool_use", "id", call.ID, "name", call.Name, "input", rawjson.Value(call.Args)))
-		answered = append(answered, rawjson.Object("type", "tool_result", "tool_use_id", call.ID, "content", f.Results[i], "is_error", true))
-	}
-	if len(answered) == 0 {
-		answered = append(answered, textBlock(f.Note))
-	}
-	user := rawjson.Object("role", "user", "content", rawjson.Array(answered...))
-	if len(said) == 0 {
-		return []rawjson.Value{user}
-	}
-	return []rawjson.Value{rawjson.Object("role", "assistant", "content", rawjson.Array(said...)), user}
-}
-
-func textBlock[T string | []byte](text T) rawjson.Value {
-	return rawjson.Object("type", "text", "text", rawjson.String(text))
 }

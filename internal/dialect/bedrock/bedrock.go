@@ -7,8 +7,11 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
-	"github.com/wholecall/wholecall/internal/dialect/awsframe"
+	"github.com/wholecall/wholecall/internal/dialect/aws"
+	"github.com/wholecall/wholecall/internal/dialect/blocks"
+	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // Dialect implements [core.Dialect].
@@ -19,13 +22,13 @@ func (Dialect) Name() string { return "bedrock" }
 
 // Match implements [core.Dialect].
 func (Dialect) Match(path string) bool {
-	_, action := awsframe.SplitPath(path)
+	_, action := aws.SplitPath(path)
 	return action == "converse" || action == "converse-stream"
 }
 
 // Recognize implements [core.Dialect].
 func (Dialect) Recognize(head []byte) bool {
-	if awsframe.IsStream(head) {
+	if frame.IsAWS(head) {
 		return bytes.Contains(head, []byte(":message-type"))
 	}
 	doc, _ := rawjson.ParseObject(head)
@@ -34,7 +37,7 @@ func (Dialect) Recognize(head []byte) bool {
 
 // Retarget implements [core.Dialect].
 func (Dialect) Retarget(path string, body []byte, model string) (string, []byte) {
-	return awsframe.WithModel(path, model), body
+	return aws.WithModel(path, model), body
 }
 
 // Authorize implements [core.Dialect].
@@ -42,19 +45,28 @@ func (Dialect) Authorize(h http.Header, _, key string) { h.Set("Authorization", 
 
 // NewDecoder implements [core.Dialect].
 func (Dialect) NewDecoder(r *core.Request, _ string, head []byte) core.Decoder {
-	return &decoder{request: r, streams: awsframe.IsStream(head) || len(head) == 0 && r.Stream}
+	d := new(decoder)
+	d.Request, d.IndexKey, d.Framing = r, indexKey, frame.Document{}
+	if frame.IsAWS(head) || len(head) == 0 && r.Stream {
+		d.Framing = &d.frames
+	}
+	return d
 }
 
 // NewEncoder implements [core.Dialect].
-func (Dialect) NewEncoder(_ *core.Request, streamed bool) core.Encoder {
-	if streamed {
-		return new(streamEncoder)
+func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
+	if !streamed {
+		return &blocks.Document{Spelling: &spelling, Fill: fill}
 	}
-	return new(documentEncoder)
+	stream := &streamEncoder{blocks.Writer{Framing: new(frame.AWS), Grammar: &grammar, Request: r}}
+	if gather.Unasked(r, streamed) {
+		return gather.Encoder(stream, new(frame.AWS), fold)
+	}
+	return stream
 }
 
 // ReadError implements [core.Dialect].
 func (Dialect) ReadError(status int, body []byte) core.Ending { return apierr.ReadHTTP(status, body) }
 
 // ErrorBody implements [core.Dialect].
-func (Dialect) ErrorBody(h http.Header, f core.Failure) []byte { return awsframe.ErrorBody(h, f) }
+func (Dialect) ErrorBody(h http.Header, f core.Failure) []byte { return aws.ErrorBody(h, f) }

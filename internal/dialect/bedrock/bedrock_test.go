@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/dialect/awsframe"
 	"github.com/wholecall/wholecall/internal/e2e/replay"
 	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 func setup(t testing.TB) turn.Setup {
@@ -19,7 +19,7 @@ func setup(t testing.TB) turn.Setup {
 func frames(lines []byte) (stream []byte) {
 	for line := range bytes.Lines(lines) {
 		name, payload, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" "))
-		stream = awsframe.Append(stream, string(name[:min(len(name), 100)]), payload)
+		stream = frame.AppendAWS(stream, string(name[:min(len(name), 100)]), payload)
 	}
 	return stream
 }
@@ -57,14 +57,13 @@ func wellFramed(sent []byte) bool {
 	if json.Valid(sent) { // the reply was a document
 		return true
 	}
-	for len(sent) > 0 {
-		n := awsframe.Cut(sent)
-		if _, _, failure := new(awsframe.Reader).Read(sent[:n]); failure != nil {
-			return failure.Error != nil && n == len(sent)
+	for f := range frame.All(new(frame.AWS), sent) {
+		sent = sent[len(f.Raw):]
+		if f.Kind == frame.Failure {
+			break
 		}
-		sent = sent[n:]
 	}
-	return true
+	return len(sent) == 0
 }
 
 func FuzzBytes(f *testing.F) { replay.Fuzz(f, setup(f), wellFramed) }

@@ -4,18 +4,22 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
-	"github.com/wholecall/wholecall/internal/dialect/awsframe"
+	"github.com/wholecall/wholecall/internal/dialect/aws"
+	"github.com/wholecall/wholecall/internal/dialect/blocks"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // Parse implements [core.Dialect].
 func (Dialect) Parse(r *core.Request) bool {
 	var action string
-	r.Model, action = awsframe.SplitPath(r.Path)
+	r.Model, action = aws.SplitPath(r.Path)
 	r.Stream = action == "converse-stream"
 	r.MoreTools = strings.Contains(r.Model, ":prompt/") // a managed prompt brings its own
+	isTurn := r.MoreTools
 	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
 		switch string(key) {
+		case "messages", "promptVariables":
+			isTurn = true
 		case "inferenceConfig":
 			r.Cap = max(v.Get("maxTokens").IntOr(0), 0)
 		case "outputConfig":
@@ -23,60 +27,52 @@ func (Dialect) Parse(r *core.Request) bool {
 		case "toolConfig":
 			readTools(r, v)
 		case "additionalModelRequestFields":
-			thinking := v.Get("thinking").Or(v.Get("reasoning_config")).Or(v.Get("reasoningConfig"))
-			r.Signed = thinking.IsObject() && !thinking.Get("type").Is("disabled")
-			r.MoreTools = r.MoreTools || !v.Get("tools").Blank()
+			readModelFields(r, v)
 		}
 	}
-	return true
+	return isTurn || r.MayCall()
 }
 
 func readTools(r *core.Request, config rawjson.Value) {
 	for _, tool := range config.Get("tools").Elements() {
 		if spec := tool.Get("toolSpec"); spec.IsObject() {
 			r.Tools = append(r.Tools, core.Tool{Name: spec.Get("name").Text(), Schema: spec.Get("inputSchema", "json")})
-		} else if system := tool.Get("systemTool"); system.IsObject() {
-			r.MoreTools, r.ServerMayAct = true, r.ServerMayAct || !strings.Contains(system.Get("name").Text(), "grounding")
+		} else if !tool.Get("cachePoint").Present() {
+			name := tool.Get("systemTool", "name").Text()
+			r.MoreTools, r.ServerMayAct = true, r.ServerMayAct || name == "" || blocks.MayAct(name)
 		}
 	}
 	choice := config.Get("toolChoice")
 	if name := choice.Get("tool", "name"); name.IsString() {
 		r.Allowed = []string{name.Text()}
 	}
-	r.MustCall = r.Allowed != nil || choice.Get("any").IsObject()
+	r.MustCall = r.MustCall || r.Allowed != nil || choice.Get("any").IsObject()
+	r.NoCalls = r.NoCalls || choice.Get("none").IsObject()
+}
+
+// readModelFields reads what Converse hands to the model in that model's own spelling.
+func readModelFields(r *core.Request, fields rawjson.Value) {
+	thinking := fields.Get("thinking").Or(fields.Get("reasoning_config")).Or(fields.Get("reasoningConfig"))
+	if thinking.IsObject() && !thinking.Get("type").Is("disabled") {
+		r.Binding = core.BindPrefix
+	}
+	blocks.ReadToolChoice(r, fields.Get("tool_choice"))
+	for _, tool := range fields.Get("tools").Elements() {
+		r.MoreTools, r.ServerMayAct = true, r.ServerMayAct || blocks.MayAct(tool.Get("type").Text())
+	}
+	r.ServerMayAct = r.ServerMayAct || !fields.Get("mcp_servers").Or(fields.Get("container")).Blank()
+}
+
+// mayBeClaude reports whether a model is Claude, or hides behind a name that does not tell.
+func mayBeClaude(model string) bool {
+	return strings.Contains(model, "anthropic") || strings.Contains(model, "claude") || strings.HasPrefix(model, "arn:")
 }
 
 // Rewrite implements [core.Dialect].
 func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
-	body := rawjson.Value(r.Body.JSON())
-	if f := c.Feedback; f != nil {
-		body = body.With("messages", body.Get("messages").Append(feedbackMessages(f)...))
-	}
+	body := spelling.Rewrite(r.Body.JSON(), c)
 	if c.Cap > 0 {
 		body = body.WithPath(c.Cap, "inferenceConfig", "maxTokens")
 	}
 	return body
-}
-
-func feedbackMessages(f *core.Feedback) []rawjson.Value {
-	var said, answered []rawjson.Value
-	if f.Text != "" {
-		said = append(said, rawjson.Object("text", f.Text))
-	}
-	for i, call := range f.Calls {
-		call.Sources = nil
-		said = append(said, rawjson.Object("toolUse", toolUse(&call).With("input", rawjson.Value(call.Args))))
-		result := rawjson.Object("toolUseId", call.ID, "content", rawjson.Array(rawjson.Object("text", f.Results[i])))
-		answered = append(answered, rawjson.Object("toolResult", result)) // not every model takes a status
-	}
-	if len(f.Calls) == 0 {
-		answered = append(answered, rawjson.Object("text", f.Note))
-	}
-	if len(said) == 0 { // roles must alternate
-		said = append(said, rawjson.Object("text", "(no reply)"))
-	}
-	return []rawjson.Value{
-		rawjson.Object("role", "assistant", "content", rawjson.Array(said...)),
-		rawjson.Object("role", "user", "content", rawjson.Array(answered...)),
-	}
 }

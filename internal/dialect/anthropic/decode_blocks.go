@@ -1,0 +1,219 @@
+package anthropic
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/dialect/blocks"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+// begin opens a block, in a stream or a document. For a call, it makes e the start of that.
+func (d *decoder) begin(e *core.Event, block rawjson.Value) *blocks.Block {
+	name := block.Get("type").Text()
+	kind, binding := d.classify(name, block)
+	b := d.Begin(e.Index, kind, binding)
+	b.Keeps = b.Keeps || d.Request.Resumes
+	if b.Keeps {
+		b.Start = slices.Clone(block)
+	}
+	b.Bind(e)
+	switch {
+	case name == "tool_use":
+		d.call(e, b, block)
+	case kind == core.CallPart:
+		b.ForeignCall(e, block.Get("id").Text(), cmp.Or(block.Get("name").Text(), name, "unknown"), e.Data, block)
+	}
+	return b
+}
+
+// classify says how a type of block is treated, and notes what it means for the whole message.
+func (d *decoder) classify(name string, block rawjson.Value) (core.Kind, core.Binding) {
+	switch {
+	case name == "text":
+		return core.Text, core.BindNone
+	case name == "tool_use":
+		return core.CallPart, core.BindNone
+	case name == "thinking" || name == "connector_text":
+		return core.Reasoning, core.BindPrefix
+	case name == "redacted_thinking":
+		return core.Content, core.BindPrefix
+	case name == "fallback": // another model takes over, and only what it thinks may follow
+		d.Void()
+		return core.Content, core.BindPrefix
+	case blocks.IsServerCall(name):
+		d.ServerRan(name, block.Get("name").Text())
+	case blocks.MayBeCall(name, block):
+		return core.CallPart, core.BindNone
+	case !strings.HasSuffix(name, "_result"):
+		d.Strange()
+	}
+	return core.Content, core.BindOpaque // a server's tool needs its result, and the unknown may need anything
+}
+
+// call makes e, whose Data is a start event, the start of a tool_use block.
+func (d *decoder) call(e *core.Event, b *blocks.Block, block rawjson.Value) {
+	input := block.Get("input")
+	b.Call(e, block.Get("id").Text(), block.Get("name").Text(), rawjson.Value(e.Data).WithPath(rawjson.Object(), "content_block", "input"))
+	e.Call.BuiltIn = !block.Get("toolset_name").Blank() // a declared tool may have the same name
+	switch {
+	case !d.Streams():
+		e.Text = input // anything but an object is then mended or refused
+	case input.IsString() && !input.Blank():
+		d.Mended.Add(core.ArgsInStart)
+		e.Text = input.Bytes()
+	case !input.Blank():
+		d.Mended.Add(core.ArgsInStart)
+		e.Text = input
+	default:
+		// The placeholder stands only once the block is closed, and never where no schema says that it could.
+		e.Call.Unfinished, b.Waiting = true, true
+		if tool := d.Request.Tools.Find(e.Call.Name); input.IsObject() && (tool == nil || tool.Schema != nil) {
+			e.Text = input
+		}
+	}
+}
+
+func (d *decoder) start(e event) {
+	if d.goesOn(e.body) {
+		return
+	}
+	e.Label = blockStart
+	text := e.body.Get("text")
+	switch b := d.begin(&e.Event, e.body); {
+	case b.Kind == core.CallPart:
+	case b.Kind == core.Content || b.Kind == core.Reasoning && !e.body.Get("thinking").Or(e.body.Get("signature")).Blank():
+		e.Kind = core.Content
+	case b.Kind == core.Text && !text.Blank():
+		d.Send(core.Event{Kind: core.BlockStart, Label: blockStart, Index: e.Index, Data: rawjson.Replace(e.Data, text, []byte(`""`))})
+		e.Event = core.Event{Kind: core.Text, Text: text.Bytes()}
+	default:
+		e.Kind = core.BlockStart
+	}
+	d.Send(e.Event)
+}
+
+// readDelta returns what a delta adds to, the value that it adds, and whether it has other members.
+func readDelta(delta rawjson.Value) (said core.Kind, piece rawjson.Value, more bool) {
+	for key, v := range delta.Members() {
+		switch string(key) {
+		case "type":
+		case "text":
+			said, piece = core.Text, v
+		case "thinking", "connector_text":
+			said, piece = core.Reasoning, v
+		case "partial_json":
+			said, piece = core.CallPart, v
+		default:
+			more = true
+		}
+	}
+	return said, piece, more
+}
+
+func (d *decoder) delta(e event) {
+	e.Label = blockDelta
+	said, piece, more := readDelta(e.body)
+	d.text = piece.AppendText(d.text[:0])
+	if said == core.CallPart && piece.IsObject() {
+		d.text = append(d.text, piece...)
+		d.Mended.Add(core.ArgsObject)
+	}
+	b, text := d.At(e.Index), d.text
+	if b != nil && b == d.pause.cut {
+		text = d.unseen(text)
+		if len(text) == 0 && (said != 0 || e.replayed) {
+			return
+		}
+		e.Data = rawjson.Value(e.Data).Without("replayed")
+		if said != 0 {
+			e.Data = rawjson.Value(e.Data).With("delta", rawjson.Replace(e.body, piece, rawjson.String(text)))
+		}
+	}
+
+	switch {
+	case b == nil || b.Kind == core.Text && said == core.CallPart:
+		d.stray(e.Event, said, text)
+		return
+	case b.Kind == core.CallPart:
+		d.fragment(&e, b, said, text, more)
+	default:
+		addDelta(&e, b, said, text)
+	}
+	if e.Kind != 0 {
+		d.Learn(e.Raw, &e.Event, b, piece)
+		d.Send(e.Event)
+	}
+}
+
+// stray sends a delta that has no block of its kind.
+func (d *decoder) stray(e core.Event, said core.Kind, text []byte) {
+	if said == core.CallPart {
+		d.Stray(&e)
+	} else if len(text) == 0 {
+		return
+	}
+	if said == core.Reasoning {
+		e.Binding = core.BindPrefix
+	}
+	e.Kind, e.Text = said, text
+	d.Send(e)
+}
+
+// fragment reads a delta inside a call. It leaves e without a Kind if that says nothing.
+func (d *decoder) fragment(e *event, b *blocks.Block, said core.Kind, text []byte, more bool) {
+	switch {
+	case b.Foreign || said == 0:
+		keep(b, e.body, text)
+		d.Carry(&e.Event, b, e.Data)
+	case said != core.CallPart: // a bridge has given text the index of a call
+		d.stray(e.Event, said, text)
+	default:
+		if len(text) > 0 {
+			e.Kind, e.Text = core.CallPart, text
+			b.Add(text)
+		}
+		if more || e.more {
+			d.Carry(&e.Event, b, rawjson.Value(e.Data).WithPath("", "delta", "partial_json"))
+		}
+	}
+}
+
+// addDelta reads a delta of any block but a call.
+func addDelta(e *event, b *blocks.Block, said core.Kind, text []byte) {
+	b.Bind(&e.Event)
+	keep(b, e.body, text)
+	switch {
+	case b.Kind == core.Content || b.Kind == core.Reasoning && said != core.Reasoning:
+		e.Kind = core.Content
+	case len(text) > 0:
+		e.Kind, e.Text = said, text
+	default:
+		e.Kind = core.BlockNote
+	}
+}
+
+func (d *decoder) stop(e event) {
+	e.Label = blockStop
+	if d.Request.Resumes && d.pauses(e) {
+		return
+	}
+	b := d.Stop(&e.Event)
+	switch {
+	case b == nil:
+	case b.Kind == core.CallPart && (e.incomplete || e.more):
+		b.Waiting = e.incomplete
+		d.Carry(&e.Event, b, e.Data)
+	case b.Keeps && b.Binding == core.BindPrefix && !e.incomplete:
+		e.Finished = whole(b)
+	}
+	if e.incomplete && b != nil {
+		d.Count-- // the next block takes its index
+	}
+	if d.Request.Resumes && b != nil {
+		d.pause.complete(b)
+	}
+	d.Send(e.Event)
+}
