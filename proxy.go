@@ -83,8 +83,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case d != nil:
 		p.serveTurn(w, r, d, routes, general, nil)
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && dialect.ForPath(r.URL.EscapedPath()) != nil:
-		// Codex takes this status as its cue to fall back to HTTP.
-		writePlainError(w, http.StatusUpgradeRequired, "tool calls cannot be guarded in a WebSocket session; use HTTP")
+		p.serveSocket(w, r, dialect.ForPath(r.URL.EscapedPath()), routes, general)
 	default:
 		p.pass(general, w, r, "")
 	}

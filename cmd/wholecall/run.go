@@ -76,6 +76,7 @@ func runGuarded(cmd *cobra.Command, plan *launch.Plan, args []string) error {
 		fmt.Fprintln(screen, "wholecall: warning:", termtext.Line(warning))
 	}
 
+	plan.Settings.LimitHeap()
 	var tally launch.Tally
 	proxy, err := server.Start(cmd.Context(), plan.Settings, log.Logger, &tally)
 	if err != nil {

@@ -1,0 +1,150 @@
+package agents
+
+import (
+	"math"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/wholecall/wholecall/interop/rig"
+	"github.com/wholecall/wholecall/wholecalltest"
+)
+
+var programs = []program{claudeCode, codexOverHTTP, codexOverSocket, geminiCLI, opencodeWithClaude}
+
+// A turn that the agent had to ask for again would be counted as refused, failed or abandoned.
+var (
+	allClean   = regexp.MustCompile(`wholecall: \d+ turns? \(\d+ clean\)`)
+	oneRetried = regexp.MustCompile(`wholecall: \d+ turns \(\d+ clean, 1 retried\), 1 call delivered`)
+)
+
+// recovers checks that the first attempt's fault costs the agent nothing, and that its session goes on.
+func recovers(t *testing.T, binary string, p program, fault wholecalltest.Fault) *sitting {
+	s := sit(t, binary, p, fault, 1)
+	summary, attempts := oneRetried, 2
+	if fault == wholecalltest.Healthy {
+		summary, attempts = allClean, 1
+	}
+	if screen, err := s.guarded(p.first, firstPrompt); err != nil || !strings.Contains(screen, lastWords) || !summary.MatchString(screen) {
+		t.Errorf("the agent did not reach its end with the summary %s", summary)
+	}
+	s.checkWritten(attempts)
+	s.checkFilesKept()
+	return s
+}
+
+func TestAgentsRecover(t *testing.T) {
+	binary := rig.Binary(t)
+	for _, p := range programs {
+		for name, fault := range map[string]wholecalltest.Fault{
+			"healthy": wholecalltest.Healthy, "cut": wholecalltest.CutStream, "forged": wholecalltest.Truncated, "capped": wholecalltest.Capped,
+		} {
+			t.Run(p.name+"/"+name, func(t *testing.T) {
+				s := recovers(t, binary, fitted(p, fault), fault)
+				attempts := s.attempts
+				if screen, err := s.guarded(p.next, nextPrompt); err != nil || !strings.Contains(screen, nextWords) || !allClean.MatchString(screen) {
+					t.Error("the session's next turn failed")
+				}
+				s.checkWritten(attempts)
+			})
+		}
+	}
+}
+
+// fitted gives Codex a JSON tool for a forged finish, which cannot be seen over the free-form input of its default model.
+func fitted(p program, fault wholecalltest.Fault) program {
+	if fault != wholecalltest.Truncated || p.path != codexOverHTTP.path {
+		return p
+	}
+	return p.with(p.name, func(p *program) { p.files[".codex/config.toml"] += "model = \"other\"\n" })
+}
+
+// With AGENT_DEFAULTS set, no agent's retries are shortened.
+func TestAgentsShowWhy(t *testing.T) {
+	const mostRequests = 15
+	binary := rig.Binary(t)
+	for _, p := range append(programs, geminiWithGoogle) {
+		t.Run(p.name, func(t *testing.T) {
+			s := sit(t, binary, p, wholecalltest.CutStream, math.MaxInt)
+			if os.Getenv("AGENT_DEFAULTS") == "" {
+				s.env = append(s.env, p.hasty...)
+			}
+			screen, _ := s.guarded(p.first, firstPrompt) // not every agent's status shows a failure
+			if !strings.Contains(screen, withheld) {
+				t.Error("the agent did not show our message")
+			}
+			if _, err := os.Stat(s.file()); err == nil {
+				t.Error("a file was written")
+			}
+			if n := s.upstream.Count(); n > mostRequests {
+				t.Errorf("the upstream saw %d requests", n)
+			}
+		})
+	}
+}
+
+func TestLogins(t *testing.T) {
+	binary := rig.Binary(t)
+	for _, p := range logins {
+		t.Run(p.name, func(t *testing.T) { recovers(t, binary, p, wholecalltest.CutStream) })
+	}
+}
+
+// Each has an address in its own files, which outranks the environment or is all that it reads.
+func TestUpstreamFromOwnConfiguration(t *testing.T) {
+	binary := rig.Binary(t)
+	for _, p := range []program{
+		claudeCode.with("claude", func(p *program) {
+			p.files[".claude/settings.json"], p.turns = `{"env": {"ANTHROPIC_BASE_URL": "https://api.openai.com/gateway"}}`, "api.openai.com/gateway/v1/messages"
+		}),
+		codexOverHTTP.with("codex", func(p *program) {
+			p.files[".codex/config.toml"] += "model_provider = 'own'\n[model_providers.own]\nname = 'Own'\nbase_url = 'https://chatgpt.com/gateway'\n"
+			p.first, p.turns = append(p.first, "-c", "model=other"), "chatgpt.com/gateway/responses"
+		}),
+		geminiCLI.with("gemini", func(p *program) {
+			p.files[".gemini/.env"], p.turns = "GOOGLE_GEMINI_BASE_URL=https://api.openai.com/gateway\n", "api.openai.com/gateway/v1beta/models/"
+		}),
+		opencodeWithClaude.with("opencode", func(p *program) {
+			p.files[".cache/opencode/models.json"] = `{"own": {"id": "own", "name": "Own", "env": ["OWN_KEY"], "npm": "@ai-sdk/openai-compatible",
+				"api": "https://api.openai.com/gateway/v1", "models": {"m": {"id": "m", "name": "m", "release_date": "2026-01-01", "tool_call": true,
+				"limit": {"context": 100000, "output": 8000}, "provider": {"npm": "@ai-sdk/anthropic", "api": "https://api.openai.com/other/v1"}}}}}`
+			p.env[0], p.first, p.turns = "OWN_KEY=dummy", append(p.first, "--model", "own/m"), "api.openai.com/other/v1/messages"
+		}),
+	} {
+		t.Run(p.name, func(t *testing.T) { recovers(t, binary, p, wholecalltest.CutStream) })
+	}
+}
+
+// The proxy is started by the command that setup prints, and the agent by itself.
+func TestSetup(t *testing.T) {
+	binary := rig.Binary(t)
+	codexWithKey := codexOverSocket.with("codex", func(p *program) { p.files[".codex/auth.json"] = `{"OPENAI_API_KEY": "dummy"}` })
+	for _, p := range []program{claudeCode, codexWithKey, geminiCLI, opencodeWithClaude} {
+		t.Run(p.name, func(t *testing.T) {
+			s, address := sit(t, binary, p, wholecalltest.CutStream, 1), rig.FreeAddr(t)
+			s.env = append(s.env, "NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1")
+			advice, err := s.execute(binary, "setup", p.name, "--url", "http://"+address)
+			command := regexp.MustCompile(`wholecall (serve .*)`).FindStringSubmatch(advice)
+			if err != nil || command == nil {
+				t.Fatal("setup gave no command")
+			}
+			serve := exec.Command(binary, strings.Fields(command[1])...)
+			serve.Env = s.env
+			rig.Serve(t, serve, address)
+
+			if screen, err := s.execute(append(append([]string{s.path}, p.first...), firstPrompt)...); err != nil || !strings.Contains(screen, lastWords) {
+				t.Error("the agent did not reach its end")
+			}
+			s.checkWritten(2)
+			if turns, _ := s.execute(binary, "turns"); !strings.Contains(turns, "retried") {
+				t.Error("the proxy did not retry the turn")
+			}
+			if _, err := s.execute(binary, "setup", p.name, "--undo"); err != nil {
+				t.Error(err)
+			}
+			s.checkFilesKept()
+		})
+	}
+}

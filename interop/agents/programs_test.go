@@ -1,0 +1,122 @@
+package agents
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wholecall/wholecall/wholecalltest"
+)
+
+// A program is a coding agent with one kind of login, as a person would start it.
+type program struct {
+	name, path  string
+	first, next []string // the arguments before the prompt, for a new session and to go on with it
+	env         []string
+	files       map[string]string // in HOME
+	socket      bool              // its provider offers WebSocket
+
+	// turns is where its turns must arrive.
+	turns string
+
+	// hasty shortens its own retries.
+	hasty []string
+}
+
+var (
+	claudeCode = program{
+		name: "claude", path: "@anthropic-ai/claude-code-linux-*/claude", turns: "api.anthropic.com/v1/messages",
+		first: []string{"-p", "--permission-mode", "acceptEdits"}, next: []string{"-p", "--continue"},
+		env:   []string{"ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1"},
+		hasty: []string{"CLAUDE_CODE_MAX_RETRIES=2"},
+	}
+	codexOverHTTP = program{
+		name: "codex-http", path: "@openai/codex/bin/codex.js", turns: "api.openai.com/v1/responses",
+		first: []string{"exec", "--skip-git-repo-check", "--sandbox", "workspace-write"}, next: []string{"exec", "--skip-git-repo-check", "resume", "--last"},
+		env: []string{"CODEX_API_KEY=dummy"},
+		files: map[string]string{
+			".codex/config.toml": "check_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\nfeatures.plugins = false\n",
+		},
+	}
+	codexOverSocket = codexOverHTTP.with("codex-websocket", func(p *program) { p.socket = true })
+	geminiCLI       = program{
+		name: "gemini", path: "@google/gemini-cli/bundle/gemini.js", turns: "generativelanguage.googleapis.com/v1beta/models/",
+		first: []string{"--skip-trust", "--approval-mode", "auto_edit", "-p"}, next: []string{"--skip-trust", "--resume", "latest", "-p"},
+		env:   []string{"GEMINI_API_KEY=dummy"},
+		files: map[string]string{".gemini/settings.json": `{"privacy": {"usageStatisticsEnabled": false}}`},
+	}
+	opencodeWithClaude = program{
+		name: "opencode", path: "opencode-linux-*/bin/opencode", turns: "api.anthropic.com/v1/messages",
+		first: []string{"run", "--title", "test", "--variant", "high"}, next: []string{"run", "--variant", "high", "--continue"},
+		env: []string{"ANTHROPIC_API_KEY=dummy", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1"},
+		files: map[string]string{
+			opencodeFile: `{"$schema": "https://opencode.ai/config.json", "model": "anthropic/claude-sonnet-4-5", "share": "disabled", "snapshot": false}`,
+		},
+	}
+)
+
+const opencodeFile = ".config/opencode/opencode.json"
+
+func (p program) with(name string, change func(*program)) program {
+	files := map[string]string{}
+	for name, text := range p.files {
+		files[name] = text
+	}
+	p.name, p.files, p.env, p.first = name, files, slices.Clone(p.env), slices.Clone(p.first)
+	change(&p)
+	return p
+}
+
+// logins are the subscriptions, with tokens that only the mock takes.
+var logins = []program{
+	claudeCode.with("claude-login", func(p *program) { p.env[0] = "CLAUDE_CODE_OAUTH_TOKEN=dummy" }),
+	codexOverHTTP.with("codex-chatgpt-http", withChatGPT),
+	codexOverSocket.with("codex-chatgpt-websocket", withChatGPT),
+	geminiWithGoogle,
+	opencodeWithClaude.with("opencode-chatgpt", func(p *program) {
+		withOpencodeLogin(p, "openai", "gpt-5.5", "chatgpt.com/backend-api/codex/responses")
+	}),
+	opencodeWithClaude.with("opencode-copilot", func(p *program) {
+		withOpencodeLogin(p, "github-copilot", "claude-sonnet-4.6", "api.githubcopilot.com/")
+	}),
+}
+
+var geminiWithGoogle = geminiCLI.with("gemini-google", func(p *program) {
+	p.env, p.turns = []string{"GOOGLE_GENAI_USE_GCA=true", "GOOGLE_CLOUD_ACCESS_TOKEN=dummy"}, "cloudcode-pa.googleapis.com/v1internal:"
+})
+
+func withChatGPT(p *program) {
+	claims := fmt.Sprintf(`{"exp":%d,"https://api.openai.com/auth":{"chatgpt_plan_type":"pro","chatgpt_account_id":"test"}}`, time.Now().Add(24*time.Hour).Unix())
+	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".dummy"
+	p.env, p.turns = nil, "chatgpt.com/backend-api/codex/responses"
+	p.files[".codex/auth.json"] = fmt.Sprintf(
+		`{"auth_mode":"chatgpt","tokens":{"id_token":%q,"access_token":%[1]q,"refresh_token":"dummy","account_id":"test"},"last_refresh":%q}`,
+		token, time.Now().UTC().Format(time.RFC3339))
+}
+
+func withOpencodeLogin(p *program, provider, model, turns string) {
+	p.env, p.turns, p.first = p.env[1:], turns, append(p.first, "--model", provider+"/"+model)
+	p.files[".local/share/opencode/auth.json"] = fmt.Sprintf(
+		`{%q:{"type":"oauth","access":"dummy","refresh":"dummy","expires":%d}}`, provider, time.Now().Add(24*time.Hour).UnixMilli())
+}
+
+// fileCall asks for a file to be written, with whichever of the agents' tools a request declares.
+func fileCall(r *wholecalltest.Request, path string) (call wholecalltest.Call, ok bool) {
+	patch := "*** Begin Patch\n*** Add File: " + path + "\n+" + strings.ReplaceAll(strings.TrimSuffix(content, "\n"), "\n", "\n+") + "\n*** End Patch"
+	byPath := encode(map[string]string{"file_path": path, "content": content})
+	for _, call := range []wholecalltest.Call{
+		{Name: "Write", Args: byPath},
+		{Name: "write_file", Args: byPath},
+		writeCall(path, content),
+		{Name: "exec", Args: "text(await tools.apply_patch(" + encode(patch) + "));"},
+		shellCall(path, content),
+		{Name: "apply_patch", Args: encode(map[string]string{"patchText": patch})},
+	} {
+		if slices.ContainsFunc(r.Tools, func(tool wholecalltest.Tool) bool { return tool.Name == call.Name }) {
+			return call, true
+		}
+	}
+	return call, false
+}
