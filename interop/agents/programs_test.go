@@ -43,7 +43,7 @@ var (
 	codexOverSocket = codexOverHTTP.with("codex-websocket", func(p *program) { p.socket = true })
 	geminiCLI       = program{
 		name: "gemini", path: "@google/gemini-cli/bundle/gemini.js", turns: "generativelanguage.googleapis.com/v1beta/models/",
-		first: []string{"--skip-trust", "--approval-mode", "auto_edit", "-p"}, next: []string{"--skip-trust", "--resume", "latest", "-p"},
+		first: []string{"--skip-trust", "--approval-mode", "auto_edit", "-p"}, next: []string{"--skip-trust", "--approval-mode", "auto_edit", "--resume", "latest", "-p"},
 		env:   []string{"GEMINI_API_KEY=dummy"},
 		files: map[string]string{".gemini/settings.json": `{"privacy": {"usageStatisticsEnabled": false}}`},
 	}
