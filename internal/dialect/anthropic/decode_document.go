@@ -34,13 +34,16 @@ func (d *decoder) document(body []byte) {
 	for _, block := range doc.Get("content").Elements() {
 		d.wholeBlock(block, stopString)
 	}
+	cut := doc.Get("incomplete_content").First()
+	d.cutCall(cut)
 	d.readUsage(doc.Get("usage"))
-	d.Finish(doc.Get("stop_reason").Text())
-	d.Terminated = true
+	reason := doc.Get("stop_reason").Text()
 	if d.Request.Resumes {
-		doc = d.pausedDocument(doc)
+		doc = d.unpaused(doc, cut)
 		body = doc
 	}
+	d.Finish(reason)
+	d.Terminated = true
 	d.Send(core.Event{Kind: core.Tail, Label: gather.LabelDocument, Raw: body, Data: doc})
 }
 

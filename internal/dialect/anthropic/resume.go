@@ -184,27 +184,32 @@ func (d *decoder) departs() {
 	d.Fail(core.Ending{Reason: "the resumed reply does not go on from where it stopped"})
 }
 
-// pausedDocument reads the block that a document left incomplete, and returns the document as it would be without resumption.
-func (d *decoder) pausedDocument(doc rawjson.Value) rawjson.Value {
-	p, cut := &d.pause, doc.Get("incomplete_content").First()
+// cutCall reads the call that a document left incomplete, if there is one. Its arguments come whole in the next.
+func (d *decoder) cutCall(block rawjson.Value) {
+	p := &d.pause
+	if !block.Get("type").Is("incomplete_tool_use") || p.cut != nil {
+		return
+	}
+	e := core.Event{Index: d.Count}
+	p.cut = d.Begin(e.Index, core.CallPart, core.BindNone)
+	p.cut.Keeps, p.cut.Start = true, rawjson.Object("type", "tool_use", "name", block.Get("name"))
+	p.cut.Call(&e, "", block.Get("name").Text(), nil)
+	e.Call.Keep, e.Call.Unfinished = false, true
+	d.Send(e)
+}
+
+// unpaused returns a document as it would be without resumption: with the blocks of
+// all its responses, and with its cut text among them unless that is to come again.
+func (d *decoder) unpaused(doc, cut rawjson.Value) rawjson.Value {
+	p := &d.pause
 	doc = p.takeToken(doc).Without("incomplete_content")
-	switch kind := cut.Get("type").Text(); {
-	case kind == "incomplete_tool_use" && p.cut == nil:
-		e := core.Event{Index: d.Count}
-		p.cut = d.Begin(e.Index, core.CallPart, core.BindNone)
-		p.cut.Keeps, p.cut.Start = true, rawjson.Object("type", "tool_use", "name", cut.Get("name"))
-		p.cut.Call(&e, "", cut.Get("name").Text(), nil)
-		e.Call.Keep, e.Call.Unfinished = false, true
-		d.Send(e)
-	case kind == "incomplete_text" && !cut.Get("text").Blank() && (p.token == "" || !d.HasCalls()):
-		block := cut.With("type", "text")
-		d.wholeBlock(block, false)
-		return doc.With("content", doc.Get("content").Append(block))
+	if cut.Get("type").Is("incomplete_text") && !cut.Get("text").Blank() && (p.token == "" || !d.HasCalls()) {
+		d.wholeBlock(cut.With("type", "text"), false)
 	}
-	if p.body != nil {
-		return doc.With("content", rawjson.Array(p.done...))
+	if p.size > blocks.MaxKept {
+		return doc
 	}
-	return doc
+	return doc.With("content", rawjson.Array(p.done...))
 }
 
 // completesCall takes a block of a document, and reports whether it is the cut call, now whole.

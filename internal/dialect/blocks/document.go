@@ -36,9 +36,11 @@ func (d *Document) Say(dst []byte, kind core.Kind, text []byte) []byte {
 // Call implements [core.Encoder].
 func (d *Document) Call(dst []byte, c *core.Call) []byte {
 	d.called.note(c)
-	if c.FreeForm {
+	switch {
+	case c.Unfinished: // the document has it apart from its content
+	case c.FreeForm:
 		d.blocks = append(d.blocks, slices.Clone(c.Args))
-	} else {
+	default:
 		d.blocks = append(d.blocks, d.Spelling.Call(c))
 	}
 	return dst
