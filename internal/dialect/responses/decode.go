@@ -5,18 +5,15 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/dialect/stencil"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // A decoder's events have the item's place among the attempt's items as their Index.
-// They have Raw only if the frame gives that place, and the id that the item began with.
 type decoder struct {
-	request *core.Request
-	streams bool
-	frames  sse.Splitter
-	emit    func(*core.Event)
+	decoding.State
 
 	stencil stencil.Stencil
 	learnt  place // where the delta in the stencil belongs
@@ -24,18 +21,23 @@ type decoder struct {
 	opened     bool
 	progressed bool   // response.in_progress has come
 	responseID string // of the opening
+	stored     bool
+	sequence   int  // of the latest event that was parsed
+	background bool // so the stream can be resumed
+	resumed    bool
 
 	slots        []*slot
-	pieces, size int // of what the encoder will have to keep
-	serverCalls  bool
+	pieces, size int           // of what the encoder will have to keep
+	declared     []declaration // read when a call's name needs them
+	found        core.Ending   // what the items have shown
 	refused      bool
 
-	ending *core.Ending
-	mended core.FaultKinds
-
-	event core.Event // reused for each event
-	text  []byte
+	ending         *core.Ending // as the terminal event gives it
+	terminatorNext bool         // [DONE] has arrived behind the frame that was last split
+	text           []byte       // reused for each event
 }
+
+const noSequence = -1
 
 // A place is a part of an item's text or, without a form, a call's input.
 type place struct {
@@ -44,101 +46,53 @@ type place struct {
 	at   int
 }
 
-// A frame is one event of the stream, or one that the decoder has made up.
-type frame struct {
-	raw  []byte
-	data rawjson.Value
-	kind []byte
-
-	index                         int    // or NoIndex
-	parts                         [2]int // by partList, or NoIndex
-	itemID, delta, item, response rawjson.Value
-	sequence, padding             rawjson.Value
-}
-
-func readFrame(raw []byte, data rawjson.Value) frame {
-	f := frame{raw: raw, data: data, index: core.NoIndex, parts: [2]int{core.NoIndex, core.NoIndex}}
-	for key, v := range data.Members() {
-		switch string(key) {
-		case "type":
-			f.kind = v.Bytes()
-		case "output_index":
-			f.index = v.IntOr(core.NoIndex)
-		case "content_index":
-			f.parts[contentList.number] = v.IntOr(core.NoIndex)
-		case "summary_index":
-			f.parts[summaryList.number] = v.IntOr(core.NoIndex)
-		case "item_id":
-			f.itemID = idOf(v)
-		case "delta":
-			f.delta = v
-		case "item":
-			f.item = v
-		case "response":
-			f.response = v
-		case "sequence_number":
-			f.sequence = v
-		case "obfuscation":
-			f.padding = v
-		}
-	}
-	return f
-}
-
-func (f *frame) is(kind string) bool { return string(f.kind) == kind }
-
-// with returns f with one member changed.
-func (f *frame) with(key string, value any) *frame {
-	changed := readFrame(nil, f.data.With(key, value))
-	return &changed
-}
-
-func madeUp(kind string, members ...any) *frame {
-	f := readFrame(nil, rawjson.Object(append([]any{"type", kind}, members...)...))
-	return &f
-}
-
-func (d *decoder) Streams() bool { return d.streams }
-
 func (d *decoder) Split(data []byte) int {
-	if !d.streams {
-		return 0
-	}
-	return d.frames.Split(data)
+	n := d.Framing.Split(data)
+	d.terminatorNext = bytes.HasPrefix(data[n:], []byte("data: [DONE]"))
+	return n
 }
 
+// Decode stops at the terminal event, since a connection may stay open after it. It waits for
+// [DONE] only where that has come already, or where events have no names, as in Chat.
 func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
-	d.emit = emit
+	d.Emit = emit
+	if d.ending != nil {
+		return d.afterEnd(raw)
+	}
 	if e := d.stencil.Match(raw); e != nil {
 		d.repeat(e)
-		return d.ending != nil
+		return d.Failure != nil
 	}
-	e := sse.Parse(raw)
-	payload := rawjson.TrimSpace(e.Data)
-	data, valid := rawjson.ParseObject(payload)
+	read, ok := d.Read(raw)
 	switch {
-	case valid:
-		f := readFrame(raw, data)
-		if f.kind == nil && len(e.Name) > 0 {
-			f = *f.with("type", e.Name)
+	case !ok:
+	case read.Kind == frame.Object:
+		f := readIncoming(raw, read.Data)
+		if f.kind == nil && read.Name != "" {
+			f = *f.with("type", read.Name)
 		}
 		d.dispatch(&f)
-	case string(e.Name) == "error":
-		d.end(apierr.Read(rawjson.String(payload)))
-	case sse.IsRemnant(raw) || bytes.HasPrefix(payload, []byte("{")):
-		d.end(core.Ending{Fault: core.UnreadableEvent, Reason: "an event is not valid JSON"})
-	case len(payload) == 0:
+	case read.Kind == frame.Filler && len(read.Text) == 0:
 		d.send(core.Event{Kind: core.Idle, Index: core.NoIndex, Raw: raw})
-	default: // such as Chat's [DONE], which proves nothing here
 	}
-	return d.ending != nil
+	return d.Failure != nil || d.ending != nil && read.Name != "" && !d.terminatorNext
+}
+
+// afterEnd reads a frame that follows the terminal event, and reports whether it was the last to matter.
+func (d *decoder) afterEnd(raw []byte) bool {
+	read, err := d.Open(raw)
+	if err == nil && read.Kind == frame.Terminator {
+		d.send(core.Event{Kind: core.Tail, Label: labelTerminator, Raw: raw})
+	}
+	return err != nil || read.Kind != frame.Filler
 }
 
 // learn lets a delta, whose event has just been sent, stand for those like it.
-func (d *decoder) learn(f *frame, p place) {
-	if len(d.event.Text) > 0 {
+// In the background every sequence number has to be read.
+func (d *decoder) learn(f *incoming, p place) {
+	if len(d.Event.Text) > 0 && !d.background {
 		d.learnt = p
-		d.stencil.Learn(f.raw, f.data, &d.event, f.delta, f.sequence, f.padding)
+		d.stencil.Learn(f.raw, f.data, &d.Event, f.delta, f.sequence, f.padding)
 	}
 }
 
@@ -146,16 +100,24 @@ func (d *decoder) learn(f *frame, p place) {
 func (d *decoder) repeat(e *core.Event) {
 	if p := d.learnt; p.form != nil {
 		d.countText(p, e.Text)
-	} else {
-		p.slot.call.streamed += len(e.Text)
 	}
 	d.send(*e)
 }
 
-func (d *decoder) dispatch(f *frame) {
-	if d.textEvent(f) || d.argumentsEvent(f) {
-		return
+func (d *decoder) dispatch(f *incoming) {
+	isNew := d.count(f)
+	switch form := inputForm(f); {
+	case !isNew:
+	case form != nil:
+		d.inputEvent(form, f)
+	case isTextEvent(f):
+		d.textEvent(f)
+	default:
+		d.otherEvent(f)
 	}
+}
+
+func (d *decoder) otherEvent(f *incoming) {
 	switch string(f.kind) {
 	case typeCreated, typeQueued, typeInProgress:
 		d.lifecycle(f)
@@ -163,10 +125,10 @@ func (d *decoder) dispatch(f *frame) {
 		d.itemAdded(f)
 	case typeItemDone:
 		d.itemDone(f)
-	case "response.completed", "response.incomplete", "response.failed", "response.cancelled", "response.done":
+	case "response.completed", "response.incomplete", typeFailed, "response.cancelled", "response.done":
 		d.terminal(f)
 	case "error", "response.error":
-		d.end(apierr.Read(f.data))
+		d.Fail(apierr.Read(f.data))
 	case typeKeepAlive, "ping":
 		d.pass(core.Idle, f)
 	default:
@@ -175,8 +137,8 @@ func (d *decoder) dispatch(f *frame) {
 }
 
 // lifecycle reads an event that holds the response before it has ended.
-func (d *decoder) lifecycle(f *frame) {
-	if !f.response.Get("output").Blank() { // a snapshot, which may show a call
+func (d *decoder) lifecycle(f *incoming) {
+	if d.lists(f.response.Get("output").List(), roleCall) { // a snapshot
 		f = f.with("response", f.response.With("output", rawjson.Array()))
 	}
 	switch kind := string(f.kind); {
@@ -184,13 +146,14 @@ func (d *decoder) lifecycle(f *frame) {
 		d.open(f)
 	case kind == typeCreated:
 		if len(d.slots) > 0 || f.response.Get("id").Text() != d.responseID {
-			d.end(core.Ending{Reason: "the stream starts over"})
+			d.StartedOver()
 		}
 	case d.progressed || len(d.slots) > 0:
 		d.pass(core.Idle, f)
 	default:
 		if !d.opened {
 			d.open(madeUp(typeCreated, "response", f.response))
+			d.supply(core.ViewsDisagree)
 		}
 		d.progressed = kind == typeInProgress
 		d.pass(core.Opening, f)
@@ -198,32 +161,40 @@ func (d *decoder) lifecycle(f *frame) {
 }
 
 // open emits response.created. A stored response's id names this attempt for ever.
-func (d *decoder) open(f *frame) {
+func (d *decoder) open(f *incoming) {
 	d.opened, d.responseID = true, f.response.Get("id").Text()
-	stored := !f.response.Get("store").False() && d.request.Stored
-	d.send(core.Event{Kind: core.Opening, Signed: stored, Index: core.NoIndex, Label: typeCreated, Raw: f.raw, Data: f.data})
+	d.stored = !f.response.Get("store").False() && d.Request.Stored
+	e := core.Event{Kind: core.Opening, Index: core.NoIndex, Label: typeCreated, Raw: f.raw, Data: f.data}
+	if d.stored {
+		e.Binding = core.BindOpaque
+	}
+	d.send(e)
+}
+
+// supply notes that the client will get something which a stream left out. A document has no events to leave out.
+func (d *decoder) supply(kind core.FaultKind) {
+	if d.Streams() {
+		d.Mended.Add(kind)
+	}
 }
 
 // unknownEvent lets an event share the fate of the item that it names.
-func (d *decoder) unknownEvent(f *frame) {
+func (d *decoder) unknownEvent(f *incoming) {
 	var s *slot
 	ofItem := f.index != core.NoIndex || f.itemID != nil
 	if ofItem {
 		s = d.find(f, "")
 	}
 	switch {
-	case s == nil && !f.data.Get("error").Blank() && !bytes.HasPrefix(f.kind, []byte("response.")):
-		d.end(apierr.Read(f.data))
-	case s == nil && ofItem && bytes.Contains(f.kind, []byte("_call")):
-		// Its item was never announced, so it may be a piece of a call that the client would run.
+	case s == nil && !decoding.Hollow(f.data.Get("error")) && !bytes.HasPrefix(f.kind, []byte("response.")):
+		d.Fail(apierr.Read(f.data))
+	case s == nil && ofItem && mayBeCallEvent(string(f.kind)):
+		d.Mended.Add(core.ViewsDisagree) // it is dropped: only a whole item can be judged
 	case s == nil:
 		d.pass(core.Other, f)
 	case s.call != nil:
 		d.sendPart(s, core.Event{Data: f.data, Call: core.Header{Keep: true}})
 	case s.hasText():
-		if at := s.partAt(contentList, f); at >= 0 && f.parts[contentList.number] != core.NoIndex {
-			f = atPart(f, contentList, at)
-		}
 		d.send(d.about(s, core.BlockNote, string(f.kind), f))
 	default:
 		d.send(d.about(s, core.Content, string(f.kind), f))
@@ -231,29 +202,25 @@ func (d *decoder) unknownEvent(f *frame) {
 }
 
 // pass emits an event that belongs to no item.
-func (d *decoder) pass(kind core.Kind, f *frame) {
+func (d *decoder) pass(kind core.Kind, f *incoming) {
 	d.send(core.Event{Kind: kind, Index: core.NoIndex, Label: string(f.kind), Raw: f.raw, Data: f.data})
 }
 
 // about returns the event for a frame of the item in s.
-func (d *decoder) about(s *slot, kind core.Kind, label string, f *frame) core.Event {
-	e := core.Event{Kind: kind, Index: s.number, Label: label, Data: f.data}
-	if f.index == s.number && bytes.Equal(f.itemID, s.id) {
-		e.Raw = f.raw
+func (d *decoder) about(s *slot, kind core.Kind, label string, f *incoming) core.Event {
+	e := core.Event{Kind: kind, Index: s.number, Label: label, Raw: f.raw, Data: f.data}
+	if s.bound {
+		e.Binding = core.BindItem
+	}
+	if f.implied {
+		e.Label = impliedPrefix + label
 	}
 	return e
 }
 
+// send emits an event, unless the reply has failed.
 func (d *decoder) send(e core.Event) {
-	if d.ending == nil {
-		d.event = e
-		d.emit(&d.event)
-	}
-}
-
-// end settles how the response ended. Nothing is emitted after it.
-func (d *decoder) end(ending core.Ending) {
-	if d.ending == nil {
-		d.ending = &ending
+	if d.Failure == nil {
+		d.Send(e)
 	}
 }

@@ -20,78 +20,54 @@ type callState struct {
 	incomplete bool // some view has said that it is not
 	begun      bool // a built-in call was announced with the start of its input
 
-	opening  []byte // the input in output_item.added, until the next view shows what it was
-	streamed int    // bytes in fragments
+	opening  []byte // the input in output_item.added, until a later view shows what it was
+	replayed bool   // the deltas do not continue it
+	hasDelta bool
+	kept     int // bytes of deltas that are sources
 }
 
-// newCall returns nil unless the client would run an item of this kind.
-func (d *decoder) newCall(kind string, item rawjson.Value) *callState {
-	switch kind {
-	case functionForm.item:
-		return &callState{form: functionForm}
-	case customForm.item:
-		return &callState{form: customForm}
-	case "shell_call":
-		if hosted(item) || !item.Get("environment").Present() && hostsShell(d.request) {
-			return nil
+func newCall(kind string) *callState {
+	for _, form := range callForms {
+		if kind == form.item {
+			return &callState{form: form}
 		}
-	case "tool_search_call":
-		if !item.Get("execution").Is("client") {
-			return nil
-		}
-	case "computer_call", "local_shell_call", "apply_patch_call", "mcp_approval_request":
-	default:
-		return nil
 	}
 	return &callState{name: strings.TrimSuffix(kind, "_call")}
 }
 
 // sendPart emits e as a Part of the call in s.
 func (d *decoder) sendPart(s *slot, e core.Event) {
-	c, h := s.call, &e.Call
-	e.Kind, e.Index = core.CallPart, s.number
-	h.Starts, c.started = !c.started, true
-	h.Unfinished = !c.ended || c.incomplete
-	h.FreeForm, h.BuiltIn, h.NoID = c.form == customForm, c.form == nil, c.form == nil
-	if h.Name == "" && h.Starts {
-		h.Name = c.name
-	}
-	if !h.Restates {
-		c.streamed += len(e.Text)
-	}
-	d.send(e)
-}
-
-// identify takes a call's id and name from an item, and returns those that are news.
-func (d *decoder) identify(s *slot, item rawjson.Value) (h core.Header) {
 	c := s.call
-	switch id := idOf(item.Get("call_id")); {
-	case id == nil || sameValue(id, c.id):
-	case c.id == nil:
-		c.id, h.ID = slices.Clone(id), id.Text()
-	default:
-		d.mended.Add(core.IDUnstable)
+	part := func(e core.Event) core.Event {
+		e.Kind, e.Index, e.Call.Unfinished = core.CallPart, s.number, !c.ended || c.incomplete
+		e.Call.FreeForm, e.Call.BuiltIn, e.Call.NoID = c.form == customForm, c.form == nil, c.form == nil
+		return e
 	}
-	if c.form == nil {
-		return h
+	if !c.started {
+		c.started = true
+		first := core.Header{ID: e.Call.ID, Name: c.name, Starts: true, Keep: true}
+		d.send(part(core.Event{Call: first, Data: rawjson.Object("type", labelSlot, "number", s.number)}))
+		e.Call.Name = ""
 	}
-	switch name := toolName(d.request, item); {
-	case name == "" || name == c.name || strings.HasSuffix(c.name, "."+name) && !item.Get("namespace").Present():
-	case c.name == "":
-		c.name, h.Name = name, name
-	default:
-		d.end(core.Ending{Fault: core.Malformed, Reason: "the stream gives one call two names"})
-	}
-	return h
+	d.send(part(e))
 }
 
 // input returns the text of a call's input, wherever it is stated.
 func (d *decoder) input(v rawjson.Value) []byte {
 	if v.IsString() || !v.Present() {
+		return d.unescape(v)
+	}
+	d.Mended.Add(core.ArgsObject)
+	return v
+}
+
+// unescape returns a string's text, which is valid until the next call. A long call is stated four times.
+func (d *decoder) unescape(v rawjson.Value) []byte {
+	if bytes.IndexByte(v, '\\') < 0 {
 		return v.Bytes()
 	}
-	d.mended.Add(core.ArgsObject)
-	return v
+	d.text = v.AppendText(slices.Grow(d.text[:0], len(v)))
+	return d.text
 }
 
 // builtInKeys are where built-in items hold their input.
@@ -109,8 +85,9 @@ func builtInInput(item rawjson.Value) rawjson.Value {
 	return rawjson.Object()
 }
 
-func (d *decoder) callAdded(s *slot, f *frame) {
-	h := d.identify(s, f.item)
+func (d *decoder) callAdded(s *slot, f *incoming) {
+	item := d.mendNamespace(f.item)
+	h := d.identify(s, item)
 	h.Keep = true
 	if s.id == nil {
 		s.id = slices.Clone(f.itemID)
@@ -120,44 +97,56 @@ func (d *decoder) callAdded(s *slot, f *frame) {
 	} else {
 		s.call.begun = !builtInInput(f.item).Blank()
 	}
-	d.sendPart(s, core.Event{Call: h, Data: f.data.With("output_index", s.number)})
+	d.sendPart(s, core.Event{Call: h, Data: amend(f.data, "item", item)})
 }
 
-// argumentsEvent reads a delta or done event of a call, and reports whether f is one.
-func (d *decoder) argumentsEvent(f *frame) bool {
+// inputForm returns the kind of call of which f is a delta or done event, or nil.
+func inputForm(f *incoming) *callForm {
 	for _, form := range callForms {
-		isDelta := f.is(form.delta)
-		if !isDelta && !f.is(form.done) {
-			continue
+		if f.is(form.delta) || f.is(form.done) {
+			return form
 		}
-		s := d.find(f, form.item)
-		if s == nil {
-			s = d.implicitSlot(f, form.item)
-		}
-		if isDelta {
-			d.argumentsDelta(s, f.delta)
-			if !d.event.Call.Starts {
-				d.learn(f, place{slot: s})
-			}
-		} else {
-			s.call.ended = true
-			input := f.data.Get(form.key)
-			d.restate(s, core.Header{Keep: true}, d.input(input), f.data.With(form.key, ""))
-		}
-		return true
 	}
-	return false
+	return nil
 }
 
-func (d *decoder) argumentsDelta(s *slot, delta rawjson.Value) {
-	if d.text = delta.AppendText(d.text[:0]); !delta.IsString() {
-		d.text = append(d.text, d.input(delta)...)
+func (d *decoder) inputEvent(form *callForm, f *incoming) {
+	s := d.find(f, form.item)
+	if s == nil {
+		s = d.implicitSlot(f, form.item)
 	}
-	if c := s.call; len(c.opening) > 0 && len(d.text) > 0 {
-		d.sendPart(s, core.Event{Text: c.opening, Call: core.Header{Restates: c.replays(d.text)}})
-		c.opening = nil
+	if f.is(form.delta) {
+		d.inputDelta(s, f)
+		return
 	}
-	d.sendPart(s, core.Event{Text: d.text})
+	s.call.ended = true
+	d.restate(s, core.Header{Keep: true}, d.input(f.data.Get(form.key)), d.mendNamespace(f.data.With(form.key, "")))
+}
+
+// maxKeptDeltas bounds the deltas of one call that are kept for their ids.
+const maxKeptDeltas = 256 << 10
+
+// inputDelta keeps the first delta for its other members, and any that has an item id of its own, as Copilot's do.
+func (d *decoder) inputDelta(s *slot, f *incoming) {
+	c, e := s.call, core.Event{Text: d.input(f.delta)}
+	if len(c.opening) > 0 && len(e.Text) > 0 && !c.replayed {
+		c.replayed = c.replays(e.Text)
+		if !c.replayed {
+			d.sendPart(s, core.Event{Text: c.opening})
+			c.opening = nil
+		}
+	}
+	switch {
+	case f.itemID != nil && !s.named(f.itemID) && c.kept+len(f.data) <= maxKeptDeltas:
+		e.Data, c.kept = f.data, c.kept+len(f.data)
+	case !c.hasDelta:
+		e.Data = f.data.With("delta", "")
+	}
+	c.hasDelta, e.Call.Keep = true, e.Data != nil
+	d.sendPart(s, e)
+	if !e.Call.Keep {
+		d.learn(f, place{slot: s})
+	}
 }
 
 // replays reports whether the deltas, of which this is the first, start afresh and do not
@@ -173,34 +162,34 @@ func (c *callState) replays(delta []byte) bool {
 // restate emits a view of the whole input. source is its event, less that input.
 func (d *decoder) restate(s *slot, h core.Header, input []byte, source rawjson.Value) {
 	c := s.call
-	if len(c.opening) > 0 {
+	if len(c.opening) > 0 && (c.form != customForm || !bytes.HasPrefix(input, c.opening)) {
 		d.sendPart(s, core.Event{Text: c.opening, Call: core.Header{Restates: true}})
-		c.opening = nil
 	}
-	// The longest view wins, and free-form text has no grammar that would expose a doubled one.
-	if c.form == customForm && len(input) > 0 && c.streamed >= 2*len(input) {
-		d.end(core.Ending{Fault: core.Malformed, Reason: "a call's deltas hold far more than its finished input"})
-	}
+	c.opening = nil
 	h.Restates = true
 	d.sendPart(s, core.Event{Call: h, Text: input, Data: source})
 }
 
 // callDone reads a call's item from output_item.done or from the final output.
-func (d *decoder) callDone(s *slot, f *frame) {
-	c, h := s.call, d.identify(s, f.item)
-	status := f.item.Get("status")
-	c.incomplete = c.incomplete || status.Is("incomplete") || status.Is("failed") || status.Is("cancelled")
-	// The final output may list a call as it stood when the stream gave up on it.
-	c.ended = c.ended || f.raw != nil || c.form == nil && !c.started || !status.Is("in_progress")
-	h.Keep, s.closed = !s.closed, true
-
+func (d *decoder) callDone(s *slot, f *incoming) {
+	c, item, first := s.call, f.item, !s.closed
 	var input []byte
-	item := f.item
 	if c.form == nil {
 		input = builtInInput(item)
-		c.incomplete = c.incomplete || h.Keep && c.begun && rawjson.Value(input).Blank()
+		c.incomplete = c.incomplete || first && c.begun && rawjson.Value(input).Blank()
 	} else {
-		input, item = d.input(item.Get(c.form.key)), item.With(c.form.key, "")
+		input, item = d.input(item.Get(c.form.key)), d.mendNamespace(item.With(c.form.key, ""))
 	}
-	d.restate(s, h, input, f.data.With("item", item).With("output_index", s.number))
+	status := item.Get("status")
+	// A failure in an item of another kind may be the result of a tool that the server ran.
+	c.incomplete = c.incomplete || status.Is("incomplete") || status.Is("cancelled") || status.Is("failed") && c.form != nil
+	// The final output may list a call as it stood when the stream gave up on it.
+	c.ended = c.ended || f.raw != nil || c.form == nil && !c.started || !status.Is("in_progress")
+
+	h := d.identify(s, item)
+	h.Keep, s.closed = first, true
+	d.restate(s, h, input, f.data.With("item", item))
+	if first {
+		d.send(core.Event{Kind: core.Other, Index: s.number, Label: labelCallDone})
+	}
 }

@@ -8,25 +8,27 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
 )
 
-func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
-	d.emit = emit
-	if d.ending == nil && !d.streams {
-		d.document(rest)
-	} else if d.ending == nil {
-		if last, torn := sse.Last(rest); last != nil {
-			d.Decode(last, emit)
-		} else if torn {
-			d.end(core.Ending{Reason: "the stream ends inside an event"})
-		}
-	}
-	d.end(core.Ending{Class: core.Silent})
+const tornEvent = "the stream ends inside an event"
 
-	end := *d.ending
-	end.Mended, end.ServerCalls = d.mended, end.ServerCalls || d.serverCalls
+func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
+	d.Emit = emit
+	switch last, torn := d.Last(rest); {
+	case d.Failure != nil:
+	case !d.Streams():
+		d.document(rest)
+	case last != nil:
+		d.Decode(last, emit)
+	case torn && d.ending == nil:
+		d.Fail(core.Ending{Reason: tornEvent})
+	}
+	end := d.Conclude(*cmp.Or(d.ending, &core.Ending{Class: core.Silent}))
+	end.ServerCalls = end.ServerCalls || d.found.ServerCalls
+	end.ServerActed, end.MoreTools, end.ChoseSilence = d.found.ServerActed, d.found.MoreTools, d.found.ChoseSilence
+	end.Resumable = d.resumable(end)
 	if end.Class == core.Clean && d.refused && slices.ContainsFunc(d.slots, func(s *slot) bool { return s.call != nil }) {
 		end.Class, end.Reason = core.Filtered, "refusal"
 	}
@@ -34,35 +36,70 @@ func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 }
 
 func (d *decoder) document(body []byte) {
-	doc, ok := rawjson.ParseObject(body)
-	if !ok {
-		d.end(core.NotWhole())
-		return
+	doc := d.ReadDocument(body, func(doc rawjson.Value) bool {
+		return doc.Get("object").Is("response") || doc.Get("output").IsArray() || !decoding.Hollow(doc.Get("error"))
+	})
+	if doc != nil {
+		d.terminal(&incoming{data: rawjson.Object(), response: doc})
 	}
-	d.send(core.Event{Kind: core.Tail, Label: labelDocument, Raw: body})
-	d.terminal(madeUp("", "response", doc))
 }
 
 // terminal reads the response in its final form.
-func (d *decoder) terminal(f *frame) {
+func (d *decoder) terminal(f *incoming) {
 	end := readEnding(strings.TrimPrefix(string(f.kind), "response."), f.response)
+	output := f.response.Get("output").List()
 	if end.Class == core.Cut || end.Class == core.Rejected {
-		d.end(end)
+		d.found.ServerActed = d.found.ServerActed || d.lists(output, roleActed)
+		if end.Error != nil && f.is(typeFailed) {
+			end.Error = f.data.With("response", f.response.With("output", rawjson.Array()))
+		}
+		d.Fail(end)
 		return
 	}
 	if !d.opened && len(d.slots) == 0 {
 		d.open(madeUp(typeCreated, "response", unstarted(f.response)))
+		d.supply(core.ViewsDisagree)
 	}
-	output := f.response.Get("output").List()
 	if len(output) > maxPieces {
 		d.charge(len(output), 0)
 		return
 	}
-	if ordered := d.readOutput(output); !slices.EqualFunc(ordered, output, func(a, b rawjson.Value) bool { return bytes.Equal(a, b) }) {
-		f = f.with("response", f.response.With("output", rawjson.Array(ordered...)))
+	e := core.Event{Kind: core.Tail, Label: labelTerminal, Raw: f.raw, Data: f.data}
+	ordered := d.readOutput(output)
+	switch {
+	case len(output) > 0 && !slices.EqualFunc(ordered, output, func(a, b rawjson.Value) bool { return bytes.Equal(a, b) }):
+		e.Raw, e.Data = nil, f.data.With("response", f.response.With("output", rawjson.Array(ordered...)))
+	case f.raw == nil:
+		e.Data = f.data.With("response", f.response)
 	}
-	d.send(core.Event{Kind: core.Tail, Label: labelTerminal, Raw: f.raw, Data: f.data})
-	d.end(end)
+	d.send(e)
+	if stoppedByClient(end.Reason) {
+		end.Class = d.classOfStop()
+	}
+	d.ending = &end
+}
+
+// stoppedByClient reports whether a response is incomplete because its client interrupted or steered it.
+func stoppedByClient(reason string) bool { return reason == "interrupted" || reason == "steered" }
+
+// classOfStop classifies such a response, which is never asked for again. Its calls count if all are finished.
+func (d *decoder) classOfStop() core.Class {
+	class := core.Unknown
+	for _, s := range d.slots {
+		switch {
+		case s.call == nil:
+		case !s.call.ended || s.call.incomplete:
+			return core.Filtered
+		default:
+			class = core.Clean
+		}
+	}
+	return class
+}
+
+// lists reports whether an output has an item of a role.
+func (d *decoder) lists(output []rawjson.Value, r role) bool {
+	return slices.ContainsFunc(output, func(item rawjson.Value) bool { return d.roleOf(itemKind(&incoming{item: item}), item) == r })
 }
 
 // unstarted returns a response as it was before it had any output.
@@ -80,7 +117,7 @@ func readEnding(kind string, response rawjson.Value) core.Ending {
 	is := func(name string) bool { return kind == name || status == name }
 	end := core.Ending{Reason: cmp.Or(status, kind)}
 	switch reason := response.Get("incomplete_details", "reason").Text(); {
-	case !failure.Blank() && (!failure.IsObject() || !failure.Get("message").Blank() || !failure.Get("code").Blank()):
+	case !decoding.Hollow(failure):
 		end = apierr.Read(rawjson.Object("error", failure))
 	case is("failed"):
 		end.Fault, end.Reason = core.InBandError, "the response failed"
@@ -112,82 +149,4 @@ func incompleteClass(reason string) core.Class {
 		return core.Filtered
 	}
 	return core.Unknown
-}
-
-// readOutput takes the final output as one more view of the items, and returns it in
-// the order of the slots, with null for each item that it leaves out. The calls lose their
-// input, which would otherwise count twice against the limit on what is held.
-func (d *decoder) readOutput(output []rawjson.Value) []rawjson.Value {
-	output = slices.DeleteFunc(slices.Clone(output), func(item rawjson.Value) bool { return !item.IsObject() })
-	frames := make([]*frame, len(output))
-	for i, item := range output {
-		frames[i] = madeUp(typeItemDone, "item", item)
-	}
-	slots := d.match(frames)
-	lastStreamed := -1
-	for i, s := range slots {
-		if s != nil {
-			lastStreamed = i
-		}
-	}
-	for i, f := range frames {
-		kind := itemKind(f)
-		switch {
-		case d.ending != nil:
-			return nil
-		case slots[i] == nil && kind == reasoningType && i < lastStreamed:
-			// Streaming it now would put it behind the item that it must precede.
-			d.send(core.Event{Kind: core.Tail, Label: labelUnstreamed, Index: i, Data: f.item})
-			d.send(core.Event{Kind: core.BlockStart, Signed: encrypted(f.item)}) // writes nothing, but rules out a splice
-			continue
-		case slots[i] == nil:
-			slots[i] = d.implicitSlot(f, kind)
-		}
-		d.finish(slots[i], f)
-	}
-	ordered := slices.Repeat([]rawjson.Value{rawjson.Null}, len(d.slots))
-	for i, s := range slots {
-		if s == nil || s.number >= len(ordered) {
-			continue
-		}
-		if ordered[s.number] = output[i]; s.call != nil && s.call.form != nil {
-			ordered[s.number] = output[i].With(s.call.form.key, "")
-		}
-	}
-	return ordered
-}
-
-// match finds the slot of each item of the final output: by its id, else by its
-// call_id, else by its order among the items of its kind.
-func (d *decoder) match(frames []*frame) []*slot {
-	type key struct{ kind, id, callID string }
-	matched, taken := make([]*slot, len(frames)), make([]bool, len(d.slots))
-	for _, loosen := range []func(key) (key, bool){
-		func(k key) (key, bool) { return k, k.id != "" && k.callID != "" },
-		func(k key) (key, bool) { return key{kind: k.kind, callID: k.callID}, k.callID != "" },
-		func(k key) (key, bool) { return key{kind: k.kind, id: k.id}, k.id != "" },
-		func(k key) (key, bool) { return key{kind: k.kind}, true },
-	} {
-		free := map[key][]*slot{}
-		for _, s := range d.slots {
-			exact := key{kind: s.kind, id: s.id.Text()}
-			if s.call != nil {
-				exact.callID = s.call.id.Text()
-			}
-			if k, ok := loosen(exact); ok && !taken[s.number] {
-				free[k] = append(free[k], s)
-			}
-		}
-		for i, f := range frames {
-			if matched[i] != nil {
-				continue
-			}
-			k, ok := loosen(key{itemKind(f), f.item.Get("id").Text(), f.item.Get("call_id").Text()})
-			if ok && len(free[k]) > 0 {
-				matched[i], free[k] = free[k][0], free[k][1:]
-				taken[matched[i].number] = true
-			}
-		}
-	}
-	return matched
 }

@@ -18,6 +18,7 @@ type slot struct {
 	id       rawjson.Value
 	implicit bool // its events began without output_item.added
 	closed   bool
+	bound    bool // it is encrypted, or may turn out to be
 
 	call  *callState    // set if the client would run it
 	parts [2][]partSeen // by partList
@@ -38,16 +39,17 @@ const (
 )
 
 func (d *decoder) charge(pieces, size int) {
-	if d.pieces, d.size = d.pieces+pieces, d.size+size; d.pieces > maxPieces || d.size > maxOutput {
+	d.pieces, d.size = d.pieces+pieces, d.size+size
+	if d.pieces > maxPieces || d.size > maxOutput {
 		reason := fmt.Sprintf("the response has more than %d items and parts, or more than %d bytes of them", maxPieces, maxOutput)
-		d.end(core.Ending{Fault: core.UnreadableEvent, Reason: reason})
+		d.Fail(core.Ending{Fault: core.UnreadableEvent, Reason: reason})
 	}
 }
 
 // find returns the item of a kind, or of any if that is empty, that an event belongs to.
 // Servers leave out or reuse indexes and rotate ids, so either will do, and failing
 // both, the latest item that is open.
-func (d *decoder) find(f *frame, kind string) *slot {
+func (d *decoder) find(f *incoming, kind string) *slot {
 	var byID, byIndex, latest *slot
 	for _, s := range slices.Backward(d.slots) {
 		if kind != "" && s.kind != kind {
@@ -76,7 +78,7 @@ func (d *decoder) find(f *frame, kind string) *slot {
 }
 
 // findItem is find for an event that holds the item itself.
-func (d *decoder) findItem(f *frame, kind string) *slot {
+func (d *decoder) findItem(f *incoming, kind string) *slot {
 	callID := idOf(f.item.Get("call_id"))
 	if callID != nil {
 		for _, s := range d.slots {
@@ -98,30 +100,53 @@ func (d *decoder) findItem(f *frame, kind string) *slot {
 }
 
 // newSlot starts an item, of which the frame is the first sign.
-func (d *decoder) newSlot(f *frame, kind string) *slot {
+func (d *decoder) newSlot(f *incoming, kind string) *slot {
 	s := &slot{number: len(d.slots), index: f.index, kind: kind, id: slices.Clone(f.itemID)}
-	switch {
-	case f.raw == nil || f.index == s.number:
-	case f.index == core.NoIndex:
-		d.mended.Add(core.IndexMissing)
-	case s.number > 0 && d.slots[s.number-1].index == f.index:
-		d.mended.Add(core.IndexReused)
-	default:
-		d.mended.Add(core.IndexOffset)
+	d.checkPlace(s, f)
+	switch role := d.roleOf(kind, f.item); role {
+	case roleCall:
+		s.call = newCall(kind)
+	case roleHarmless, roleActed:
+		d.found.ServerCalls, d.found.ServerActed = true, d.found.ServerActed || role == roleActed
 	}
-	if s.call = d.newCall(kind, f.item); s.call == nil && (strings.HasSuffix(kind, "_call") || kind == "mcp_list_tools") {
-		d.serverCalls = true
-	}
-	if d.charge(1, len(s.id)+len(kind)); d.ending == nil {
+	// A search for tools shows the person nothing, and so need not settle which attempt the client gets.
+	s.bound = s.call == nil && strings.HasPrefix(kind, "tool_search_") || !d.stored && d.mayBeEncrypted(kind, f.item)
+	d.charge(1, len(s.id)+len(kind))
+	if d.Failure == nil {
 		d.slots = append(d.slots, s)
 	}
 	return s
 }
 
+// checkPlace notes what the encoder will have to set right about a new item. Indexes that rise need not start at 0.
+func (d *decoder) checkPlace(s *slot, f *incoming) {
+	if !d.opened {
+		d.supply(core.ViewsDisagree)
+	}
+	switch {
+	case f.raw == nil:
+	case f.index == core.NoIndex:
+		d.Mended.Add(core.IndexMissing)
+	case f.index < 0:
+		d.Mended.Add(core.IndexOffset)
+	case s.number > 0 && f.index <= d.slots[s.number-1].index:
+		d.Mended.Add(core.IndexReused)
+	case f.is(typeItemAdded) && s.id == nil && idPrefixes[s.kind] != "":
+		d.Mended.Add(core.IDMissing)
+	}
+}
+
+// mayBeEncrypted reports whether an item that has just begun may end with encrypted
+// content. Servers that cannot encrypt, such as llama-server, begin with an empty string.
+func (d *decoder) mayBeEncrypted(kind string, item rawjson.Value) bool {
+	return encrypted(item) || kind == reasoningType && d.Request.Binding == core.BindItem && !item.Get("encrypted_content").IsString()
+}
+
 // implicitSlot starts an item that the server did not announce.
-func (d *decoder) implicitSlot(f *frame, kind string) *slot {
+func (d *decoder) implicitSlot(f *incoming, kind string) *slot {
 	s := d.newSlot(f, kind)
 	s.implicit = true
+	d.supply(core.ViewsDisagree)
 	switch {
 	case s.call != nil:
 	case !f.item.IsObject():
@@ -149,7 +174,7 @@ func begun(item rawjson.Value) rawjson.Value {
 }
 
 // itemKind reads the type of a frame's item, and takes its id for the frame's.
-func itemKind(f *frame) string {
+func itemKind(f *incoming) string {
 	f.itemID = idOf(f.item.Get("id"))
 	if kind := f.item.Get("type").Text(); kind != "" {
 		return kind
@@ -160,7 +185,7 @@ func itemKind(f *frame) string {
 	return messageType
 }
 
-func (d *decoder) itemAdded(f *frame) {
+func (d *decoder) itemAdded(f *incoming) {
 	if !f.item.IsObject() {
 		return
 	}
@@ -177,25 +202,25 @@ func (d *decoder) itemAdded(f *frame) {
 		d.callAdded(s, f)
 	case late || again:
 	case kind == messageType && len(f.item.Get("content").First().Get("text").Bytes()) > 0:
-		d.announce(s, f.with("item", begun(f.item))) // text goes out in deltas alone
+		d.Mended.Add(core.ViewsDisagree)
+		d.announce(s, f.with("item", begun(f.item))) // text that may be a leaked call goes out in deltas alone
 	default:
 		d.announce(s, f)
 	}
 }
 
-func (d *decoder) announce(s *slot, f *frame) {
+func (d *decoder) announce(s *slot, f *incoming) {
 	e := d.about(s, core.Content, typeItemAdded, f)
 	if s.hasText() {
 		e.Kind = core.BlockStart
 	}
-	e.Signed = encrypted(f.item)
 	d.charge(0, len(f.item))
 	d.send(e)
 }
 
 func encrypted(item rawjson.Value) bool { return !item.Get("encrypted_content").Blank() }
 
-func (d *decoder) itemDone(f *frame) {
+func (d *decoder) itemDone(f *incoming) {
 	if !f.item.IsObject() {
 		return
 	}
@@ -204,34 +229,41 @@ func (d *decoder) itemDone(f *frame) {
 	if s == nil {
 		s = d.implicitSlot(f, kind)
 	}
-	if s.id != nil && f.itemID != nil && !s.named(f.itemID) {
-		d.mended.Add(core.IDUnstable)
-	}
 	d.finish(s, f)
 }
 
 // finish reads an item in its final form.
-func (d *decoder) finish(s *slot, f *frame) {
+func (d *decoder) finish(s *slot, f *incoming) {
 	if s.call != nil {
 		d.callDone(s, f)
 		return
 	}
+	d.found.MoreTools = d.found.MoreTools || !s.hasText() && !f.item.Get("tools").Blank()
 	if s.closed {
 		return
 	}
-	e := d.about(s, core.Content, typeItemDone, f)
-	e.Signed = encrypted(f.item)
-	switch {
-	case s.kind == messageType:
+	if s.kind == messageType {
 		d.catchUpMessage(s, f.item)
-		e.Kind = core.BlockNote
-	case s.kind == reasoningType && (e.Signed || d.request.Signed):
-		// Providers refuse such an item without the one that followed it, so it waits for that.
-		e.Kind = core.BlockStart
-	case s.kind == reasoningType:
-		e.Kind = core.BlockNote
+		d.found.ChoseSilence = true // it matters only if the message has no text
 	}
 	s.closed = true
 	d.charge(0, len(f.item))
-	d.send(e)
+	d.send(d.doneEvent(s, f))
+}
+
+func (d *decoder) doneEvent(s *slot, f *incoming) core.Event {
+	e := d.about(s, core.Content, typeItemDone, f)
+	if !d.stored && d.Request.MayCall() {
+		e.Finished = f.item
+	}
+	switch {
+	case d.stored && s.kind == reasoningType:
+		e.Kind = core.BlockStart // providers refuse it without the item that followed it, so it waits for that
+	case !d.stored && !s.bound && encrypted(f.item):
+		// Its summary has gone out unbound, and is of no use to the client without this.
+		e.Binding, e.Shows = core.BindItem, d.Streams() && len(s.parts[summaryList.number])+len(s.parts[contentList.number]) > 0
+	case s.hasText():
+		e.Kind = core.BlockNote
+	}
+	return e
 }

@@ -11,34 +11,48 @@ import (
 // A partSeen is what the decoder knows of one part of a message or reasoning item.
 // The checksum tells, without the text, whether a later view continues the deltas.
 type partSeen struct {
-	index    int // the upstream's, or NoIndex
-	length   int
-	checksum uint32
-	ended    bool // its text has
-	closed   bool
+	index      int // the upstream's, or else its place
+	unnumbered bool
+	length     int
+	checksum   uint32
+	ended      bool // its text has
+	closed     bool
 }
 
 // partAt returns the place in a list of the part that an event names, or -1.
-func (s *slot) partAt(list *partList, f *frame) int {
+func (s *slot) partAt(list *partList, f *incoming) int {
 	index := f.parts[list.number]
 	for at, p := range slices.Backward(s.parts[list.number]) {
-		if p.index == index || p.index == core.NoIndex || index == core.NoIndex {
+		if p.index == index || p.unnumbered || index == core.NoIndex {
 			return at
 		}
 	}
 	return -1
 }
 
-// atPart returns f with its part's index set.
-func atPart(f *frame, list *partList, at int) *frame {
-	if f.parts[list.number] == at {
+// atPart returns f with its part's index, where that is missing from an event which cannot go out as it came anyway.
+func (s *slot) atPart(f *incoming, list *partList, at int) *incoming {
+	if f.parts[list.number] != core.NoIndex || f.raw != nil && s.index != core.NoIndex {
 		return f
 	}
-	return f.with(list.indexKey, at)
+	return f.with(list.indexKey, s.parts[list.number][at].index)
 }
 
-// textEvent reads an event of a message or reasoning item, and reports whether f is one.
-func (d *decoder) textEvent(f *frame) bool {
+// leftOut returns an event of the item that the server did not send. It is written only if the item's start is ours too.
+func (s *slot) leftOut(data rawjson.Value) *incoming {
+	f := readIncoming(nil, data)
+	f.implied = !s.implicit && s.index != core.NoIndex
+	return &f
+}
+
+func isTextEvent(f *incoming) bool {
+	return slices.ContainsFunc(textForms[:], func(form *textForm) bool {
+		return f.is(form.delta) || f.is(form.done) || f.is(form.list.added) || f.is(form.list.done)
+	})
+}
+
+// textEvent reads an event of a message or reasoning item.
+func (d *decoder) textEvent(f *incoming) {
 	for _, form := range textForms {
 		switch {
 		case f.is(form.delta):
@@ -52,36 +66,57 @@ func (d *decoder) textEvent(f *frame) bool {
 		default:
 			continue
 		}
-		return true
+		return
 	}
-	return false
 }
 
 // openPart returns the item and part that a piece of text belongs to, starting them if need be.
-func (d *decoder) openPart(form *textForm, f *frame) (s *slot, at int) {
-	if s = d.find(f, form.item); s == nil || s.closed {
+func (d *decoder) openPart(form *textForm, f *incoming) (s *slot, at int) {
+	s = d.find(f, form.item)
+	if s == nil {
+		s = d.owner(f)
+	}
+	if s == nil || s.closed {
 		s = d.implicitSlot(f, form.item)
 	}
-	if at = s.partAt(form.list, f); at < 0 || s.parts[form.list.number][at].ended {
-		at = d.addPart(s, form.list, f.parts[form.list.number], madeUp(form.list.added, "part", form.emptyPart()))
+	at = s.partAt(form.list, f)
+	if at < 0 || s.parts[form.list.number][at].ended {
+		at = d.addPart(s, form.list, f.parts[form.list.number], s.leftOut(rawjson.Object("type", form.list.added, "part", form.emptyPart())))
 	}
 	return s, at
 }
 
-func (d *decoder) addPart(s *slot, list *partList, index int, f *frame) (at int) {
+// owner returns the open item that an event names by id, whatever its kind. Some servers give reasoning a message's events.
+func (d *decoder) owner(f *incoming) *slot {
+	if s := d.find(f, ""); s != nil && s.call == nil && !s.closed && s.named(f.itemID) {
+		return s
+	}
+	return nil
+}
+
+func (d *decoder) addPart(s *slot, list *partList, index int, f *incoming) (at int) {
 	parts := &s.parts[list.number]
-	at, *parts = len(*parts), append(*parts, partSeen{index: index})
+	at = len(*parts)
+	part := partSeen{index: index}
+	if index == core.NoIndex {
+		part = partSeen{index: at, unnumbered: true}
+	}
+	*parts = append(*parts, part)
+	if f.raw == nil {
+		f = f.with(list.indexKey, part.index)
+	}
 	d.charge(1, len(f.data))
-	d.send(d.about(s, core.BlockStart, list.added, atPart(f, list, at)))
+	d.send(d.about(s, core.BlockStart, list.added, s.atPart(f, list, at)))
 	return at
 }
 
-func (d *decoder) textDelta(form *textForm, f *frame) {
+func (d *decoder) textDelta(form *textForm, f *incoming) {
 	pieces := d.pieces
 	s, at := d.openPart(form, f)
 	d.text = f.delta.AppendText(d.text[:0])
-	f = atPart(f, form.list, at)
-	if d.sendText(s, form, at, f, d.text); d.pieces == pieces { // it started no item or part
+	f = s.atPart(f, form.list, at)
+	d.sendText(s, form, at, f, d.text)
+	if d.pieces == pieces { // it started no item or part
 		d.learn(f, place{s, form, at})
 	}
 }
@@ -94,15 +129,12 @@ func (d *decoder) countText(p place, text []byte) {
 	d.charge(0, len(text))
 }
 
-// sendText emits a delta. It has Raw only if it belongs to the item's last part.
-func (d *decoder) sendText(s *slot, form *textForm, at int, f *frame, text []byte) {
+func (d *decoder) sendText(s *slot, form *textForm, at int, f *incoming, text []byte) {
 	d.countText(place{s, form, at}, text)
 	e := d.about(s, form.kind, form.delta, f)
-	if e.Text = text; len(text) == 0 {
+	e.Text = text
+	if len(text) == 0 {
 		e.Kind = core.BlockNote
-	}
-	if at != len(s.parts[form.list.number])-1 {
-		e.Raw = nil
 	}
 	d.send(e)
 }
@@ -114,7 +146,12 @@ func (d *decoder) catchUp(s *slot, form *textForm, at int, text []byte) bool {
 		return false
 	}
 	for piece := range rawjson.Pieces(text[p.length:], core.MaxPiece) {
-		d.sendText(s, form, at, &frame{data: form.textEvent(form.delta, at, "delta", piece)}, piece)
+		f := s.leftOut(form.textEvent(form.delta, p.index, "delta", piece))
+		if p.length > 0 { // a client that follows the deltas would lose the end
+			f.implied = false
+			d.Mended.Add(core.ViewsDisagree)
+		}
+		d.sendText(s, form, at, f, piece)
 	}
 	return true
 }
@@ -122,7 +159,7 @@ func (d *decoder) catchUp(s *slot, form *textForm, at int, text []byte) bool {
 // catchUpMessage is catchUp for a finished message.
 func (d *decoder) catchUpMessage(s *slot, item rawjson.Value) {
 	content := item.Get("content").List()
-	if len(content) < len(s.parts[contentList.number]) {
+	if parts := s.parts[contentList.number]; len(content) < len(parts) || len(parts) > 0 && parts[0].index != 0 {
 		return
 	}
 	for at, part := range content {
@@ -133,15 +170,15 @@ func (d *decoder) catchUpMessage(s *slot, item rawjson.Value) {
 			form = nil
 		}
 		if at == len(s.parts[contentList.number]) {
-			d.addPart(s, contentList, at, madeUp(contentPartAdded, "part", opening))
+			d.addPart(s, contentList, at, s.leftOut(rawjson.Object("type", contentPartAdded, "part", opening)))
 		}
-		if d.ending != nil || form != nil && !d.catchUp(s, form, at, part.Get(form.key).Bytes()) {
+		if d.Failure != nil || form != nil && !d.catchUp(s, form, at, part.Get(form.key).Bytes()) {
 			return
 		}
 	}
 }
 
-func (d *decoder) textDone(form *textForm, f *frame) {
+func (d *decoder) textDone(form *textForm, f *incoming) {
 	if s := d.find(f, form.item); s != nil {
 		if at := s.partAt(form.list, f); s.closed || at >= 0 && s.parts[form.list.number][at].ended {
 			return
@@ -150,25 +187,23 @@ func (d *decoder) textDone(form *textForm, f *frame) {
 	s, at := d.openPart(form, f)
 	d.catchUp(s, form, at, f.data.Get(form.key).Bytes())
 	s.parts[form.list.number][at].ended = true
-	d.send(d.about(s, core.BlockNote, form.done, atPart(f, form.list, at)))
+	d.send(d.about(s, core.BlockNote, form.done, s.atPart(f, form.list, at)))
 }
 
-// partOwner returns the item that a part event belongs to, if any. Some servers
-// give the parts of reasoning a message's type, so an id or index counts for more.
-func (d *decoder) partOwner(list *partList, f *frame) (s *slot, kind string) {
+// partOwner returns the item that a part event belongs to, if any, and the kind that it should be.
+func (d *decoder) partOwner(list *partList, f *incoming) (s *slot, kind string) {
 	kind = messageType
 	if list == summaryList || formOfPart(f.data.Get("part")) == reasoningText {
 		kind = reasoningType
 	}
-	if s = d.find(f, kind); s == nil {
-		if s = d.find(f, reasoningType); s != nil && !s.named(f.itemID) {
-			s = nil
-		}
+	s = d.find(f, kind)
+	if s == nil {
+		s = d.owner(f)
 	}
 	return s, kind
 }
 
-func (d *decoder) partAdded(list *partList, f *frame) {
+func (d *decoder) partAdded(list *partList, f *incoming) {
 	s, kind := d.partOwner(list, f)
 	if s == nil || s.closed {
 		s = d.implicitSlot(f, kind)
@@ -178,27 +213,34 @@ func (d *decoder) partAdded(list *partList, f *frame) {
 		return // announced twice
 	}
 	part := f.data.Get("part")
-	if form := formOfPart(part); form != nil && !part.Get(form.key).Blank() {
-		f = f.with("part", part.With(form.key, "")) // text goes out in deltas alone
+	if form := formOfPart(part); form == answerText && !part.Get(form.key).Blank() {
+		d.Mended.Add(core.ViewsDisagree)
+		f = f.with("part", part.With(form.key, "")) // text that may be a leaked call goes out in deltas alone
 	}
 	d.addPart(s, list, index, f)
 }
 
-func (d *decoder) partDone(list *partList, f *frame) {
+func (d *decoder) partDone(list *partList, f *incoming) {
 	s, _ := d.partOwner(list, f)
 	if s == nil || s.closed {
 		return
 	}
-	at := s.partAt(list, f)
-	if at < 0 || s.parts[list.number][at].closed {
+	at, part := s.partAt(list, f), f.data.Get("part")
+	if at < 0 {
+		opening := part
+		if form := formOfPart(part); form != nil {
+			opening = form.emptyPart()
+		}
+		at = d.addPart(s, list, f.parts[list.number], s.leftOut(rawjson.Object("type", list.added, "part", opening)))
+	}
+	if s.parts[list.number][at].closed {
 		return
 	}
-	part := f.data.Get("part")
 	if form := formOfPart(part); form != nil && form.item == s.kind && form.list == list {
 		d.catchUp(s, form, at, part.Get(form.key).Bytes())
 	}
 	p := &s.parts[list.number][at]
 	p.ended, p.closed = true, true
 	d.charge(0, len(part))
-	d.send(d.about(s, core.BlockNote, list.done, atPart(f, list, at)))
+	d.send(d.about(s, core.BlockNote, list.done, s.atPart(f, list, at)))
 }

@@ -5,10 +5,11 @@ import (
 	"crypto/rand"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // An encoder for a document works as one for a stream does, but writes only the final response.
@@ -22,9 +23,11 @@ type encoder struct {
 	sequence  int           // the next sequence number
 
 	items    []*sentItem
-	finished int               // how many of them, from the first, are known to be closed
-	current  map[int]*sentItem // those of the present attempt, by their events' Index
-	ids      map[string]bool   // the item ids in use
+	finished int                  // how many of them, from the first, are known to be closed
+	current  map[int]*sentItem    // those of the present attempt, by their events' Index
+	ids      map[string]*sentItem // by item id
+	inputs   inputs
+	changed  bool // the client has text or items that are not the upstream's
 
 	reasoning *textForm // the form in which reasoning has been shown
 	released  *mark     // where the calls began
@@ -36,6 +39,9 @@ type outgoing struct {
 	kind string
 	raw  []byte
 	data rawjson.Value
+
+	theirs  bool // the upstream sent it, in this form or another
+	implied bool // it is noted, but not written
 }
 
 func own(kind string, members ...any) *outgoing {
@@ -53,28 +59,32 @@ func (s *encoder) Streams() bool { return s.streams }
 
 func (s *encoder) ContentType() string {
 	if s.streams {
-		return sse.ContentType
+		return frame.SSEType
 	}
 	return "application/json"
 }
 
 func (s *encoder) Resume(bool) bool {
 	for _, it := range s.items {
-		it.source = core.NoIndex
+		it.source, it.earlier = core.NoIndex, true
 	}
 	s.inherited, s.current = s.response != nil, nil
 	return s.streams
 }
 
 func (s *encoder) Pass(dst []byte, e *core.Event) []byte {
-	if e.Data == nil && s.streams {
+	switch {
+	case e.Label == labelCallDone:
+		return s.closeItem(dst, s.current[e.Index], nil)
+	case e.Data == nil && s.streams:
 		return append(dst, e.Raw...)
-	} else if e.Data == nil {
+	case e.Data == nil:
 		return dst
 	}
-	o := outgoing{e.Label, e.Raw, e.Data}
+	kind, implied := strings.CutPrefix(e.Label, impliedPrefix)
+	o := outgoing{kind: kind, raw: e.Raw, data: e.Data, theirs: e.Raw != nil, implied: implied}
 	for _, form := range textForms {
-		if e.Label == form.delta {
+		if kind == form.delta {
 			return s.passDelta(dst, form, e, &o)
 		}
 	}
@@ -89,7 +99,7 @@ func (s *encoder) Pass(dst []byte, e *core.Event) []byte {
 		return s.KeepAlive(dst)
 	case e.Label == typeInProgress || e.Label == typeQueued:
 		return s.write(dst, o.set("response", s.withID(o.data.Get("response"))))
-	case s.response == nil || o.data.Get("sequence_number") == nil:
+	case s.response == nil:
 		return s.append(dst, &o)
 	}
 	return s.write(dst, &o)
@@ -120,34 +130,41 @@ func (s *encoder) begin(dst []byte) []byte {
 		"model", s.request.Model, "output", rawjson.Array(), "error", nil, "incomplete_details", nil)))
 }
 
-// withID gives a response the id that the client knows. A stored one keeps its own in preference to ours.
+// withID gives another attempt's response the id that the client knows. A stored one keeps its own in preference to ours.
 func (s *encoder) withID(response rawjson.Value) rawjson.Value {
 	id := idOf(s.response.Get("id"))
-	if id == nil || s.ownID && idOf(response.Get("id")) != nil && s.request.Stored {
+	if id == nil || !s.inherited && !s.ownID || s.ownID && idOf(response.Get("id")) != nil && s.request.Stored {
 		return response
 	}
 	return amend(response, "id", id)
 }
 
-// write numbers an event and appends it.
+// write appends an event with the next sequence number, unless the upstream sent it without one.
 func (s *encoder) write(dst []byte, o *outgoing) []byte {
-	if !s.streams {
+	switch {
+	case !s.streams || o.implied:
 		return dst
+	case o.theirs && o.data.Get("sequence_number") == nil:
+		return s.append(dst, o)
 	}
 	s.sequence++
 	return s.append(dst, o.set("sequence_number", rawjson.Int(s.sequence-1)))
 }
 
 func (s *encoder) append(dst []byte, o *outgoing) []byte {
+	name := o.kind
+	if strings.ContainsAny(name, "\r\n") {
+		name = ""
+	}
 	switch {
 	case !s.streams:
 		return dst
 	case o.raw != nil:
 		return append(dst, o.raw...)
-	case bytes.ContainsAny([]byte(o.kind), "\r\n"):
-		return sse.Append(dst, "", o.data)
+	case s.inputs.mark != nil:
+		return s.inputs.expand(dst, frame.AppendSSE(nil, name, o.data))
 	}
-	return sse.Append(dst, o.kind, o.data)
+	return frame.AppendSSE(dst, name, o.data)
 }
 
 var sequenceKey = []byte(`"sequence_number":`)
@@ -175,7 +192,10 @@ func (s *encoder) renumber(dst, raw []byte) ([]byte, bool) {
 // KeepAlive prefers an event, since Codex's idle timer does not see comments.
 func (s *encoder) KeepAlive(dst []byte) []byte {
 	if s.response == nil {
-		return s.append(dst, &outgoing{raw: []byte(sse.Comment)})
+		return s.append(dst, &outgoing{raw: []byte(frame.Comment)})
+	}
+	if inBackground(s.request) { // the client may resume from our numbers, so they must stay the upstream's
+		return s.append(dst, own(typeKeepAlive))
 	}
 	return s.write(dst, own(typeKeepAlive))
 }

@@ -1,25 +1,32 @@
 package responses
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// callEvents holds the upstream's events for a call, apart from its deltas. Any may be missing.
+// callEvents holds the upstream's events for a call. Any may be missing, and only added has the input.
 type callEvents struct {
+	source                 int
 	added, inputDone, done rawjson.Value
-	others                 []rawjson.Value
+	deltas, others         []rawjson.Value
 }
 
-func sortSources(c *core.Call) (events callEvents) {
+func sortSources(c *core.Call) callEvents {
+	events := callEvents{source: core.NoIndex}
 	for _, source := range c.Sources {
 		switch data := rawjson.Value(source); data.Get("type").Text() {
+		case labelSlot:
+			events.source = data.Get("number").IntOr(core.NoIndex)
 		case typeItemAdded:
 			events.added = data
 		case typeItemDone:
 			events.done = data
+		case functionForm.delta, customForm.delta:
+			events.deltas = append(events.deltas, data)
 		case functionForm.done, customForm.done:
 			events.inputDone = data
 		default:
@@ -29,88 +36,112 @@ func sortSources(c *core.Call) (events callEvents) {
 	return events
 }
 
-// callBase returns a call's item with its type, name and unknown members, but not yet its input.
-func callBase(r *core.Request, c *core.Call) rawjson.Value {
-	events := sortSources(c)
-	first, last := events.added.Get("item"), events.done.Get("item")
-	if c.BuiltIn && !last.Blank() {
-		first = first.Without(builtInKeys...) // only the finished input was judged
+// views returns a call's item as it begins and as it ends, with the id and name that were judged.
+func (e callEvents) views(r *core.Request, c *core.Call) (first, last rawjson.Value) {
+	first, last = e.added.Get("item"), e.done.Get("item")
+	first, last = first.Or(last), last.Or(first)
+	settle := func(item, other rawjson.Value) rawjson.Value {
+		for _, key := range []string{"id", "name", "namespace"} {
+			if v := other.Get(key); item.Get(key).Blank() && !v.Blank() {
+				item = item.With(key, v)
+			}
+		}
+		if c.ID != "" {
+			item = amend(item, "call_id", rawjson.String(c.ID))
+		}
+		if c.BuiltIn {
+			return item
+		}
+		return named(r, amend(item, "type", rawjson.String(formOf(c).item)), c.Name)
 	}
-	item := mergeViews(first, last)
-	if c.BuiltIn {
+	return settle(first, last), settle(last, first)
+}
+
+// named returns an item that calls the tool which the request's Tools know by name.
+func named(r *core.Request, item rawjson.Value, name string) rawjson.Value {
+	if toolName(r, item) == name {
 		return item
 	}
-	if item = amend(item, "type", rawjson.String(formOf(c).item)); toolName(r, item) == c.Name {
-		return item
-	}
-	for _, d := range declarations(rawjson.Value(r.Body.JSON()).Get("tools")) {
-		if d.Name == c.Name && d.namespace != "" {
+	for _, d := range declarations(toolsOf(r)) {
+		if d.Name == name && d.namespace != "" {
 			return item.With("name", d.name).With("namespace", d.namespace)
 		}
 	}
-	return item.With("name", c.Name)
+	return item.With("name", name)
 }
 
-// mergeViews returns a call's finished item, with its first id and with what only its first view says.
-func mergeViews(first, last rawjson.Value) rawjson.Value {
-	if first == nil || last.Blank() {
-		return first.Or(last)
-	}
-	for _, key := range []string{"id", "name", "namespace"} {
-		if v := first.Get(key); !v.Blank() && (key == "id" || last.Get(key).Blank()) {
-			last = amend(last, key, v)
-		}
-	}
-	has := map[string]bool{}
-	for key := range last.Members() {
-		has[string(key)] = true
-	}
-	merged := slices.Clone(last[:len(last)-1])
-	for key, v := range first.Members() {
-		if !has[string(key)] && !v.Blank() {
-			merged = append(append(rawjson.AppendString(append(merged, ','), key), ':'), v...)
-		}
-	}
-	return append(merged, '}')
-}
-
-// Call writes every view of a call from its one value.
+// Call writes the views of a call that the upstream gave, or all of them if it was not streamed, from its one value.
 func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 	if s.released == nil {
 		s.released = s.mark()
 	}
 	events, form := sortSources(c), formOf(c)
-	item := callBase(s.request, c)
-	if c.ID != "" {
-		item = amend(item, "call_id", rawjson.String(c.ID))
-	}
-	opening, final := events.added.Get("item").Or(item), item
-	if c.BuiltIn {
-		opening = amend(amend(opening, "id", item.Get("id")), "call_id", item.Get("call_id"))
-	} else {
-		opening, final = item.With(form.key, ""), item.With(form.key, c.Args)
-		if item.Get("status").Present() || len(c.Sources) == 0 {
-			opening, final = opening.With("status", "in_progress"), final.With("status", "completed")
+	first, last := events.views(s.request, c)
+	var input rawjson.Value
+	inDeltas := false
+	if !c.BuiltIn {
+		dst, input = s.inputs.add(dst, c.Args, s.streams)
+		opening := first.Get(form.key)
+		opensWhole := bytes.Equal(opening.Bytes(), c.Args)
+		inDeltas = events.added == nil || events.deltas != nil || !opensWhole && !opening.Blank()
+		if events.added == nil || inDeltas && !opening.Blank() {
+			first = first.With(form.key, "")
+		}
+		last = last.With(form.key, input)
+		if last.Get("status").Present() || len(c.Sources) == 0 {
+			last = last.With("status", "completed")
+			if events.added == nil {
+				first = first.With("status", "in_progress")
+			}
 		}
 	}
 
-	source := events.added.Or(events.done).Get("output_index").IntOr(-1)
-	dst, it := s.addItem(dst, source, restated(typeItemAdded, events.added).set("item", opening))
-	it.done = restated(typeItemDone, slices.Clone(events.done)).set("item", final)
+	renamed := c.ID != "" && !events.added.Or(events.done).Get("item", "call_id").Is(c.ID)
+	dst, it := s.addItem(dst, events.source, restated(typeItemAdded, events.added).set("item", first), renamed)
+	it.done = restated(typeItemDone, slices.Clone(events.done)).set("item", slices.Clone(last))
 	for _, other := range events.others {
-		dst = s.writeInner(dst, it, &outgoing{kind: other.Get("type").Text(), data: other})
+		dst = s.writeInner(dst, it, restated(other.Get("type").Text(), other))
 	}
-	if !c.BuiltIn && s.streams {
-		for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
-			dst = s.writeInner(dst, it, own(form.delta, "delta", piece))
-		}
+	if inDeltas && s.streams {
+		dst = s.writeDeltas(dst, it, c, events.deltas)
+	}
+	if !c.BuiltIn && (events.inputDone != nil || events.added == nil) {
 		done := restated(form.done, events.inputDone)
-		if events.inputDone == nil && !c.FreeForm || done.data.Get("name") != nil {
-			done.set("name", item.Get("name"))
+		if events.inputDone == nil && !c.FreeForm || done.data.Get("name").Present() {
+			done.set("name", last.Get("name"))
 		}
-		dst = s.writeInner(dst, it, done.set(form.key, rawjson.String(c.Args)))
+		dst = s.writeInner(dst, it, done.set(form.key, input))
 	}
-	return s.closeCalls(dst)
+	if events.done == nil {
+		return s.closeItem(dst, it, nil)
+	}
+	return dst
+}
+
+// writeDeltas writes the deltas that were kept if they add up to the call, and otherwise pieces in the form of the first.
+func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, kept []rawjson.Value) []byte {
+	kind := formOf(c).delta
+	var joined []byte
+	for _, delta := range kept {
+		joined = delta.Get("delta").AppendText(joined)
+	}
+	if bytes.Equal(joined, c.Args) && !slices.ContainsFunc(kept, func(v rawjson.Value) bool { return len(v) > core.MaxPiece }) {
+		for _, delta := range kept {
+			dst = s.writeInner(dst, it, restated(kind, delta))
+		}
+		return dst
+	}
+	var model, text rawjson.Value
+	if len(kept) > 0 {
+		model = kept[0].Without("obfuscation")
+	}
+	for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
+		o := restated(kind, model).set("delta", s.inputs.standIn(pieceNumber))
+		text = rawjson.AppendString(text[:0], piece)
+		s.inputs.piece = text
+		dst = s.writeInner(dst, it, o)
+	}
+	return dst
 }
 
 // restated returns the upstream's event, or a bare one of that kind if it sent none.
@@ -118,14 +149,5 @@ func restated(kind string, data rawjson.Value) *outgoing {
 	if data == nil {
 		return own(kind)
 	}
-	return &outgoing{kind: kind, data: data}
-}
-
-// closeCalls finishes the calls that have no open item before them. Codex stores items in the
-// order in which they finish, and llama-server finishes a message only after the calls have begun.
-func (s *encoder) closeCalls(dst []byte) []byte {
-	for open := s.unfinished(); len(open) > 0 && open[0].done != nil; open = s.unfinished() {
-		dst = s.closeItem(dst, open[0], nil)
-	}
-	return dst
+	return &outgoing{kind: kind, data: data, theirs: true}
 }

@@ -16,8 +16,9 @@ type sentItem struct {
 	kind   string
 	id     rawjson.Value
 
-	asCame    bool // it has the index and id that the upstream gave it
-	anonymous bool // the upstream announced it without an id
+	asCame  bool // it has the index and id that the upstream gave it
+	renamed bool // its id is ours
+	earlier bool // nothing may follow it directly but a message, since what did is lost
 
 	value  rawjson.Value // as in output_item.added, and then as in output_item.done
 	closed bool
@@ -26,19 +27,56 @@ type sentItem struct {
 	done *outgoing // for a call, its output_item.done
 }
 
+// repeated stands for an item that an earlier attempt has shown. Its events are dropped.
+var repeated = &sentItem{closed: true}
+
 func (s *encoder) passItemEvent(dst []byte, source int, o *outgoing) []byte {
 	it := s.current[source]
 	switch {
-	case o.kind == typeItemAdded:
-		dst, _ = s.addItem(dst, source, o)
+	case o.kind == typeItemAdded && s.repeats(o.data.Get("item")):
+		s.follow(source, repeated)
 		return dst
-	case it == nil:
+	case o.kind == typeItemAdded:
+		dst, _ = s.addItem(dst, source, o, false)
+		return dst
+	case it == nil && o.kind == typeItemDone && encrypted(o.data.Get("item")):
+		return s.passUnannounced(dst, o)
+	case it == nil || it == repeated:
 		return dst // the turn has dropped the item's start
 	case o.kind == typeItemDone:
-		return s.closeCalls(s.closeItem(dst, it, o))
+		return s.closeItem(dst, it, o)
 	}
 	it.settleText(o)
 	return s.writeInner(dst, it, o)
+}
+
+// repeats reports whether a retry begins an item that the client has whole. What follows is then its own next item.
+func (s *encoder) repeats(item rawjson.Value) bool {
+	it := s.ids[item.Get("id").Text()]
+	if !s.inherited || it == nil || !it.closed || it.kind == messageType || !item.Get("type").Is(it.kind) {
+		return false
+	}
+	it.earlier = false
+	return true
+}
+
+// passUnannounced writes a retry's item that only its end showed to be encrypted, so that its start was dropped.
+func (s *encoder) passUnannounced(dst []byte, o *outgoing) []byte {
+	item := o.data.Get("item")
+	it := s.ids[item.Get("id").Text()]
+	if it == nil {
+		dst, it = s.addItem(dst, core.NoIndex, own(typeItemAdded, "item", begun(item)), false)
+	}
+	it.earlier = false
+	return s.closeItem(dst, it, o)
+}
+
+// follow makes it the item that events with the Index source belong to.
+func (s *encoder) follow(source int, it *sentItem) {
+	if s.current == nil {
+		s.current = map[int]*sentItem{}
+	}
+	s.current[source] = it
 }
 
 // writeInner writes an event that belongs to an item.
@@ -46,30 +84,56 @@ func (s *encoder) writeInner(dst []byte, it *sentItem, o *outgoing) []byte {
 	if !s.streams {
 		return dst
 	}
-	return s.write(dst, o.set("item_id", it.id).set("output_index", rawjson.Int(it.index)))
+	if it.renamed || !o.theirs && o.data.Get("item_id") == nil {
+		o.set("item_id", it.id)
+	}
+	return s.write(dst, it.place(o))
+}
+
+// place gives an event the item's index.
+func (it *sentItem) place(o *outgoing) *outgoing {
+	if it.asCame && o.theirs {
+		return o
+	}
+	return o.set("output_index", rawjson.Int(it.index))
 }
 
 // addItem writes output_item.added, after closing the items that nobody else will.
-func (s *encoder) addItem(dst []byte, source int, o *outgoing) ([]byte, *sentItem) {
+// An id that is taken is passed on, unless the turn has renamed the call or it is a retry's.
+func (s *encoder) addItem(dst []byte, source int, o *outgoing, renamed bool) ([]byte, *sentItem) {
 	dst = s.begin(dst)
 	for _, it := range s.unfinished() {
-		if it.source == core.NoIndex && !it.closed {
+		if it.source == core.NoIndex {
 			dst = s.closeItem(dst, it, nil)
 		}
 	}
 	item := o.data.Get("item")
-	it := &sentItem{index: len(s.items), source: source, kind: itemKind(&frame{item: item})}
-	given := idOf(item.Get("id"))
-	it.id, it.anonymous = s.claimID(given, it.kind), given == nil
-	it.asCame = it.index == source && sameValue(it.id, given)
-	it.value = slices.Clone(amend(item, "id", it.id))
-	if s.items = append(s.items, it); source != core.NoIndex {
-		if s.current == nil {
-			s.current = map[int]*sentItem{}
-		}
-		s.current[source] = it
+	it := &sentItem{source: source, kind: itemKind(&incoming{item: item}), id: slices.Clone(idOf(item.Get("id")))}
+	if last := s.last(); last != nil && last.earlier && it.kind != messageType {
+		dst = s.endReasoning(dst)
 	}
-	return s.write(dst, o.set("item", it.value).set("output_index", rawjson.Int(it.index))), it
+	if last := s.last(); last != nil {
+		it.index = last.index + 1
+	}
+	given := o.data.Get("output_index").IntOr(core.NoIndex)
+	if given > it.index && given < 1<<30 && source == len(s.items) && !s.inherited {
+		it.index = given // the gap is the upstream's own
+	}
+	s.claimID(it, (renamed || s.inherited) && !encrypted(item))
+	it.asCame = it.index == given && !it.renamed
+	it.value = slices.Clone(amend(item, "id", it.id.Or(item.Get("id"))))
+	s.items = append(s.items, it)
+	if source != core.NoIndex {
+		s.follow(source, it)
+	}
+	return s.write(dst, it.place(o.set("item", it.value))), it
+}
+
+func (s *encoder) last() *sentItem {
+	if len(s.items) == 0 {
+		return nil
+	}
+	return s.items[len(s.items)-1]
 }
 
 // unfinished returns the items from the first that is open.
@@ -89,66 +153,16 @@ var idPrefixes = map[string]string{
 // reference to it be told from one to a stored item.
 const inventedMark = "wholecall"
 
-// claimID returns the id for a new item: the given one, unless that is missing or taken.
-func (s *encoder) claimID(given rawjson.Value, kind string) rawjson.Value {
+// claimID gives a new item an id of ours if it needs one and has none, or if its own is taken and may be replaced.
+func (s *encoder) claimID(it *sentItem, mayReplace bool) {
+	prefix, needed := idPrefixes[it.kind]
+	if it.id == nil && needed || mayReplace && s.ids[it.id.Text()] != nil {
+		it.id, it.renamed = rawjson.String(cmp.Or(prefix, "item_")+inventedMark+rand.Text()), true
+	}
 	if s.ids == nil {
-		s.ids = map[string]bool{}
+		s.ids = map[string]*sentItem{}
 	}
-	if id := given.Text(); id != "" && !s.ids[id] {
-		s.ids[id] = true
-		return slices.Clone(given)
+	if it.id != nil {
+		s.ids[it.id.Text()] = it
 	}
-	prefix, known := idPrefixes[kind]
-	if !known && given == nil {
-		return nil
-	}
-	return rawjson.String(cmp.Or(prefix, "item_") + inventedMark + rand.Text())
-}
-
-// closeItem writes output_item.done, and before it whatever the item's parts lack.
-// If the upstream has not closed the item, o is nil.
-func (s *encoder) closeItem(dst []byte, it *sentItem, o *outgoing) []byte {
-	switch {
-	case it.closed:
-		return dst
-	case it.done != nil:
-		o = it.done
-	case o == nil:
-		// The upstream's final output may have parts of it that the turn has dropped.
-		o, it.source = own(typeItemDone, "item", it.asSent()), core.NoIndex
-	}
-	item := it.final(o.data.Get("item"))
-	dst = s.closeParts(dst, it, item)
-	it.value, it.closed = slices.Clone(item), true
-	return s.write(dst, o.set("item", item).set("output_index", rawjson.Int(it.index)))
-}
-
-// asSent builds the finished form of an item from what the client has seen of it.
-func (it *sentItem) asSent() rawjson.Value {
-	item := it.value
-	for _, list := range partLists {
-		if parts := it.parts[list.number]; len(parts) > 0 {
-			item = item.With(list.key, partValues(parts))
-		}
-	}
-	switch {
-	case !item.Get("status").Present():
-		return item
-	case it.kind == messageType || it.kind == reasoningType:
-		return item.With("status", "completed")
-	}
-	return item.With("status", "incomplete")
-}
-
-// final returns the upstream's view of a finished item, with the id and text that the client has.
-func (it *sentItem) final(item rawjson.Value) rawjson.Value {
-	for _, list := range partLists {
-		if parts := it.parts[list.number]; len(parts) > 0 {
-			item = withText(item, list, parts)
-		}
-	}
-	if it.anonymous && encrypted(item) && idOf(item.Get("id")) != nil {
-		return item // its id may be part of what is encrypted
-	}
-	return amend(item, "id", it.id)
 }

@@ -11,12 +11,15 @@ import (
 
 // A sentPart is what the client has been told of one part of an item.
 type sentPart struct {
+	index int
 	form  *textForm // nil unless it is text
 	value rawjson.Value
 	text  []byte
 
 	ended  bool // its text's done event is written
 	closed bool
+	ours   bool // we announced it, so the upstream will not close it
+	unsaid bool // nobody announced it
 
 	// edited is set if the text is not the upstream's, so that every later view
 	// must be put right. Views that differ by the upstream's own doing are left so.
@@ -32,7 +35,7 @@ func (p *sentPart) differs(stated rawjson.Value) bool {
 	if len(text) > len(p.text) && bytes.HasPrefix(text, p.text) && p.form == answerText {
 		p.edited = true // the turn has kept the rest back
 	}
-	return (p.edited || len(text) == 0) && !bytes.Equal(text, p.text)
+	return p.edited && !bytes.Equal(text, p.text)
 }
 
 // agreed returns a view of the part with the text that the client has.
@@ -57,7 +60,8 @@ func partValues(parts []*sentPart) rawjson.Value {
 func withText(item rawjson.Value, list *partList, parts []*sentPart) rawjson.Value {
 	stated := item.Get(list.key).List()
 	if len(stated) < len(parts) {
-		if item.Get("type").Is(reasoningType) { // it need not repeat what was streamed, and may be signed
+		edited := slices.ContainsFunc(parts, func(p *sentPart) bool { return p.edited })
+		if !edited || item.Get("type").Is(reasoningType) { // it need not repeat what was streamed, and may be signed
 			return item
 		}
 		return item.With(list.key, partValues(parts))
@@ -74,11 +78,29 @@ func withText(item rawjson.Value, list *partList, parts []*sentPart) rawjson.Val
 	return rawjson.Apply(item, edits)
 }
 
+// part returns the part that an event names, or else the latest.
 func (it *sentItem) part(list *partList, o *outgoing) *sentPart {
-	if at, parts := o.data.Get(list.indexKey).IntOr(-1), it.parts[list.number]; at >= 0 && at < len(parts) {
-		return parts[at]
+	parts := it.parts[list.number]
+	if len(parts) > 1 {
+		index := o.data.Get(list.indexKey).IntOr(core.NoIndex)
+		for _, p := range slices.Backward(parts) {
+			if p.index == index {
+				return p
+			}
+		}
 	}
-	return nil
+	if len(parts) == 0 {
+		return nil
+	}
+	return parts[len(parts)-1]
+}
+
+// nextPart returns the index for a new part.
+func (it *sentItem) nextPart(list *partList) int {
+	if parts := it.parts[list.number]; len(parts) > 0 {
+		return parts[len(parts)-1].index + 1
+	}
+	return 0
 }
 
 // settleText notes the start or end of a part, and makes the event agree with the part's text.
@@ -87,7 +109,10 @@ func (it *sentItem) settleText(o *outgoing) {
 		switch list := form.list; o.kind {
 		case list.added:
 			part := o.data.Get("part")
-			it.parts[list.number] = append(it.parts[list.number], &sentPart{form: formOfPart(part), value: slices.Clone(part)})
+			it.parts[list.number] = append(it.parts[list.number], &sentPart{
+				index: o.data.Get(list.indexKey).IntOr(it.nextPart(list)), form: formOfPart(part), value: slices.Clone(part),
+				ours: !o.theirs && !o.implied, unsaid: o.implied,
+			})
 		case form.done:
 			if p := it.part(list, o); p != nil {
 				if p.differs(o.data.Get(form.key)) {
@@ -112,14 +137,13 @@ func (s *encoder) passDelta(dst []byte, form *textForm, e *core.Event, o *outgoi
 		s.reasoning = form
 	}
 	it := s.current[e.Index]
+	if it == repeated {
+		return dst
+	}
 	if it == nil || len(it.parts[form.list.number]) == 0 {
 		return s.say(dst, form, e.Text) // the turn has dropped the item's start
 	}
-	parts := it.parts[form.list.number]
-	p := parts[len(parts)-1]
-	if e.Raw == nil {
-		p = cmp.Or(it.part(form.list, o), p)
-	}
+	p := it.part(form.list, o)
 	p.form, p.text = form, rawjson.Join(p.text, e.Text)
 	if it.asCame && e.Raw != nil && s.streams {
 		if out, ok := s.renumber(dst, e.Raw); ok {
@@ -143,24 +167,24 @@ func (s *encoder) say(dst []byte, form *textForm, text []byte) []byte {
 	if len(text) == 0 {
 		return dst
 	}
+	s.changed = true
 	it := s.openItem(form.item)
 	if it == nil {
-		dst, it = s.addItem(dst, core.NoIndex, own(typeItemAdded, "item", emptyItem(form.item, nil)))
+		dst, it = s.addItem(dst, core.NoIndex, own(typeItemAdded, "item", emptyItem(form.item, nil)), false)
 	}
 	parts := &it.parts[form.list.number]
 	if n := len(*parts); n == 0 || (*parts)[n-1].ended || (*parts)[n-1].form != form {
 		if it.source == core.NoIndex { // nobody else will
-			dst = s.closeParts(dst, it, nil)
+			dst = s.closeParts(dst, it, nil, true)
 		}
-		added := own(form.list.added, form.list.indexKey, n, "part", form.emptyPart())
+		added := own(form.list.added, form.list.indexKey, it.nextPart(form.list), "part", form.emptyPart())
 		it.settleText(added)
 		dst = s.writeInner(dst, it, added)
 	}
-	at := len(*parts) - 1
-	p := (*parts)[at]
+	p := (*parts)[len(*parts)-1]
 	p.text, p.edited = rawjson.Join(p.text, text), true
 	for piece := range rawjson.Pieces(text, core.MaxPiece) {
-		dst = s.writeInner(dst, it, &outgoing{kind: form.delta, data: form.textEvent(form.delta, at, "delta", piece)})
+		dst = s.writeInner(dst, it, &outgoing{kind: form.delta, data: form.textEvent(form.delta, p.index, "delta", piece)})
 	}
 	return dst
 }
@@ -175,12 +199,13 @@ func (s *encoder) openItem(kind string) *sentItem {
 	return nil
 }
 
-// closeParts writes the done events that an item's parts lack. item is its final form, if that is known.
-func (s *encoder) closeParts(dst []byte, it *sentItem, item rawjson.Value) []byte {
+// closeParts writes the done events that an item's parts lack: all, or only those that we
+// announced. item is its final form, if that is known.
+func (s *encoder) closeParts(dst []byte, it *sentItem, item rawjson.Value, all bool) []byte {
 	for _, list := range partLists {
 		var stated []rawjson.Value
 		for at, p := range it.parts[list.number] {
-			if p.closed {
+			if p.closed || p.unsaid || !all && !p.ours {
 				continue
 			}
 			if stated == nil {
@@ -191,10 +216,10 @@ func (s *encoder) closeParts(dst []byte, it *sentItem, item rawjson.Value) []byt
 				part = stated[at]
 			}
 			if !p.ended && p.form != nil {
-				dst = s.writeInner(dst, it, &outgoing{kind: p.form.done, data: p.form.textEvent(p.form.done, at, p.form.key, p.text)})
+				dst = s.writeInner(dst, it, &outgoing{kind: p.form.done, data: p.form.textEvent(p.form.done, p.index, p.form.key, p.text)})
 			}
 			p.ended, p.closed = true, true
-			dst = s.writeInner(dst, it, own(list.done, list.indexKey, at, "part", part))
+			dst = s.writeInner(dst, it, own(list.done, list.indexKey, p.index, "part", part))
 		}
 	}
 	return dst

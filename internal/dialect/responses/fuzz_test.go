@@ -14,7 +14,7 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 func transcripts(t testing.TB) []*transcript.Transcript {
@@ -33,7 +33,7 @@ func playSliced(t *testing.T, request string, replies [2][]byte, size int) []byt
 	tn := newTurn(request, "calls", "promote")
 	var out []byte
 	for _, reply := range replies {
-		tn.Begin(sse.ContentType)
+		tn.Begin(frame.SSEType)
 		for slice := range slices.Chunk(reply, size) {
 			tn.Feed(slice)
 		}
@@ -47,7 +47,7 @@ func playSliced(t *testing.T, request string, replies [2][]byte, size int) []byt
 			t.Fatalf("the calls do not read back from:\n%s\nand then:\n%s", replies[0], replies[1])
 		}
 	}
-	if tn.Record.Outcome != turn.Refused && !sse.IsStream("", out) {
+	if tn.Record.Outcome != turn.Refused && !frame.IsSSE("", out) {
 		if _, ok := rawjson.ParseObject(bytes.TrimPrefix(out, []byte("\ufeff"))); !ok {
 			t.Fatalf("the document is not JSON: %s", out)
 		}
@@ -105,7 +105,7 @@ func TestDisorder(t *testing.T) {
 		if len(out) == 0 {
 			continue // refused with an HTTP error
 		}
-		if reply := client.Read("responses", true, sse.ContentType, out); len(slices.DeleteFunc(reply.Flaws, upstreams)) > 0 {
+		if reply := client.Read("responses", true, frame.SSEType, out); len(slices.DeleteFunc(reply.Flaws, upstreams)) > 0 {
 			t.Fatalf("%q\nfirst:\n%s\nsecond:\n%s\nsent:\n%s", reply.Flaws, replies[0], replies[1], out)
 		}
 	}
@@ -129,11 +129,11 @@ func TestOddValues(t *testing.T) {
 	}
 	spoiled := func() (reply []byte) {
 		replies := all[random.IntN(len(all))].Replies
-		for _, frame := range replies[random.IntN(len(replies))].Frames {
-			if data, ok := rawjson.ParseObject(sse.Parse([]byte(frame)).Data); ok && random.IntN(3) == 0 {
-				frame = strings.Replace(frame, string(data), string(spoil(data)), 1)
+		for _, raw := range replies[random.IntN(len(replies))].Frames {
+			if f, _ := new(frame.SSE).Open([]byte(raw)); f.Data.IsObject() && random.IntN(3) == 0 {
+				raw = strings.Replace(raw, string(f.Data), string(spoil(f.Data)), 1)
 			}
-			reply = append(reply, frame...)
+			reply = append(reply, raw...)
 		}
 		return reply
 	}

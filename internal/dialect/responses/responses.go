@@ -3,10 +3,9 @@
 //
 // A response is a list of items, and says everything several times: in deltas,
 // in done events, in the finished item and in the final output. The decoder sorts
-// one attempt's events into items, and makes up the opening events that a server
-// left out. The encoder numbers what the client gets, and keeps enough of it to
-// make the later views agree with the earlier ones. A document is treated as a
-// stream that has only its terminal event.
+// one attempt's events into items. The encoder passes frames on as they came, and keeps
+// enough of them to make the later views agree once the turn has changed something.
+// A document is treated as a stream that has only its terminal event.
 package responses
 
 import (
@@ -16,9 +15,11 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/decoding"
+	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/dialect/openai"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 // Dialect implements [core.Dialect].
@@ -39,7 +40,7 @@ var (
 func (Dialect) Recognize(head []byte) bool {
 	const enough = 64 << 10
 	start := head[:min(len(head), enough)]
-	if sse.IsStream("", head) {
+	if frame.IsSSE("", head) {
 		return streamMark.Match(start)
 	}
 	if doc, ok := rawjson.ParseObject(head); ok {
@@ -65,13 +66,15 @@ func (Dialect) Authorize(h http.Header, path, key string) {
 
 // NewDecoder implements [core.Dialect].
 func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core.Decoder {
-	return &decoder{request: r, streams: sse.IsStream(contentType, head)}
+	return &decoder{State: decoding.State{Framing: frame.SSEOrDocument(contentType, head), Request: r}, sequence: noSequence, background: inBackground(r)}
 }
 
-// NewEncoder implements [core.Dialect]. A client that asked for a stream gets
-// one even if the upstream answers with a document.
+// NewEncoder implements [core.Dialect]. The client gets the form that it asked for, whichever the upstream sends.
 func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
-	return &encoder{request: r, streams: r.Stream || streamed}
+	if r.Stream || streamed && !gather.Unasked(r, streamed) {
+		return gather.Spread(&encoder{request: r, streams: true})
+	}
+	return &encoder{request: r}
 }
 
 // ReadError implements [core.Dialect].
@@ -86,11 +89,13 @@ func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte {
 // and invalid_prompt is the one final code for which it shows the message.
 func errorObject(f core.Failure) rawjson.Value {
 	provider := rawjson.Value(f.Provider)
-	switch inner := provider.Get("error").Or(provider); {
+	switch inner := provider.Get("error").Or(provider.Get("response", "error")).Or(provider); {
 	case inner.Get("message").IsString() && inner.Get("type").Is("error"): // a flat error event
 		return inner.Without("sequence_number").With("type", "invalid_request_error")
 	case inner.Get("message").IsString():
 		return inner
+	case inner.IsObject() && inner.Get("code").Present():
+		return inner.With("message", f.Message)
 	case f.Retry:
 		return rawjson.Object("message", f.Message, "type", "server_error", "param", nil, "code", "server_error")
 	}

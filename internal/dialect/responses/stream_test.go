@@ -11,8 +11,7 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/schema"
 	"github.com/wholecall/wholecall/internal/engine/turn"
-	"github.com/wholecall/wholecall/internal/text/rawjson"
-	"github.com/wholecall/wholecall/internal/wire/sse"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
 const (
@@ -22,7 +21,7 @@ const (
 	textDelta = `data: {"type":"response.output_text.delta","sequence_number":3,"item_id":"m","output_index":0,"content_index":0,"delta":"a \"sequence_number\":1,\n"}` + "\n\n"
 	call      = `data: {"type":"response.output_item.added","sequence_number":4,"output_index":1,"item":{"id":"f","type":"function_call","call_id":"c","name":"store"}}` + "\n\n"
 	callDelta = `data: {"type":"response.function_call_arguments.delta","sequence_number":5,"item_id":"f","output_index":1,"delta":"{\"k\":"}` + "\n\n"
-	completed = `data: {"type":"response.completed","response":{"id":"resp_1","status":"completed","output":[]}}` + "\n\n"
+	completed = `data: {"type":"response.completed","sequence_number":9,"response":{"id":"resp_1","status":"completed","output":[]}}` + "\n\n"
 
 	unstored = `{"stream":true,"store":false,"tools":[{"type":"function","name":"store"},{"type":"function","name":"write"}]}`
 )
@@ -36,20 +35,14 @@ func newTurn(request, hold, leaks string) *turn.Turn {
 }
 
 // frames splits a stream.
-func frames(stream []byte) (list [][]byte) {
-	var splitter sse.Splitter
-	for n := splitter.Split(stream); n > 0; n = splitter.Split(stream) {
-		list, stream = append(list, stream[:n]), stream[n:]
-	}
-	return list
-}
+func frames(stream []byte) []frame.Frame { return slices.Collect(frame.All(new(frame.SSE), stream)) }
 
 // types checks that a stream's sequence numbers have no gap, and returns the types of the events that have one.
 func types(t *testing.T, stream []byte) (list []string) {
 	t.Helper()
 	next := -1
-	for _, frame := range frames(stream) {
-		data, _ := rawjson.ParseObject(sse.Parse(frame).Data)
+	for _, f := range frames(stream) {
+		data := f.Data
 		n, ok := data.Get("sequence_number").Int()
 		if next < 0 && !data.Get("type").Is(typeCreated) || !ok {
 			continue
@@ -64,16 +57,16 @@ func types(t *testing.T, stream []byte) (list []string) {
 
 func TestKeepAliveOpensAndRenumbers(t *testing.T) {
 	tn := newTurn(unstored, "calls", "off")
-	tn.Begin(sse.ContentType)
+	tn.Begin(frame.SSEType)
 	tn.KeepAlive()
-	if got := string(tn.Take()); got != sse.Comment {
+	if got := string(tn.Take()); got != frame.Comment {
 		t.Fatalf("before response.created, got %q", got)
 	}
 	tn.Feed([]byte(created))
 	tn.KeepAlive()
 	tn.End(io.EOF, false)
 
-	tn.Begin(sse.ContentType)
+	tn.Begin(frame.SSEType)
 	tn.Feed([]byte(strings.ReplaceAll(created+message+textDelta, "resp_1", "resp_2")))
 	tn.KeepAlive()
 	tn.Feed([]byte(textDelta + strings.ReplaceAll(completed, "resp_1", "resp_2")))
@@ -81,7 +74,7 @@ func TestKeepAliveOpensAndRenumbers(t *testing.T) {
 
 	out := tn.Take()
 	want := "created keepalive output_item.added content_part.added output_text.delta keepalive output_text.delta " +
-		"output_text.done content_part.done output_item.done completed"
+		"completed"
 	if got := strings.Join(types(t, out), " "); got != want || bytes.Contains(out, []byte("resp_2")) {
 		t.Errorf("got %s, in:\n%s", got, out)
 	}
@@ -93,7 +86,7 @@ func TestKeepAliveOpensAndRenumbers(t *testing.T) {
 func TestKeepAliveAndStoredID(t *testing.T) {
 	for hold, want := range map[string]turn.Action{"calls": turn.Finish, "turn": turn.Ask} {
 		tn := newTurn(strings.Replace(unstored, "false", "true", 1), hold, "off")
-		tn.Begin(sse.ContentType)
+		tn.Begin(frame.SSEType)
 		tn.Feed([]byte(created))
 		tn.KeepAlive()
 		shown := bytes.Contains(tn.Take(), []byte("resp_1"))
@@ -123,8 +116,8 @@ func TestDiscardedCallsAreForgotten(t *testing.T) {
 func TestLongCallGoesOutInPieces(t *testing.T) {
 	args := []byte(`{"k":"` + strings.Repeat("é", core.MaxPiece) + `"}`)
 	var pieces [][]byte
-	for _, frame := range frames(Dialect{}.NewEncoder(parse(unstored), true).Call(nil, &core.Call{ID: "c", Name: "store", Args: args})) {
-		if piece := rawjson.Value(sse.Parse(frame).Data).Get("delta").Bytes(); len(piece) > core.MaxPiece {
+	for _, f := range frames(Dialect{}.NewEncoder(parse(unstored), true).Call(nil, &core.Call{ID: "c", Name: "store", Args: args})) {
+		if piece := f.Data.Get("delta").Bytes(); len(piece) > core.MaxPiece {
 			t.Errorf("a piece has %d bytes", len(piece))
 		} else if piece != nil {
 			pieces = append(pieces, piece)
@@ -143,7 +136,7 @@ func TestCallIsHeldOnce(t *testing.T) {
 
 	tn := newTurn(unstored, "calls", "off")
 	tn.Policy.Limits.Held = len(args) + 4096
-	tn.Begin(sse.ContentType)
+	tn.Begin(frame.SSEType)
 	tn.Feed(reply)
 	if tn.End(nil, false); tn.Record.Outcome != turn.Clean || bytes.Count(tn.Take(), args[6:len(args)-2]) != 3 {
 		t.Errorf("got %+v", tn.Record.Attempts)
@@ -151,7 +144,7 @@ func TestCallIsHeldOnce(t *testing.T) {
 }
 
 func TestEndlessItemsAreRefused(t *testing.T) {
-	d := Dialect{}.NewDecoder(parse(unstored), sse.ContentType, nil)
+	d := Dialect{}.NewDecoder(parse(unstored), frame.SSEType, nil)
 	ignore := func(*core.Event) {}
 	for i := range maxPieces + 1 {
 		frame := fmt.Appendf(nil, `data: {"type":%q,"output_index":%d,"item":{"type":"web_search_call"}}`+"\n\n", typeItemDone, i)
@@ -167,15 +160,15 @@ func TestEndlessItemsAreRefused(t *testing.T) {
 // deltaPump returns a function that takes one delta through the decoder, and through the encoder if it is text.
 func deltaPump(delta string) func() {
 	r := parse(unstored)
-	d, e := Dialect{}.NewDecoder(r, sse.ContentType, nil), Dialect{}.NewEncoder(r, true)
+	d, e := Dialect{}.NewDecoder(r, frame.SSEType, nil), Dialect{}.NewEncoder(r, true)
 	var out []byte
 	emit := func(ev *core.Event) {
 		if ev.Kind != core.CallPart {
 			out = e.Pass(out[:0], ev)
 		}
 	}
-	for _, frame := range frames([]byte(created + message + call)) {
-		d.Decode(frame, emit)
+	for _, f := range frames([]byte(created + message + call)) {
+		d.Decode(f.Raw, emit)
 	}
 	frame := []byte(delta)
 	return func() { d.Decode(frame, emit) }

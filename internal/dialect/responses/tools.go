@@ -2,7 +2,7 @@ package responses
 
 import (
 	"bytes"
-	"slices"
+	"iter"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -18,33 +18,70 @@ type declaration struct {
 // noParameters is the schema of a function that declares none.
 var noParameters = rawjson.Value(`{}`)
 
-// declarations lists the function and custom tools. Each goes by its own name,
-// unless another has that too: then one in a namespace goes by namespace.name.
-func declarations(tools rawjson.Value) (list []declaration) {
-	uses := map[string]int{}
-	add := func(tool rawjson.Value, namespace string) {
+// toolLists returns the lists in which a request declares tools, and whether its input may hide more.
+func toolLists(tools, input rawjson.Value) (lists []rawjson.Value, hidden bool) {
+	lists = append(lists, tools)
+	if bytes.Contains(input, []byte(`"tools"`)) {
+		for _, item := range input.Elements() {
+			switch list, kind := item.Get("tools"), item.Get("type"); {
+			case list.Blank():
+			case kind.Is("additional_tools") || kind.Is("tool_search_output"):
+				lists = append(lists, list)
+			default:
+				hidden = true
+			}
+		}
+	}
+	return lists, hidden || hasItem(input, "item_reference") || hasItem(input, "compaction")
+}
+
+// eachTool yields every tool in the lists, with the name of its namespace.
+func eachTool(lists []rawjson.Value) iter.Seq2[string, rawjson.Value] {
+	return func(yield func(string, rawjson.Value) bool) {
+		for _, list := range lists {
+			for _, tool := range list.Elements() {
+				namespace, members := "", []rawjson.Value{tool}
+				if tool.Get("type").Is("namespace") {
+					namespace, members = tool.Get("name").Text(), tool.Get("tools").List()
+				}
+				for _, member := range members {
+					if !yield(namespace, member) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// toolsOf reads a request's lists of tools again.
+func toolsOf(r *core.Request) []rawjson.Value {
+	body := rawjson.Value(r.Body.JSON())
+	lists, _ := toolLists(body.Get("tools"), body.Get("input"))
+	return lists
+}
+
+// declarations lists the function and custom tools; a later one replaces an earlier. Each goes by
+// its own name, unless another has that too: then one in a namespace goes by namespace.name.
+func declarations(lists []rawjson.Value) (list []declaration) {
+	uses, places := map[string]int{}, map[[2]string]int{}
+	for namespace, tool := range eachTool(lists) {
 		d := declaration{namespace: namespace, name: tool.Get("name").Text()}
+		d.Name = d.name
 		switch tool.Get("type").Text() {
 		case "function", "":
 			d.Schema = tool.Get("parameters").Or(noParameters)
 		case "custom":
 			d.FreeForm = true
 		default:
-			return
-		}
-		if d.Name = d.name; d.name != "" {
-			list = append(list, d)
-			uses[d.name]++
-		}
-	}
-	for _, tool := range tools.Elements() {
-		if !tool.Get("type").Is("namespace") {
-			add(tool, "")
 			continue
 		}
-		namespace := tool.Get("name").Text()
-		for _, inner := range tool.Get("tools").Elements() {
-			add(inner, namespace)
+		key := [2]string{namespace, d.name}
+		if at, again := places[key]; again {
+			list[at] = d
+		} else if d.name != "" {
+			places[key], list = len(list), append(list, d)
+			uses[d.name]++
 		}
 	}
 	for i := range list {
@@ -62,67 +99,61 @@ func toolName(r *core.Request, item rawjson.Value) string {
 		return name
 	}
 	full := namespace + "." + name
-	if slices.ContainsFunc(r.Tools, func(t core.Tool) bool { return t.Name == full }) {
+	if r.Tools.Has(full) {
 		return full
 	}
 	return name
 }
 
 // readTools fills in r's Tools, and what the provider's own tools mean for the turn.
-func readTools(r *core.Request, tools rawjson.Value) []declaration {
-	declared := declarations(tools)
+func readTools(r *core.Request, lists []rawjson.Value) []declaration {
+	declared := declarations(lists)
 	for _, d := range declared {
 		r.Tools = append(r.Tools, d.Tool)
 	}
-	for _, tool := range tools.Elements() {
+	for _, tool := range eachTool(lists) {
 		switch kind := tool.Get("type").Text(); {
 		case kind == "function" || kind == "custom" || kind == "":
-			r.MoreTools = r.MoreTools || tool.Get("name").Blank() // in some other dialect's form
-		case kind == "mcp":
-			r.ServerMayAct, r.MoreTools = true, true
+			// Without a name it is in some other dialect's form, and a deferred one is loaded into a namespace.
+			r.MoreTools = r.MoreTools || tool.Get("name").Blank() || tool.Get("defer_loading").True()
 		case kind == "code_interpreter" || kind == "shell" && hosted(tool):
 			r.ServerMayAct = true
 		case kind == "shell" || kind == "local_shell" || kind == "apply_patch":
 			r.Tools = append(r.Tools, core.Tool{Name: kind})
 		case strings.HasPrefix(kind, "computer"):
 			r.Tools = append(r.Tools, core.Tool{Name: "computer"})
-		case kind == "namespace" || kind == "file_search" || kind == "image_generation" || strings.HasPrefix(kind, "web_search"):
-		default: // tool_search, and whatever is newer than this code
-			r.MoreTools = true
+		case harmlessTool(kind):
+			r.MoreTools = r.MoreTools || strings.HasSuffix(kind, "tool_search")
+		default:
+			r.ServerMayAct, r.MoreTools = true, true
 		}
 	}
 	return declared
 }
 
-// hosted reports whether a shell tool or shell call runs on the provider's machine.
-func hosted(v rawjson.Value) bool {
-	kind := v.Get("environment", "type")
-	return kind.IsString() && !kind.Is("local")
-}
-
-// hostsShell reports whether a request declares such a tool.
+// hostsShell reports whether a request declares a shell on the provider's machine.
 func hostsShell(r *core.Request) bool {
-	return r.ServerMayAct && slices.ContainsFunc(rawjson.Value(r.Body.JSON()).Get("tools").List(), func(tool rawjson.Value) bool {
-		return tool.Get("type").Is("shell") && hosted(tool)
-	})
-}
-
-// loadsTools reports whether the conversation declares tools of its own.
-func loadsTools(input rawjson.Value) bool {
-	return bytes.Contains(input, []byte(`"tools"`)) &&
-		slices.ContainsFunc(input.List(), func(item rawjson.Value) bool { return !item.Get("tools").Blank() })
+	if !r.ServerMayAct {
+		return false
+	}
+	for _, tool := range eachTool(toolsOf(r)) {
+		if tool.Get("type").Is("shell") && hosted(tool) {
+			return true
+		}
+	}
+	return false
 }
 
 func readToolChoice(r *core.Request, choice rawjson.Value, declared []declaration) {
 	switch {
-	case choice.Is("none"):
+	case choice.Is("none") || choice.Get("type").Is("none"):
 		r.NoCalls = true
 	case choice.Is("required"):
 		r.MustCall = true
 	case choice.Get("type").Is("allowed_tools"):
 		r.MustCall = choice.Get("mode").Is("required")
 		r.Allowed = allowedNames(choice.Get("tools").List(), declared)
-	case choice.Get("type").IsString() && !choice.Get("type").Is("auto") && !choice.Get("type").Is("none"):
+	case choice.Get("type").IsString() && !choice.Get("type").Is("auto"):
 		r.MustCall = true
 		r.Allowed = allowedNames([]rawjson.Value{choice}, declared)
 	}

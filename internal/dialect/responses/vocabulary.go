@@ -7,13 +7,14 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// An Event's Label is its type on the wire, except for the last three, which label a Tail.
+// An Event's Label is its type on the wire, except for the last group.
 const (
 	typeCreated    = "response.created"
 	typeQueued     = "response.queued"
 	typeInProgress = "response.in_progress"
 	typeItemAdded  = "response.output_item.added"
 	typeItemDone   = "response.output_item.done"
+	typeFailed     = "response.failed"
 	typeKeepAlive  = "keepalive"
 
 	contentPartAdded = "response.content_part.added"
@@ -22,8 +23,13 @@ const (
 	summaryPartDone  = "response.reasoning_summary_part.done"
 
 	labelTerminal   = "terminal"   // the last event, its output in the order of the events' Index
-	labelDocument   = "document"   // the reply as it came, if it was one document
+	labelTerminator = "terminator" // the [DONE] that some servers send after it
 	labelUnstreamed = "unstreamed" // an item that only the final output has, at position Index
+	labelCallDone   = "call done"  // where among the other events a call's output_item.done came
+	labelSlot       = "slot"       // the type of a call's first source, which gives its Index
+
+	// impliedPrefix marks an event that the server left out. The turn needs it; the client did without.
+	impliedPrefix = "implied "
 )
 
 const (
