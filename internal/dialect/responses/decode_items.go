@@ -118,7 +118,7 @@ func (d *decoder) newSlot(f *incoming, kind string) *slot {
 	return s
 }
 
-// checkPlace notes what the encoder will have to set right about a new item. Indexes that rise need not start at 0.
+// checkPlace notes what the encoder will have to set right about a new item. The Python SDK takes indexes for list positions.
 func (d *decoder) checkPlace(s *slot, f *incoming) {
 	if !d.opened {
 		d.supply(core.ViewsDisagree)
@@ -127,10 +127,10 @@ func (d *decoder) checkPlace(s *slot, f *incoming) {
 	case f.raw == nil:
 	case f.index == core.NoIndex:
 		d.Mended.Add(core.IndexMissing)
-	case f.index < 0:
-		d.Mended.Add(core.IndexOffset)
 	case s.number > 0 && f.index <= d.slots[s.number-1].index:
 		d.Mended.Add(core.IndexReused)
+	case f.index != s.number:
+		d.Mended.Add(core.IndexOffset)
 	case f.is(typeItemAdded) && s.id == nil && idPrefixes[s.kind] != "":
 		d.Mended.Add(core.IDMissing)
 	}

@@ -42,7 +42,11 @@ func (d *decoder) readOutput(output []rawjson.Value) []rawjson.Value {
 		case slots[i] == nil:
 			slots[i] = d.implicitSlot(f, kind)
 		}
-		if s := slots[i]; s.call == nil && !s.closed {
+		switch s := slots[i]; {
+		case s.closed:
+		case s.call != nil:
+			d.supply(core.ViewsDisagree) // Codex runs a call at its output_item.done
+		default:
 			f.data, f.implied = f.data.With("item", f.item), !s.implicit
 		}
 		d.finish(slots[i], f)

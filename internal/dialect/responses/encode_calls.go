@@ -149,5 +149,5 @@ func restated(kind string, data rawjson.Value) *outgoing {
 	if data == nil {
 		return own(kind)
 	}
-	return &outgoing{kind: kind, data: data, theirs: true}
+	return &outgoing{kind: kind, data: data, theirs: data.Get("output_index") != nil}
 }

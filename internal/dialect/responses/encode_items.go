@@ -112,15 +112,9 @@ func (s *encoder) addItem(dst []byte, source int, o *outgoing, renamed bool) ([]
 	if last := s.last(); last != nil && last.earlier && it.kind != messageType {
 		dst = s.endReasoning(dst)
 	}
-	if last := s.last(); last != nil {
-		it.index = last.index + 1
-	}
-	given := o.data.Get("output_index").IntOr(core.NoIndex)
-	if given > it.index && given < 1<<30 && source == len(s.items) && !s.inherited {
-		it.index = given // the gap is the upstream's own
-	}
+	it.index = len(s.items)
 	s.claimID(it, (renamed || s.inherited) && !encrypted(item))
-	it.asCame = it.index == given && !it.renamed
+	it.asCame = it.index == o.data.Get("output_index").IntOr(core.NoIndex) && !it.renamed
 	it.value = slices.Clone(amend(item, "id", it.id.Or(item.Get("id"))))
 	s.items = append(s.items, it)
 	if source != core.NoIndex {

@@ -48,7 +48,7 @@ func playSliced(t *testing.T, request string, replies [2][]byte, size int) []byt
 		}
 	}
 	if tn.Record.Outcome != turn.Refused && !frame.IsSSE("", out) {
-		if _, ok := rawjson.ParseObject(bytes.TrimPrefix(out, []byte("\ufeff"))); !ok {
+		if _, ok := rawjson.Parse(bytes.TrimPrefix(out, []byte("\ufeff"))); !ok {
 			t.Fatalf("the document is not JSON: %s", out)
 		}
 	}

@@ -20,26 +20,35 @@ func TestParse(t *testing.T) {
 		inB = `{"type":"namespace","name":"b","tools":[{"type":"function","name":"f"}]}`
 	)
 	shared := []core.Tool{{Name: "a.f", Schema: noParameters}, {Name: "g", FreeForm: true}, {Name: "b.f", Schema: noParameters}}
+	onlyF := []core.Tool{{Name: "f", Schema: noParameters}}
 	for members, want := range map[string]core.Request{
 		`"model":"m","stream":true,"max_output_tokens":9`: {Model: "m", Stream: true, Cap: 9},
-		`"store":null`: {Signed: true, Stored: true},
-		`"include":["reasoning.encrypted_content"]`:                            {Signed: true},
-		`"include":["file_search_call.results"]`:                               {},
-		`"text":{"format":{"type":"json_schema"}}`:                             {JSONOutput: true},
-		`"text":{"format":{"type":"text"}}`:                                    {},
-		`"conversation":"conv_1"`:                                              {ServerMayAct: true},
-		`"background":true`:                                                    {ServerMayAct: true},
-		`"conversation":null,"background":false,"prompt":null`:                 {},
-		`"tools":[{"type":"mcp"}]`:                                             {ServerMayAct: true, MoreTools: true},
-		`"tools":[{"type":"code_interpreter"}]`:                                {ServerMayAct: true},
-		`"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`:   {ServerMayAct: true},
-		`"tools":[{"type":"shell","environment":{"type":"local"}}]`:            {Tools: []core.Tool{{Name: "shell"}}},
-		`"tools":[{"type":"computer_use_preview"}]`:                            {Tools: []core.Tool{{Name: "computer"}}},
-		`"tools":[{"type":"web_search_preview"},{"type":"file_search"}]`:       {},
-		`"tools":[{"type":"tool_search"}]`:                                     {MoreTools: true},
-		`"prompt":{"id":"pmpt_1"}`:                                             {MoreTools: true},
-		`"input":[{"type":"additional_tools","tools":[{"name":"f"}]}]`:         {MoreTools: true},
-		`"input":[{"role":"user","content":"tools"}]`:                          {},
+		`"store":null`: {Stored: true},
+		`"include":["reasoning.encrypted_content"]`:                          {Binding: core.BindItem},
+		`"include":["file_search_call.results"]`:                             {},
+		`"text":{"format":{"type":"json_schema"}}`:                           {JSONOutput: true},
+		`"text":{"format":{"type":"text"}}`:                                  {},
+		`"conversation":"conv_1"`:                                            {ServerMayAct: true, MoreTools: true},
+		`"background":true`:                                                  {ServerMayAct: true},
+		`"conversation":null,"background":false,"prompt":null`:               {},
+		`"tools":[{"type":"mcp"}]`:                                           {ServerMayAct: true, MoreTools: true},
+		`"tools":[{"type":"code_interpreter"}]`:                              {ServerMayAct: true},
+		`"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`: {ServerMayAct: true},
+		`"tools":[{"type":"shell","environment":{"type":"local"}}]`:          {Tools: []core.Tool{{Name: "shell"}}},
+		`"tools":[{"type":"computer_use_preview"}]`:                          {Tools: []core.Tool{{Name: "computer"}}},
+		`"tools":[{"type":"web_search_preview"},{"type":"file_search"}]`:     {},
+		`"tools":[{"type":"tool_search"}]`:                                   {MoreTools: true},
+		`"prompt":{"id":"pmpt_1"}`:                                           {ServerMayAct: true, MoreTools: true},
+		`"previous_response_id":"resp_1"`:                                    {MoreTools: true},
+		`"parallel_tool_calls":false`:                                        {Serial: true},
+		`"tools":[{"type":"teleport"}]`:                                      {ServerMayAct: true, MoreTools: true},
+		`"input":[{"type":"mcp_approval_response"}]`:                         {ServerMayAct: true},
+		`"input":[{"type":"item_reference","id":"x"}]`:                       {MoreTools: true},
+		`"input":[{"type":"novel","tools":[{"name":"f"}]}]`:                  {MoreTools: true},
+		`"input":[{"type":"additional_tools","tools":[{"type":"mcp"}]}]`:     {ServerMayAct: true, MoreTools: true},
+		`"tools":[{"type":"custom","name":"f"}],"input":[{"type":"tool_search_output","tools":[{"name":"f"}]}]`: {Tools: onlyF},
+		`"input":[{"type":"additional_tools","tools":[{"name":"f"}]}]`:                                          {Tools: onlyF},
+		`"input":[{"role":"user","content":"tools"}]`:                                                           {},
 		`"tool_choice":"none"`:                                                 {NoCalls: true},
 		`"tool_choice":{"type":"web_search"}`:                                  {MustCall: true},
 		`"tool_choice":{"type":"custom","name":"g"}`:                           {MustCall: true, Allowed: []string{"g"}},
@@ -47,8 +56,20 @@ func TestParse(t *testing.T) {
 		`"tools":[` + inA + `,` + inB + `],"tool_choice":` + allowed(inB, "x"): {Tools: shared, Allowed: []string{"b.f"}},
 	} {
 		got := parse(`{"store":false,` + members + `}`)
-		if got.Body = nil; !reflect.DeepEqual(*got, want) {
+		got.Body = nil
+		if !reflect.DeepEqual(*got, want) {
 			t.Errorf("%s:\ngot  %+v\nwant %+v", members, *got, want)
+		}
+	}
+}
+
+func TestOnlyTurnsAreGuarded(t *testing.T) {
+	for body, want := range map[string]bool{
+		`{"input":"Hi."}`: true, `{"prompt":{"id":"pmpt_1"}}`: true, `{"model":"m","previous_response_id":"resp_1"}`: true,
+		`{}`: false, `{"answers":[1,2],"input":7}`: false, `{"prompt":"How was it?","text":"Fine."}`: false,
+	} {
+		if got := (Dialect{}).Parse(&core.Request{Body: core.NewBody([]byte(body))}); got != want {
+			t.Errorf("%s: got %v", body, got)
 		}
 	}
 }
