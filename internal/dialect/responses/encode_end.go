@@ -126,7 +126,8 @@ func (s *encoder) Fail(dst []byte, f core.Failure) []byte {
 	dst = s.endReasoning(s.begin(dst))
 	provider := rawjson.Value(f.Provider)
 	if provider.Get("type").Is(typeFailed) {
-		return s.write(dst, restated(typeFailed, provider).set("response", s.withID(provider.Get("response"))))
+		failed := &outgoing{kind: typeFailed, data: provider, theirs: true}
+		return s.write(dst, failed.set("response", s.withID(provider.Get("response"))))
 	}
 	failure := errorObject(f)
 	code := failure.Get("code").Or(failure.Get("type")).Or(rawjson.String("server_error"))

@@ -99,7 +99,7 @@ func (it *sentItem) place(o *outgoing) *outgoing {
 }
 
 // addItem writes output_item.added, after closing the items that nobody else will.
-// An id that is taken is passed on, unless the turn has renamed the call or it is a retry's.
+// An id that is taken is passed on, unless the item has been renamed or moved, or is a retry's.
 func (s *encoder) addItem(dst []byte, source int, o *outgoing, renamed bool) ([]byte, *sentItem) {
 	dst = s.begin(dst)
 	for _, it := range s.unfinished() {
@@ -113,8 +113,9 @@ func (s *encoder) addItem(dst []byte, source int, o *outgoing, renamed bool) ([]
 		dst = s.endReasoning(dst)
 	}
 	it.index = len(s.items)
-	s.claimID(it, (renamed || s.inherited) && !encrypted(item))
-	it.asCame = it.index == o.data.Get("output_index").IntOr(core.NoIndex) && !it.renamed
+	inPlace := it.index == o.data.Get("output_index").IntOr(core.NoIndex)
+	s.claimID(it, (renamed || !inPlace || s.inherited) && !encrypted(item))
+	it.asCame = inPlace && !it.renamed
 	it.value = slices.Clone(amend(item, "id", it.id.Or(item.Get("id"))))
 	s.items = append(s.items, it)
 	if source != core.NoIndex {

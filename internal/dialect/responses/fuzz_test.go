@@ -82,8 +82,8 @@ func TestDisorder(t *testing.T) {
 	all = slices.DeleteFunc(all, func(tr *transcript.Transcript) bool {
 		return slices.Contains(tr.Want, transcript.Line{Word: "unread"}) || tr.Name == "healthy-verbatim-trap"
 	})
-	// These are passed on as they came: views of a text that disagree, and a late event of a type that we do not know.
-	upstreams := regexp.MustCompile(`^(a text's deltas|a finished item differs|an event follows the end of its item)`).MatchString
+	// These are passed on as they came: views of a text that disagree, an item id that comes twice, and a late event of a type that we do not know.
+	upstreams := regexp.MustCompile(`^(a text's deltas|a finished item differs|two items have one id|an event follows the end of its item)`).MatchString
 	disordered := func() []byte {
 		replies := all[random.IntN(len(all))].Replies
 		list := slices.Clone(replies[random.IntN(len(replies))].Frames)
@@ -105,7 +105,15 @@ func TestDisorder(t *testing.T) {
 		if len(out) == 0 {
 			continue // refused with an HTTP error
 		}
-		if reply := client.Read("responses", true, frame.SSEType, out); len(slices.DeleteFunc(reply.Flaws, upstreams)) > 0 {
+		reply := client.Read("responses", true, frame.SSEType, out)
+		for _, sent := range replies { // and so is an ending that does not fit the upstream's own events
+			for _, flaw := range client.Read("responses", true, frame.SSEType, sent).Flaws {
+				if strings.HasPrefix(flaw, "the final output") || flaw == "an item is never finished" {
+					reply.Flaws = slices.DeleteFunc(reply.Flaws, func(f string) bool { return f == flaw })
+				}
+			}
+		}
+		if len(slices.DeleteFunc(reply.Flaws, upstreams)) > 0 {
 			t.Fatalf("%q\nfirst:\n%s\nsecond:\n%s\nsent:\n%s", reply.Flaws, replies[0], replies[1], out)
 		}
 	}
