@@ -40,6 +40,9 @@ func sortSources(c *core.Call) callEvents {
 func (e callEvents) views(r *core.Request, c *core.Call) (first, last rawjson.Value) {
 	first, last = e.added.Get("item"), e.done.Get("item")
 	first, last = first.Or(last), last.Or(first)
+	if !sameValue(first.Get("call_id"), last.Get("call_id")) { // the first ids count
+		last = amend(last, "id", first.Get("id").Or(last.Get("id")))
+	}
 	settle := func(item, other rawjson.Value) rawjson.Value {
 		for _, key := range []string{"id", "name", "namespace"} {
 			if v := other.Get(key); item.Get(key).Blank() && !v.Blank() {

@@ -84,6 +84,7 @@ func TestDisorder(t *testing.T) {
 	})
 	// These are passed on as they came: views of a text that disagree, an item id that comes twice, and a late event of a type that we do not know.
 	upstreams := regexp.MustCompile(`^(a text's deltas|a finished item differs|two items have one id|an event follows the end of its item)`).MatchString
+	mayPass := regexp.MustCompile(`^(the final output|an item is never finished|an event's item id|the response id)`).MatchString
 	disordered := func() []byte {
 		replies := all[random.IntN(len(all))].Replies
 		list := slices.Clone(replies[random.IntN(len(replies))].Frames)
@@ -105,16 +106,13 @@ func TestDisorder(t *testing.T) {
 		if len(out) == 0 {
 			continue // refused with an HTTP error
 		}
-		reply := client.Read("responses", true, frame.SSEType, out)
-		for _, sent := range replies { // and so is an ending that does not fit the upstream's own events
-			for _, flaw := range client.Read("responses", true, frame.SSEType, sent).Flaws {
-				if strings.HasPrefix(flaw, "the final output") || flaw == "an item is never finished" {
-					reply.Flaws = slices.DeleteFunc(reply.Flaws, func(f string) bool { return f == flaw })
-				}
-			}
+		flaws := slices.DeleteFunc(client.Read("responses", true, frame.SSEType, out).Flaws, upstreams)
+		for _, sent := range replies { // and so are ids and endings that do not fit the upstream's own events
+			theirs := client.Read("responses", true, frame.SSEType, sent).Flaws
+			flaws = slices.DeleteFunc(flaws, func(flaw string) bool { return mayPass(flaw) && slices.Contains(theirs, flaw) })
 		}
-		if len(slices.DeleteFunc(reply.Flaws, upstreams)) > 0 {
-			t.Fatalf("%q\nfirst:\n%s\nsecond:\n%s\nsent:\n%s", reply.Flaws, replies[0], replies[1], out)
+		if len(flaws) > 0 {
+			t.Fatalf("%q\nfirst:\n%s\nsecond:\n%s\nsent:\n%s", flaws, replies[0], replies[1], out)
 		}
 	}
 }
