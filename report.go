@@ -188,7 +188,7 @@ func newReport(t *intake, p setup, changes []history.Change, result *relay.Resul
 		r.addFaults(a.Faults)
 	}
 	if p.capture.All || p.capture.Faults && r.Outcome != Clean {
-		r.Wire = newWire(t, p, result)
+		r.addWire(t, p, result)
 	}
 	if r.Wire != nil || r.Outcome != Clean {
 		r.hide(secretsOf(t, p), t)

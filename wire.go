@@ -58,6 +58,23 @@ type Body struct {
 	Clipped     bool   `json:"clipped,omitempty"`      // it was too large to keep, and Bytes is only its start
 }
 
+// wireCost is how many copies of a turn's bytes exist while they are searched for secrets and stored.
+const wireCost = 3
+
+// addWire gives r the turn's bytes, unless they are many and the memory budget has no room for them.
+func (r *Report) addWire(t *intake, p setup, result *relay.Result) {
+	const few = 64 << 10
+	size := result.Sent.Tape.Len()
+	for _, a := range result.Attempts {
+		size += a.Tape.Len()
+	}
+	if size > few && (t.lease.WasRefused() || !t.lease.Cover(wireCost*size)) {
+		r.Warnings = append(r.Warnings, "the turn's bytes were not kept: the memory budget had no room for them")
+		return
+	}
+	r.Wire = newWire(t, p, result)
+}
+
 func newWire(t *intake, p setup, result *relay.Result) *Wire {
 	req := t.request
 	w := &Wire{

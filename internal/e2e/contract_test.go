@@ -53,7 +53,7 @@ func formName(r client.Request) string {
 func eachFault(t *testing.T, check func(*testing.T, client.Request, *fault.Fault)) {
 	for _, request := range forms() {
 		for i := range fault.All {
-			if f := &fault.All[i]; slices.Contains(f.Dialects(request.Stream), request.Dialect) {
+			if f := &fault.All[i]; f.Needs == "" && slices.Contains(f.Dialects(request.Stream), request.Dialect) {
 				inBubble(t, formName(request)+"/"+f.Name, func(t *testing.T) { check(t, request, f) })
 			}
 		}
@@ -110,7 +110,7 @@ func TestContractOneFault(t *testing.T) {
 		}
 
 		switch wholecalltest.Fault(f.Name) {
-		case wholecalltest.PermanentError, wholecalltest.RateLimited, wholecalltest.Filtered:
+		case wholecalltest.PermanentError, wholecalltest.RateLimited, wholecalltest.Filtered, wholecalltest.NotTheAPI:
 			if len(reply.Calls) > 0 || upstream.Count() != 1 || reply.Error == "" && reply.Reason == "" {
 				t.Errorf("want no call, no retry and the provider's reason; got %+v after %d requests", reply, upstream.Count())
 			}

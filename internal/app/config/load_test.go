@@ -70,7 +70,7 @@ func TestEverySettingHasThreeSpellings(t *testing.T) {
 	dir := t.TempDir()
 	samples := map[string]string{
 		"ADDR": "[::1]:9", "URL": "http://a/v1", "N": "7", "DURATION": "90s", "SIZE": "3MiB", "GLOB": "a*", "SECRET": "s",
-		"GLOB=MODE": "a*=first", "REGEXP": "^a$", "PLACE": "off", "FILE": filepath.Join(dir, "f"),
+		"GLOB=MODE": "a*=first", "REGEXP": "^a$", "PLACE": "off", "FORMAT": "name=mine open=<use> close=</use>", "FILE": filepath.Join(dir, "f"),
 	}
 	for i, f := range Default().fields() {
 		if f.fileOnly || f.key == "config" {

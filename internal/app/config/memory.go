@@ -36,7 +36,13 @@ const (
 	ballastSize = 64 << 20
 )
 
-var ballast = sync.OnceValue(func() []byte { return make([]byte, ballastSize) })
+// ballast comes in pieces, since one that lands on a page that was used before is cleared, and so touched, all through.
+var ballast = sync.OnceValue(func() (pieces [64][]byte) {
+	for i := range pieces {
+		pieces[i] = make([]byte, ballastSize/len(pieces))
+	}
+	return pieces
+})
 
 // LimitHeap makes the garbage collector work to stay near the memory budget, and inside the
 // cgroup's limit, of which it knows nothing by itself. GOMEMLIMIT and GOGC override it.
@@ -51,7 +57,8 @@ func (s *Settings) LimitHeap() {
 	budget := int64(s.Policy.Limits.Memory)
 	limit := min(max(budget+budget/8+outsideTurns, leastLimit), processMemory().cgroup/10*9)
 	if os.Getenv("GOGC") == "" {
-		limit += int64(len(ballast()))
+		ballast()
+		limit += ballastSize
 		debug.SetGCPercent(gcPercent)
 	}
 	debug.SetMemoryLimit(limit)

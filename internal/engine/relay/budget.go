@@ -10,9 +10,10 @@ type MemoryBudget struct {
 
 // A Lease is one turn's share of a MemoryBudget.
 type Lease struct {
-	budget *MemoryBudget
-	limit  int
-	size   int
+	budget  *MemoryBudget
+	limit   int
+	size    int
+	refused bool
 }
 
 const (
@@ -45,12 +46,16 @@ func (l *Lease) Cover(n int) bool {
 	b.used -= l.size
 	l.size = 0
 	if b.used+need > room {
+		l.refused = true
 		return false
 	}
 	l.size = need + leaseStep
 	b.used += l.size
 	return true
 }
+
+// WasRefused reports whether Cover has ever failed.
+func (l *Lease) WasRefused() bool { return l.refused }
 
 // Release gives the share back.
 func (l *Lease) Release() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 )
 
@@ -85,11 +86,11 @@ func (m *Conversations) Learn(c Conversation, began Recollection, record *turn.R
 		learnt.gaveUp = time.Now()
 	}
 	last := record.Attempts[len(record.Attempts)-1]
-	if rejected := record.Outcome == turn.Failed && last.Ending != turn.EndCut; !rejected { // or else the cures may be to blame
+	if rejected := record.Outcome == turn.Failed && last.Ending != judge.EndCut; !rejected { // or else the cures may be to blame
 		learnt.cures = slices.Clone(began.Cures)
 	}
 	for _, cure := range record.Cures {
-		if !slices.Contains(learnt.cures, cure) && len(learnt.cures) < maxCures && len(cure.Where) <= maxCureWhere {
+		if history.Lasting(cure) && !slices.Contains(learnt.cures, cure) && len(learnt.cures) < maxCures && len(cure.Where) <= maxCureWhere {
 			learnt.cures = append(learnt.cures, core.Cure{Kind: cure.Kind, Where: strings.Clone(cure.Where)})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/wire/coding"
 )
@@ -74,7 +75,7 @@ func (r *Relay) passReceipt(resp *http.Response, a *Attempt) turn.Step {
 	a.Tape.Write(body)
 	r.result.Sent.Tape.Write(body)
 	r.state.Lock()
-	r.turn.Record.Outcome, r.turn.Record.Attempts[0].Ending = turn.Clean, turn.EndClean
+	r.turn.Record.Outcome, r.turn.Record.Attempts[0].Ending = turn.Clean, judge.EndClean
 	r.state.Unlock()
 	r.result.Abort = r.forward(resp, bytes.NewReader(body)) != nil
 	return turn.Step{Action: turn.Forward}

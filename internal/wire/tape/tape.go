@@ -3,19 +3,27 @@
 // Whether a turn's bytes are wanted is known only when it ends, so every open
 // stream keeps them. Its lines are nearly all alike, and each is stored as its
 // difference from one of the two before it. Unlike a general compressor, that
-// needs no tables for each stream and almost no time.
+// needs no tables for each stream and almost no time. Only a tape that grows
+// long all the same has its full blocks compressed as well.
 package tape
 
 import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/s2"
 )
 
 const (
 	maxLine  = 1 << 10 // longer lines are stored as they are
 	minBlock = 1 << 10
 	maxBlock = 64 << 10
+
+	// maxStored bounds a tape's memory. No model writes enough in one reply to reach it.
+	maxStored = 8 << 20
 )
 
 // A Tape is a list of records: which earlier line, the lengths of the prefix and
@@ -24,11 +32,16 @@ const (
 type Tape struct {
 	Limit int // bytes past this many are dropped
 
-	blocks  [][]byte
+	blocks  []block
 	lines   recent
 	length  int
 	stored  int
 	clipped bool
+}
+
+type block struct {
+	data   []byte
+	packed bool
 }
 
 // recent holds the last two short lines, newest first.
@@ -45,17 +58,20 @@ func (t *Tape) Write(data []byte) {
 	if room := t.Limit - t.length; len(data) > room {
 		data, t.clipped = data[:room], true
 	}
-	t.length += len(data)
 	for len(data) > 0 {
-		end := bytes.IndexByte(data, '\n') + 1
-		if end == 0 {
-			end = len(data)
+		if t.stored >= maxStored {
+			t.Limit, t.clipped = t.length, true
+			return
+		}
+		end := min(len(data), maxBlock/2)
+		if i := bytes.IndexByte(data[:end], '\n'); i >= 0 {
+			end = i + 1
 		}
 		for end < len(data) && (data[end] == '\n' || data[end] == '\r') {
 			end++
 		}
 		t.record(data[:end])
-		data = data[end:]
+		data, t.length = data[end:], t.length+end
 	}
 }
 
@@ -67,27 +83,56 @@ func (t *Tape) record(line []byte) {
 	suffix := sharedSuffix(line[prefix:], t.lines[like])
 	rest := line[prefix : len(line)-suffix]
 
-	block := t.room(3*binary.MaxVarintLen32 + len(rest))
-	*block = binary.AppendUvarint(*block, uint64(prefix<<1|like))
-	*block = binary.AppendUvarint(*block, uint64(suffix))
-	*block = append(binary.AppendUvarint(*block, uint64(len(rest))), rest...)
+	b := t.room(3*binary.MaxVarintLen32 + len(rest))
+	b.data = binary.AppendUvarint(b.data, uint64(prefix<<1|like))
+	b.data = binary.AppendUvarint(b.data, uint64(suffix))
+	b.data = append(binary.AppendUvarint(b.data, uint64(len(rest))), rest...)
 	t.lines.remember(line)
 }
 
 // room returns a block with space for n more bytes. Blocks never grow, so they leave no garbage.
-func (t *Tape) room(n int) *[]byte {
-	if last := len(t.blocks) - 1; last < 0 || cap(t.blocks[last])-len(t.blocks[last]) < n {
-		size := max(n, min(max(t.stored/4, minBlock), maxBlock))
-		t.blocks, t.stored = append(t.blocks, make([]byte, 0, size)), t.stored+size
+func (t *Tape) room(n int) *block {
+	var data []byte
+	if len(t.blocks) > 0 {
+		last := &t.blocks[len(t.blocks)-1]
+		if cap(last.data)-len(last.data) >= n {
+			return last
+		}
+		if cap(last.data) >= maxBlock {
+			data = last.data[:0]
+			t.stored -= cap(data)
+			last.pack()
+			t.stored += cap(last.data)
+		}
 	}
+	if cap(data) < n {
+		data = make([]byte, 0, max(n, min(max(t.stored/2, minBlock), maxBlock)))
+	}
+	t.blocks, t.stored = append(t.blocks, block{data: data}), t.stored+cap(data)
 	return &t.blocks[len(t.blocks)-1]
 }
 
-// Bytes returns what was written, and whether the limit clipped it.
+var packBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// pack replaces the block's data by a compressed copy.
+func (b *block) pack() {
+	buffer := packBuffers.Get().(*[]byte)
+	defer packBuffers.Put(buffer)
+	*buffer = s2.Encode((*buffer)[:cap(*buffer)], b.data)
+	b.data, b.packed = slices.Clone(*buffer), true
+}
+
+// Bytes returns what was written, and whether a limit clipped it.
 func (t *Tape) Bytes() (data []byte, clipped bool) {
 	data = make([]byte, 0, t.length)
 	var lines recent
-	for _, block := range t.blocks {
+	var unpacked []byte
+	for _, b := range t.blocks {
+		block := b.data
+		if b.packed {
+			unpacked, _ = s2.Decode(unpacked[:cap(unpacked)], b.data) // these are our own bytes
+			block = unpacked
+		}
 		next := func() int {
 			n, size := binary.Uvarint(block)
 			block = block[size:]
@@ -103,6 +148,9 @@ func (t *Tape) Bytes() (data []byte, clipped bool) {
 	}
 	return data, t.clipped
 }
+
+// Len returns how many bytes Bytes would.
+func (t *Tape) Len() int { return t.length }
 
 // Size returns the memory that the tape takes.
 func (t *Tape) Size() int { return t.stored }

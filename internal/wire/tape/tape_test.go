@@ -3,6 +3,7 @@ package tape
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -29,5 +30,21 @@ func TestAStreamTakesAFractionOfItsSize(t *testing.T) {
 	}
 	if data, _ := tape.Bytes(); tape.Size() > len(data)/5 {
 		t.Errorf("%d bytes take %d", len(data), tape.Size())
+	}
+}
+
+func TestALongTapeIsCompressedAndThenClipped(t *testing.T) {
+	random, written := rand.New(rand.NewPCG(1, 2)), []byte(nil)
+	tape := Tape{Limit: 1 << 30}
+	for i := range 600_000 {
+		line := fmt.Appendf(nil, "line %d of a file with one long line, whose sum is %x; ", i, random.Uint64())
+		written = append(written, line...)
+	}
+	for piece := range slices.Chunk(written, 100_000) {
+		tape.Write(piece)
+	}
+	got, clipped := tape.Bytes()
+	if !clipped || !bytes.HasPrefix(written, got) || len(got) < 3*maxStored/2 || len(got) != tape.Len() || tape.Size() > maxStored+2*maxBlock {
+		t.Errorf("%d of %d bytes take %d, clipped: %t", len(got), len(written), tape.Size(), clipped)
 	}
 }
