@@ -68,7 +68,7 @@ func (r *Report) addWire(t *intake, p setup, result *relay.Result) {
 	for _, a := range result.Attempts {
 		size += a.Tape.Len()
 	}
-	if size > few && (t.lease.WasRefused() || !t.lease.Cover(wireCost*size)) {
+	if size > few && !t.lease.Cover(wireCost*size) {
 		r.Warnings = append(r.Warnings, "the turn's bytes were not kept: the memory budget had no room for them")
 		return
 	}

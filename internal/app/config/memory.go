@@ -55,8 +55,9 @@ func (s *Settings) LimitHeap() {
 		leastLimit   = 64 << 20
 	)
 	budget := int64(s.Policy.Limits.Memory)
-	limit := min(max(budget+budget/8+outsideTurns, leastLimit), processMemory().cgroup/10*9)
+	limit := min(max(budget+budget/16+outsideTurns, leastLimit), processMemory().cgroup/10*9)
 	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(-1) // or its pieces would start several collections
 		ballast()
 		limit += ballastSize
 		debug.SetGCPercent(gcPercent)

@@ -144,7 +144,7 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, a *Attemp
 var outOfMemory = core.Fault{Kind: core.OverLimit, Limit: "memory", Detail: "the open turns have used up the memory budget"}
 
 // releaseCost is how many copies of a held call exist while it is checked and written.
-const releaseCost = 3
+const releaseCost = 4
 
 // fed is what came of giving the turn some bytes.
 type fed struct {
