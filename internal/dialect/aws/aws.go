@@ -28,14 +28,19 @@ func ReadException(f frame.Frame) core.Ending {
 // AppendFailure appends an exception. The SDKs report nothing for a connection that is merely broken.
 func AppendFailure(dst []byte, f core.Failure) []byte {
 	name := exceptionName(f)
-	exception := frame.Frame{Kind: frame.Failure, Name: strings.ToLower(name[:1]) + name[1:], Data: rawjson.Object("message", f.Message)}
+	exception := frame.Frame{Kind: frame.Failure, Name: strings.ToLower(name[:1]) + name[1:], Data: payload(f)}
 	return new(frame.AWS).Append(dst, exception)
 }
 
 // ErrorBody returns f as the body of an HTTP error, and names its type in h.
 func ErrorBody(h http.Header, f core.Failure) []byte {
 	h.Set("X-Amzn-Errortype", exceptionName(f))
-	return rawjson.Object("message", f.Message)
+	return payload(f)
+}
+
+// payload keeps the other fields of a provider's exception. Its type goes in a header.
+func payload(f core.Failure) rawjson.Value {
+	return rawjson.Value(f.Provider).Without("__type").With("message", f.Message)
 }
 
 // typeName finds the bare name in a type, which may have a namespace before it and a URL after it.

@@ -39,6 +39,16 @@ func TestAProvidersExceptionIsSpelledAsEachPlaceNeeds(t *testing.T) {
 	}
 }
 
+func TestAnExceptionKeepsItsFields(t *testing.T) {
+	f := core.Failure{Message: "no", Provider: []byte(`{"message":"no","originalStatusCode":403,"__type":"modelStreamErrorException"}`)}
+	inStream, _ := new(frame.AWS).Open(AppendFailure(nil, f))
+	for _, got := range [][]byte{ErrorBody(http.Header{}, f), inStream.Data} {
+		if string(got) != `{"message":"no","originalStatusCode":403}` {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
 func TestPaths(t *testing.T) {
 	const path = "/base/model/arn%3Aaws%3Abedrock%3Aprofile%2Fm/converse"
 	if model, action := SplitPath(path); model != "arn:aws:bedrock:profile/m" || action != "converse" {

@@ -47,10 +47,11 @@ type decoder struct {
 type answer struct {
 	opened, refused bool
 
-	calls     bool     // it has any
-	known     bool     // some are of a kind that we can read
-	headers   []header // of its calls, as far as they can be told apart here
-	unknownAt map[int]bool
+	calls     bool            // it has any
+	known     bool            // some are of a kind that we can read
+	headers   []header        // of its calls, as far as they can be told apart here
+	unknownAt map[int]bool    // the indexes of those of an unknown kind
+	fields    map[string]bool // that have come beside them
 
 	inMessage   bool          // its calls come in a message, for want of a delta
 	restatement rawjson.Value // the latest chunk whose message says them again

@@ -86,11 +86,39 @@ func (d *decoder) withCalls(k *chunk, c *choice, a *answer) {
 		known.delta = pick(c.delta, liveKeys...)
 		d.live(nil, k, &known, a)
 	}
+	begun := len(a.headers)
 	d.parts(k, c, a)
-	if c.unknown {
+	news := a.noteFields(k, c)
+	if c.unknown || news && len(a.headers) == begun && !c.finishes() { // a call's first chunk and a finish keep their own
 		rest := c.delta.Without(callKeys...).Without(liveKeys...)
 		d.send(core.Event{Kind: core.Other, Label: labelBeside, Choice: c.index, Binding: c.binding, Data: k.narrow(c, rest)})
 	}
+}
+
+// maxFields bounds what noteFields remembers, since some fields differ in every chunk.
+const maxFields = 64
+
+// noteFields reports whether a chunk of calls has a field, outside its delta, that none before it had.
+// The chunk itself does not go out, since fragments are joined.
+func (a *answer) noteFields(k *chunk, c *choice) (news bool) {
+	if a.fields == nil {
+		a.fields = map[string]bool{}
+	}
+	for _, object := range []rawjson.Value{k.data, c.data} {
+		for key, v := range object.Members() {
+			switch string(key) {
+			case "id", "object", "created", "model", "choices", "usage", "obfuscation", "p",
+				"index", "delta", "finish_reason", "logprobs", "token_ids", "text":
+				continue
+			}
+			if v.Blank() || len(a.fields) == maxFields {
+				continue
+			}
+			field := string(key) + ":" + string(v)
+			news, a.fields[field] = news || !a.fields[field], true
+		}
+	}
+	return news
 }
 
 // live emits the part of a delta that is no call. Without raw, it makes a chunk of that part alone.
