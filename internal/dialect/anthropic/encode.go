@@ -52,6 +52,9 @@ func fill(r *core.Request) func(message, content rawjson.Value, finish core.Fini
 		if message == nil {
 			message = newMessage(r)
 		}
+		if !r.ClientResumes {
+			message = message.Without("incomplete_content") // a withheld call may be in it
+		}
 		sent := message.Get("stop_reason").Text()
 		if reason := blocks.Reason(finish, sent); reason != sent {
 			message = message.With("stop_reason", reason).With("stop_sequence", nil)

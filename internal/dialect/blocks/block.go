@@ -36,10 +36,14 @@ type Block struct {
 	checksum uint32 // of a call's fragments
 	size     int
 	carried  int
+	limited  bool // it is the upstream's, and not one that has passed the turn's limits
 }
 
 // MaxKept is the most that is kept of a reply's blocks, to hand them back to the provider.
 const MaxKept = 32 << 20
+
+// maxNotes bounds the time that it takes to put a block together.
+const maxNotes = 1024
 
 // Add notes the next piece of text or arguments.
 func (b *Block) Add(text []byte) {
@@ -62,7 +66,7 @@ func (b *Block) Note(delta rawjson.Value) {
 
 func (b *Block) grow(n int) {
 	b.size += n
-	if b.Keeps && b.size > MaxKept {
+	if b.Keeps && b.limited && (b.size > MaxKept || len(b.Notes) > maxNotes) {
 		b.Keeps, b.Text, b.Notes = false, nil, nil
 	}
 }

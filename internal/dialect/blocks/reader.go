@@ -51,7 +51,7 @@ func (r *Reader) Begin(index int, kind core.Kind, binding core.Binding) *Block {
 	if r.open == nil {
 		r.open, r.first = map[int]*Block{}, index
 	}
-	b := &Block{Kind: kind, Binding: binding, Index: index, Keeps: binding == core.BindPrefix}
+	b := &Block{Kind: kind, Binding: binding, Index: index, Keeps: binding == core.BindPrefix, limited: true}
 	r.watchOrder(b)
 	r.open[index], r.Count, r.finished = b, r.Count+1, false
 	return b
