@@ -15,6 +15,7 @@ type Wire struct {
 	MoreTools     bool     `json:"more_tools,omitempty"` // the request refers to tools that it does not declare
 	MustCall      bool     `json:"must_call,omitempty"`  // tool_choice demands a call
 	NoCalls       bool     `json:"no_calls,omitempty"`   // tool_choice forbids calls
+	Namespaces    []string `json:"namespaces,omitempty"` // of each of Tools, where the dialect has them
 	Allowed       []string `json:"allowed,omitempty"`    // the only tools that tool_choice permits
 	Choices       int      `json:"choices,omitempty"`
 	JSONOutput    bool     `json:"json_output,omitempty"`    // the text itself was to be JSON
@@ -78,7 +79,7 @@ func (r *Report) addWire(t *intake, p setup, result *relay.Result) {
 func newWire(t *intake, p setup, result *relay.Result) *Wire {
 	req := t.request
 	w := &Wire{
-		MoreTools: req.MoreTools, MustCall: req.MustCall, NoCalls: req.NoCalls, Allowed: req.Allowed, Choices: req.Choices, JSONOutput: req.JSONOutput,
+		Namespaces: req.Namespaces, MoreTools: req.MoreTools, MustCall: req.MustCall, NoCalls: req.NoCalls, Allowed: req.Allowed, Choices: req.Choices, JSONOutput: req.JSONOutput,
 		Serial: req.Serial, ClientResumes: req.ClientResumes, Edition: judge.Edition, LeakFormats: p.LeakFormats,
 		Hold: p.Hold, Schema: p.Schema, Leaks: p.Leaks, Rules: p.Tools, Sent: newBody(&result.Sent),
 		MaxCalls: p.Limits.Calls, MaxNesting: p.Limits.Nesting, MaxWhitespace: p.Limits.Whitespace,

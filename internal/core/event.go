@@ -63,9 +63,6 @@ const NoIndex = -1 << 31
 type Event struct {
 	Kind Kind
 
-	// Signed marks output that is tied to its attempt, such as signed reasoning or
-	// a stored response's id. Once it is shown, the turn cannot be retried.
-	Signed bool // to be replaced by Binding; it counts as BindOpaque
 	// Binding says what this output is tied to. Every event of a bound block has it,
 	// from the block's start on. A bound block that holds no Text or Reasoning shows
 	// the person nothing, so it waits for something that does, or for the calls.

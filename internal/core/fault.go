@@ -80,6 +80,8 @@ const (
 	CopiesDespiteSerial FaultKind = "copies-despite-serial"
 	StreamForUnary      FaultKind = "stream-for-unary"
 	StreamRestarted     FaultKind = "stream-restarted"
+	CallVoided          FaultKind = "call-voided"
+	EventUnnamed        FaultKind = "event-unnamed"
 	RoleEmpty           FaultKind = "role-empty"
 )
 

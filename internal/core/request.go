@@ -11,6 +11,8 @@ type Request struct {
 
 	Tools Tools
 
+	// Namespaces has the namespace of each of Tools, or "". It is nil where they are not known.
+	Namespaces []string
 	// MoreTools is set if the model may know tools that Tools does not list:
 	// stored with the provider, or loaded on demand. No name is then undeclared.
 	MoreTools bool
@@ -24,8 +26,6 @@ type Request struct {
 	Choices    int  // how many answers are asked for; 0 means 1
 	JSONOutput bool // the text itself is to be JSON
 
-	// Signed is set if the request turns on signed or encrypted reasoning, or a stored response.
-	Signed bool // to be replaced by Binding; it counts as BindOpaque
 	// Binding is what the request ties its output to before any event says so: BindOpaque
 	// where a signature may still come for output that has been shown.
 	Binding Binding

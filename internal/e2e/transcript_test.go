@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -56,7 +57,7 @@ type play struct {
 
 // next records a request and returns its reply. The last reply repeats.
 func (p *play) next(tr *transcript.Transcript, r *http.Request) transcript.Reply {
-	body, _ := io.ReadAll(r.Body)
+	body, _ := io.ReadAll(cmp.Or(r.Body, io.ReadCloser(http.NoBody)))
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.requests = append(p.requests, body)

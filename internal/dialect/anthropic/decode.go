@@ -22,9 +22,6 @@ const (
 	messageStop  = "message_stop"
 )
 
-// eventUnnamed is an event that lacks its name or its type. Some SDKs go by the one, and some by the other.
-const eventUnnamed core.FaultKind = "event-unnamed"
-
 const notJSON = "an event is not valid JSON"
 
 type decoder struct {
@@ -122,10 +119,10 @@ func (d *decoder) read(f frame.Frame) event {
 	case e.kind == nil && (buildsMessage(f.Name) || f.Name == messageStop):
 		e.kind = rawjson.String(f.Name)
 		e.Raw, e.Data = nil, f.Data.With("type", e.kind)
-		d.Mended.Add(eventUnnamed)
+		d.Mended.Add(core.EventUnnamed)
 	case f.Name == "" && (buildsMessage(e.kind.Text()) || e.kind.Is(messageStop)):
 		e.Raw = nil
-		d.Mended.Add(eventUnnamed)
+		d.Mended.Add(core.EventUnnamed)
 	}
 	return e
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/wire/frame"
 )
@@ -46,7 +47,7 @@ func TestACutAtEveryByte(t *testing.T) {
 			attempts = 1
 		}
 		got := replay.Judge(s, sent, len(sent))
-		if len(record.Attempts) != attempts || got.Ending != turn.EndClean || string(got.Text) != "Here." ||
+		if len(record.Attempts) != attempts || got.Ending != judge.EndClean || string(got.Text) != "Here." ||
 			len(got.Calls) != 1 || string(got.Calls[0].Args) != `{"key":1}` {
 			t.Fatalf("cut at %d: after %d attempts the client got %q", n, len(record.Attempts), sent)
 		}

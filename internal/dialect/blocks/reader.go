@@ -137,14 +137,11 @@ func (r *Reader) Carry(e *core.Event, b *Block, data rawjson.Value) {
 // Void withdraws the calls so far, because another model takes over.
 func (r *Reader) Void() {
 	if r.HasCalls() {
-		r.Mended.Add(CallVoided)
+		r.Mended.Add(core.CallVoided)
 		r.Send(core.Event{Kind: core.Void})
 	}
 	r.calls, r.rewound = nil, false
 }
-
-// CallVoided is a call that the provider itself has withdrawn.
-const CallVoided core.FaultKind = "call-voided"
 
 // Learn remembers that text, the frame of the event e, adds piece to b.
 func (r *Reader) Learn(text []byte, e *core.Event, b *Block, piece rawjson.Value, noise ...rawjson.Value) {

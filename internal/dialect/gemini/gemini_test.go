@@ -9,7 +9,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/e2e/replay"
-	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 )
 
 const (
@@ -142,7 +142,7 @@ func TestEveryCutIsSeen(t *testing.T) {
 	} {
 		s := replay.Setup(t, Dialect{}, path, request)
 		for n := range len(reply) + 1 {
-			if v := replay.Judge(s, []byte(reply[:n]), 7); (v.Ending == turn.EndCut) != (n < len(reply)) {
+			if v := replay.Judge(s, []byte(reply[:n]), 7); (v.Ending == judge.EndCut) != (n < len(reply)) {
 				t.Errorf("%q ends as %s", reply[:n], v.Ending)
 			}
 		}

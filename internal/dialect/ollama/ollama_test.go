@@ -8,6 +8,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 )
 
@@ -75,7 +76,7 @@ func TestRecognize(t *testing.T) {
 func TestEveryCutIsSeen(t *testing.T) {
 	for body, reply := range map[string]string{streamed: textLine + callLine, plain: callLine} {
 		for n := range len(reply) + 1 {
-			if v := replay.Judge(setup(t, body), []byte(reply[:n]), 7); (v.Ending == turn.EndCut) != (n < len(reply)) {
+			if v := replay.Judge(setup(t, body), []byte(reply[:n]), 7); (v.Ending == judge.EndCut) != (n < len(reply)) {
 				t.Errorf("%q ends as %s", reply[:n], v.Ending)
 			}
 		}

@@ -25,6 +25,8 @@ type draft struct {
 	// changes the id on every part, or a second call after one that has no arguments.
 	secondID string
 
+	expected []byte // see Reader.Expect; nil once Text has bytes of its own
+
 	fragments int
 	varies    bool // some fragment does not begin with the one before
 	repeats   bool // some fragment equals the one before
@@ -126,7 +128,11 @@ func (d *draft) addFragment(text []byte) {
 		d.Text, d.Boundaries, d.shape, d.snapshots = nil, nil, shape{}, true
 	}
 	at := len(d.Text)
-	d.Text = rawjson.Join(rawjson.Grow(d.Text, len(text)), text)
+	if end := at + len(text); end <= len(d.expected) && bytes.Equal(d.expected[at:end], text) {
+		d.Text = d.expected[:end:end]
+	} else {
+		d.Text, d.expected = rawjson.Join(rawjson.Grow(d.Text, len(text)), text), nil
+	}
 	if at > 0 && len(d.Text) == at+len(text) {
 		d.Boundaries = append(d.Boundaries, at)
 	}

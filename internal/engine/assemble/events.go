@@ -13,9 +13,6 @@ func (r *Reader) take(e *core.Event) {
 	if r.reply.Stop.Fault != nil {
 		return
 	}
-	if e.Signed {
-		e.Binding, e.Shows = core.BindOpaque, true
-	}
 	r.heard, r.reply.Binding = true, max(r.reply.Binding, e.Binding)
 	r.reply.Output += len(e.Text)
 	if e.Kind != core.Idle {

@@ -54,6 +54,9 @@ func NewReader(d core.Dialect, r *core.Request, limits core.Limits, contentType 
 	return reader
 }
 
+// Expect says which arguments the calls are likely to have, in order. A Draft then points into those for as long as it agrees with them.
+func (r *Reader) Expect(calls []core.Call) { r.calls.expected = calls }
+
 // Feed takes the next bytes of the response, and reports whether no more are needed.
 // Frames are read where they lie; only one that straddles two reads is copied.
 func (r *Reader) Feed(data []byte) (done bool) {

@@ -10,8 +10,9 @@ import (
 // A sorter sorts parts into calls. Servers leave out, reuse and change indexes,
 // ids and names, so none of the three is trusted alone.
 type sorter struct {
-	tools  core.Tools
-	drafts []*draft
+	tools    core.Tools
+	drafts   []*draft
+	expected []core.Call
 }
 
 // add gives a part to its call, and returns that call, whether it is new, and the bytes that are now held.
@@ -108,6 +109,9 @@ func (s *sorter) start(e *core.Event) *draft {
 		d.Mended.Add(core.IndexReused)
 	case d.index != position:
 		d.Mended.Add(core.IndexOffset)
+	}
+	if n := len(s.drafts); n < len(s.expected) {
+		d.expected = s.expected[n].Args
 	}
 	s.drafts = append(s.drafts, d)
 	return d

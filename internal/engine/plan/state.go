@@ -44,7 +44,7 @@ type State struct {
 // Start returns the State of a turn whose first attempt is under way.
 func Start(r *core.Request, p *core.Policy, fallbacks int, newID func() string) State {
 	s := State{Request: r, Policy: p, NewID: newID, Fallbacks: fallbacks, attempts: 1, Shown: new(core.Reply)}
-	s.opaque = r.Signed || s.isOpaque(r.Binding)
+	s.opaque = s.isOpaque(r.Binding)
 	return s
 }
 

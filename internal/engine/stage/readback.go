@@ -18,6 +18,7 @@ var unbounded = core.Limits{Event: math.MaxInt, Held: math.MaxInt, Calls: math.M
 func (s *Stage) readsBack(out []byte, calls []core.Call) bool {
 	r := assemble.NewReader(s.dialect, s.request, unbounded, s.encoder.ContentType())
 	r.Forgets = true
+	r.Expect(calls)
 	r.Feed(out)
 	read := r.End(io.EOF).Drafts()
 	slices.SortStableFunc(read, func(a, b *core.Draft) int { return a.Choice - b.Choice })

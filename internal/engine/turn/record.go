@@ -27,12 +27,6 @@ const (
 	ChangeCure     = "cure"
 )
 
-// The endings of an AttemptRecord.
-const (
-	EndClean = judge.EndClean
-	EndCut   = judge.EndCut
-)
-
 // A Record is the story of a turn so far.
 type Record struct {
 	Outcome  string // empty until the turn has ended

@@ -124,7 +124,7 @@ func Sent(r *wholecall.Report) (Result, error) {
 	}
 	w := r.Wire
 	plain := &wholecall.Wire{
-		MoreTools: true, Choices: w.Choices, Schema: wholecall.SchemaOff, Leaks: wholecall.LeaksOff,
+		Namespaces: w.Namespaces, MoreTools: true, Choices: w.Choices, Schema: wholecall.SchemaOff, Leaks: wholecall.LeaksOff,
 		MaxCalls: w.MaxCalls, MaxNesting: w.MaxNesting, MaxWhitespace: w.MaxWhitespace,
 	}
 	for _, tool := range w.Tools { // their names tell apart the tools of different namespaces
@@ -174,7 +174,7 @@ func read(d *dialect.Entry, rules judge.Rules, body wholecall.Body, attempt int)
 func Rules(w *wholecall.Wire) judge.Rules {
 	request := &core.Request{
 		MoreTools: w.MoreTools, MustCall: w.MustCall, NoCalls: w.NoCalls, Allowed: w.Allowed, Choices: w.Choices, JSONOutput: w.JSONOutput,
-		Serial: w.Serial, ClientResumes: w.ClientResumes,
+		Namespaces: w.Namespaces, Serial: w.Serial, ClientResumes: w.ClientResumes,
 	}
 	for _, tool := range w.Tools {
 		request.Tools = append(request.Tools, core.Tool{Name: tool.Name, Schema: tool.Schema, FreeForm: tool.FreeForm})
