@@ -56,7 +56,8 @@ func recordTurn(ts *testscript.TestScript, _ bool, words []string) {
 	}}.Do(context.Background(), nil, front.URL)
 	ts.Check(err)
 	r := <-reports
-	if r.ID = words[1]; slices.Contains(words, "forged") {
+	r.ID = words[1]
+	if slices.Contains(words, "forged") {
 		r.Wire.Sent.Bytes = bytes.ReplaceAll(r.Wire.Sent.Bytes, []byte("a.txt"), []byte("z.txt"))
 	}
 	storeTurns(ts, words[0], &r)

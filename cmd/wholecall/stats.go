@@ -21,8 +21,12 @@ func newStatsCommand() *cobra.Command {
 		Use:   "stats",
 		Short: "Sum up what broke, whose fault it was and what it cost",
 		Long: `Sum up the journal: faults by kind and by origin; fault rates by upstream, model
-and tool; the turns that were saved; and the tokens and time that discarded
-attempts took.`,
+and tool; the turns that were saved; the tokens and time that discarded attempts
+took; and the tokens that resuming saved.
+
+A provider's own error, such as a wrong key or a rate limit, counts under FAILED.
+Rates leave those turns out, and those that the client abandoned, unless they had
+a fault before. The worst rate comes first, allowing for how few turns it rests on.`,
 		Example: "  wholecall stats --since 1d",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -19,7 +19,7 @@ type turnsCommand struct {
 }
 
 var (
-	turnOutcomes = []string{"clean", "mended", "retried", "flagged", "repaired", "refused"}
+	turnOutcomes = []string{"clean", "mended", "retried", "flagged", "repaired", "refused", "failed", "abandoned"}
 	faultOrigins = []string{"provider", "model", "client", "guard"}
 )
 
@@ -47,6 +47,7 @@ func newTurnsCommand() *cobra.Command {
 	flags.StringVar(&c.filter.Model, "model", "", "only turns that asked for the model of this `NAME`")
 	flags.StringVar(&c.filter.Upstream, "upstream", "", "only turns that tried the upstream of this `NAME`")
 	flags.StringVar(&c.filter.Tool, "tool", "", "only turns that delivered, or had a fault in, a call to this `NAME`")
+	flags.BoolVar(&c.filter.Partial, "partial", false, "let --fault, --model, --upstream and --tool match any part of a name")
 	flags.IntVarP(&c.filter.Limit, "limit", "n", journal.DefaultLimit, "list at most `N` turns")
 	flags.StringVar(&c.filter.Cursor, "cursor", "", "go on from the `CURSOR` with which an earlier list ended")
 	// These fail only for a flag that does not exist.
@@ -78,7 +79,7 @@ func (c *turnsCommand) list(cmd *cobra.Command, r *journal.Reader) error {
 	switch {
 	case err != nil:
 		return err
-	case len(page.Turns) == 0 && c.filter == journal.Filter{Limit: c.filter.Limit}:
+	case len(page.Turns) == 0 && c.filter == journal.Filter{Limit: c.filter.Limit, Partial: c.filter.Partial}:
 		return c.print(cmd, page, noTurnsYet)
 	case len(page.Turns) == 0:
 		return c.print(cmd, page, "No turns match. 'wholecall stats' lists the faults, upstreams, models and tools that are recorded.\n")

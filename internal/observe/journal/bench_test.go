@@ -12,11 +12,13 @@ import (
 func load(b *testing.B, j *Journal, n int, step time.Duration) {
 	random, start := rand.New(rand.NewPCG(1, 2)), time.Now().Add(-time.Duration(n)*step)
 	for i := range n {
-		if j.Observe(traffic(random, start.Add(time.Duration(i)*step), 20)); i%batchTurns == 0 {
+		j.Observe(traffic(random, start.Add(time.Duration(i)*step), 20))
+		if i%batchTurns == 0 {
 			write(b, j)
 		}
 	}
-	if write(b, j); j.Dropped() > 0 {
+	write(b, j)
+	if j.Dropped() > 0 {
 		b.Fatalf("%d turns were dropped", j.Dropped())
 	}
 }

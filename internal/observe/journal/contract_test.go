@@ -21,17 +21,21 @@ import (
 
 // contract is what both databases must do. Each test gets an empty one.
 var contract = map[string]func(t *testing.T, target string){
-	"every byte is kept": testRoundTrip,
-	"ids and prefixes":   testPrefixes,
-	"bad records":        testBadRecords,
-	"damaged rows":       testDamagedRows,
-	"two proxies":        testTwoProxies,
-	"starting together":  testStartingTogether,
-	"migrations":         testMigrations,
-	"filters and pages":  testFilters,
-	"blame":              testBlame,
-	"exact sums":         testExactSums,
-	"size limit":         testSizeLimit,
+	"every byte is kept":        testRoundTrip,
+	"ids and prefixes":          testPrefixes,
+	"bad records":               testBadRecords,
+	"damaged rows":              testDamagedRows,
+	"two proxies":               testTwoProxies,
+	"starting together":         testStartingTogether,
+	"migrations":                testMigrations,
+	"filters and pages":         testFilters,
+	"blame":                     testBlame,
+	"unrated turns":             testUnrated,
+	"fallbacks and resumptions": testOtherModel,
+	"too vague":                 testTooVague,
+	"schema version 1":          testVersion1,
+	"exact sums":                testExactSums,
+	"size limit":                testSizeLimit,
 }
 
 func TestContractOnSQLite(t *testing.T) {
@@ -120,7 +124,8 @@ func testDamagedRows(t *testing.T, target string) {
 			damaged = append(damaged, damage.ID)
 		}
 	}
-	if slices.Sort(damaged); !slices.Equal(damaged, []string{"summary", "wire"}) || len(must(j.List(t.Context(), Filter{}))(t).Turns) != 3 {
+	slices.Sort(damaged)
+	if !slices.Equal(damaged, []string{"summary", "wire"}) || len(must(j.List(t.Context(), Filter{}))(t).Turns) != 3 {
 		t.Errorf("damaged: %v", damaged)
 	}
 	open(t, target, Options{Retention: time.Nanosecond})
@@ -144,7 +149,7 @@ func testTwoProxies(t *testing.T, target string) {
 		group.Go(func() {
 			for range each {
 				reply, err := request.Do(t.Context(), nil, front.URL)
-				if err = errors.Join(err, j.Flush(t.Context())); err != nil {
+				if err = errors.Join(err, proxy.Flush(t.Context()), j.Flush(t.Context())); err != nil {
 					t.Error(err)
 					return
 				}
@@ -229,7 +234,8 @@ func testSizeLimit(t *testing.T, target string) {
 		return r
 	}
 	for n := range 300 {
-		if j.Observe(noisy(fmt.Sprintf("turn%03d", n), 20<<10)); n%50 == 49 {
+		j.Observe(noisy(fmt.Sprintf("turn%03d", n), 20<<10))
+		if n%50 == 49 {
 			write(t, j)
 			if size := max(must(j.backend.size(t.Context(), j.db))(t), sizeOnDisk(target)); size > limit {
 				t.Fatalf("after %d turns it takes %d bytes", n+1, size)

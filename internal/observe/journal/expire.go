@@ -19,7 +19,8 @@ func (s *store) budget() int64 { return s.maxBytes - s.maxBytes/8 }
 // It removes about twice what is written at most, which keeps up with any load;
 // a journal that is far too large is left to expire.
 func (s *store) makeRoom(ctx context.Context, tx *sql.Tx, bytes int64) error {
-	if s.room -= bytes; s.room > 0 {
+	s.room -= bytes
+	if s.room > 0 {
 		return nil
 	}
 	size, err := s.size(ctx, tx)

@@ -2,11 +2,8 @@ package journal
 
 import (
 	"hash/crc64"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
@@ -55,12 +52,6 @@ func (l label) mask() int64 {
 	return 1<<(h%63) | 1<<(h>>20%63) | 1<<(h>>40%63)
 }
 
-// A share is what one turn adds to the sums of one of its labels.
-type share struct {
-	label
-	Counts
-}
-
 // labelText returns the labels, each between two line feeds.
 func labelText(shares []share) string {
 	text := append(make([]byte, 0, 128), '\n')
@@ -68,84 +59,4 @@ func labelText(shares []share) string {
 		text = append(append(text, s.String()...), '\n')
 	}
 	return string(text)
-}
-
-// blame is the part of a turn's trouble that goes with one label.
-type blame struct {
-	faulty   bool
-	attempts []int // counted from 1
-}
-
-// sharesOf must give the same answer for a report and for its stored summary,
-// since that answer is subtracted again when the turn expires.
-func sharesOf(r *wholecall.Report) []share {
-	var order []label
-	blames := make(map[label]blame)
-	note := func(d dimension, name string, faulty bool, attempt int) {
-		if name == "" && d != byOutcome && d != byModel {
-			return
-		}
-		l := label{d, labelName(name)}
-		b, seen := blames[l]
-		if !seen {
-			order = append(order, l)
-		}
-		b.faulty = b.faulty || faulty
-		if 1 <= attempt && attempt <= len(r.Attempts) && r.Attempts[attempt-1].Discarded && !slices.Contains(b.attempts, attempt) {
-			b.attempts = append(b.attempts, attempt)
-		}
-		blames[l] = b
-	}
-
-	note(byOutcome, string(r.Outcome), r.Outcome != wholecall.Clean || len(r.Faults) > 0, 0)
-	note(byModel, r.Model, false, 0)
-	note(byUpstream, r.Upstream, false, 0)
-	for i, a := range r.Attempts {
-		note(byOutcome, string(r.Outcome), false, i+1)
-		note(byModel, r.Model, false, i+1)
-		note(byUpstream, a.Upstream, false, i+1)
-	}
-	for _, c := range r.Calls {
-		note(byTool, c.Name, false, 0)
-	}
-	for _, f := range r.Faults {
-		note(byFault, f.Kind, true, f.Attempt)
-		note(byOrigin, string(f.Origin), true, f.Attempt)
-		note(byTool, f.Tool, true, f.Attempt)
-		if 1 <= f.Attempt && f.Attempt <= len(r.Attempts) { // a fault in the request is neither's
-			note(byModel, r.Model, true, 0)
-			note(byUpstream, r.Attempts[f.Attempt-1].Upstream, true, 0)
-		}
-	}
-
-	shares := make([]share, len(order))
-	for i, l := range order {
-		shares[i] = share{l, blames[l].counts(r)}
-	}
-	return shares
-}
-
-// Larger figures are an upstream's nonsense, and could overflow a sum.
-const (
-	maxTokens      = 1 << 30
-	maxAttemptTime = 24 * time.Hour
-)
-
-func (b blame) counts(r *wholecall.Report) Counts {
-	c := Counts{Turns: 1}
-	if b.faulty {
-		c.Faulty = 1
-		switch r.Outcome {
-		case wholecall.Mended, wholecall.Retried:
-			c.Saved = 1
-		case wholecall.Refused:
-			c.Refused = 1
-		}
-	}
-	for _, n := range b.attempts {
-		a := r.Attempts[n-1]
-		c.WastedTokens += int64(min(max(a.InputTokens, 0), maxTokens)) + int64(min(max(a.OutputTokens, 0), maxTokens))
-		c.WastedTime += min(max(a.Duration, 0), maxAttemptTime)
-	}
-	return c
 }

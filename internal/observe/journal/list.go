@@ -28,9 +28,12 @@ type Filter struct {
 	Outcome  wholecall.Outcome
 	Fault    string // a kind
 	Origin   wholecall.Origin
-	Model    string
+	Model    string // the client's, or one that an upstream put in its place
 	Upstream string // any that was tried
 	Tool     string // one that was delivered or had a fault
+
+	// Partial lets Fault, Model, Upstream and Tool match any part of a name, in either letter case.
+	Partial bool
 
 	Limit  int    // the default is DefaultLimit; more than MaxLimit counts as that
 	Cursor string // the Next of the page before
@@ -101,11 +104,18 @@ func (r *Reader) page(ctx context.Context, f Filter) (turns []listed, next strin
 	if limit <= 0 {
 		limit = DefaultLimit
 	}
-	query, args, err := r.search(ctx, f)
+	after, err := parseCursor(f.Cursor)
 	if err != nil {
 		return nil, "", err
 	}
-	err = eachRow(ctx, r.db, query+" LIMIT "+strconv.Itoa(limit+1), args, func(rows *sql.Rows) error {
+	s, err := r.search(ctx, f)
+	if err != nil {
+		return nil, "", err
+	}
+	s.to = min(s.to, after.start+1)
+	query := `SELECT start, id, report, length(wire) IS NOT NULL FROM wholecall_turns` + s.where() +
+		` AND ` + s.before(after) + ` ORDER BY start DESC, id DESC LIMIT ` + strconv.Itoa(limit+1)
+	err = eachRow(ctx, r.db, query, s.args, func(rows *sql.Rows) error {
 		var turn listed
 		var summary sql.RawBytes
 		if err := rows.Scan(&turn.start, &turn.id, &summary, &turn.captured); err != nil {
@@ -122,31 +132,4 @@ func (r *Reader) page(ctx context.Context, f Filter) (turns []listed, next strin
 		return turns[:limit], turns[limit-1].cursor(), nil
 	}
 	return turns, "", nil
-}
-
-// search returns the query for f's turns. It walks the time index, but only across
-// the hours in which the totals know all of f's labels.
-func (r *Reader) search(ctx context.Context, f Filter) (query string, args []any, err error) {
-	after, err := parseCursor(f.Cursor)
-	if err != nil {
-		return "", nil, err
-	}
-	from, to := bounds(f.Since, f.Until)
-	var mask int64
-	var exact strings.Builder
-	var lines []any
-	for _, l := range f.labels() {
-		var first, last int64
-		err := r.db.QueryRowContext(ctx, `SELECT coalesce(min(start), 0), coalesce(max(start + span), 0) FROM wholecall_totals
-			WHERE span = $1 AND dimension = $2 AND name = $3`, spans[0], string(l.dimension), l.name).Scan(&first, &last)
-		if err != nil {
-			return "", nil, describe(r.target, err)
-		}
-		from, to, mask = max(from, first), min(to, last), mask|l.mask()
-		lines = append(lines, "\n"+l.String()+"\n")
-		fmt.Fprintf(&exact, " AND %s(labels, $%d) > 0", r.backend.syntax().position, 5+len(lines))
-	}
-	query = `SELECT start, id, report, length(wire) IS NOT NULL FROM wholecall_turns
-		WHERE start >= $1 AND start < $2 AND mask & $3 = $3 AND (start < $4 OR id < $5)` + exact.String() + ` ORDER BY start DESC, id DESC`
-	return query, append([]any{from, min(to, after.start+1), mask, after.start, after.id}, lines...), nil
 }

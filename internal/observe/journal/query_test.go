@@ -2,8 +2,10 @@ package journal
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -41,6 +43,13 @@ func testFilters(t *testing.T, target string) {
 		{Model: "model-0", Tool: "tool_1"}:  func(r *report) bool { return r.Model == "model-0" && r.Calls[0].Name == "tool_1" },
 		{Model: "model-0", Tool: "tool_20"}: func(*report) bool { return false },
 		{Model: "model"}:                    func(*report) bool { return false },
+		{Model: "DEL", Partial: true}:       func(*report) bool { return true },
+		{Model: "api", Partial: true}:       func(*report) bool { return false },
+		{Model: "%", Partial: true}:         func(*report) bool { return false },
+		{Outcome: "re", Partial: true}:      func(*report) bool { return false },
+		{Tool: "l_1", Fault: "cut", Since: since, Partial: true}: func(r *report) bool {
+			return within(r, since, time.Time{}) && strings.Contains(r.Calls[0].Name, "l_1") && slices.Contains(r.FaultKinds(), "cut-stream")
+		},
 	} {
 		var want, got []string
 		for _, r := range turns {
@@ -52,12 +61,17 @@ func testFilters(t *testing.T, target string) {
 		slices.Reverse(want)
 		for f.Limit = 97; ; {
 			page := must(j.List(t.Context(), f))(t)
+			total, skipped, err := j.Count(t.Context(), f)
+			if err != nil || total != int64(len(want)) || skipped != int64(len(got)) {
+				t.Errorf("%+v: counted %d of %d (%v), want %d of %d", f, skipped, total, err, len(got), len(want))
+			}
 			for _, r := range page.Turns {
 				got = append(got, r.ID)
 			}
-			if f.Cursor = page.Next; f.Cursor == "" {
+			if page.Next == "" {
 				break
 			}
+			f.Cursor = page.Next
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%+v: got %d turns, want %d", f, len(got), len(want))
@@ -65,6 +79,22 @@ func testFilters(t *testing.T, target string) {
 	}
 	if _, err := j.List(t.Context(), Filter{Cursor: "1-\x00"}); !errors.Is(err, ErrBadCursor) {
 		t.Errorf("a bad cursor: %v", err)
+	}
+}
+
+func testTooVague(t *testing.T, target string) {
+	j := open(t, target, Options{})
+	for n := range maxMatches + 1 {
+		r := cleanTurn(fmt.Sprint("turn", n))
+		r.Model = fmt.Sprint("m", n/maxMatches, "-", n)
+		j.Observe(r)
+	}
+	write(t, j)
+	if total, _, err := j.Count(t.Context(), Filter{Model: "m0", Partial: true}); err != nil || total != maxMatches {
+		t.Errorf("at the limit: %d turns, %v", total, err)
+	}
+	if _, err := j.List(t.Context(), Filter{Model: "m", Partial: true}); !errors.Is(err, ErrTooVague) {
+		t.Errorf("past the limit: %v", err)
 	}
 }
 
@@ -112,7 +142,8 @@ func testExactSums(t *testing.T, target string) {
 	eventually(t, "old turns expire", func() bool { return len(must(j.List(t.Context(), Filter{Until: cutoff}))(t).Turns) == 0 })
 	check(t, sweeper.Close())
 	young := slices.DeleteFunc(turns, func(r *wholecall.Report) bool { return time.Since(r.Start) > retention })
-	if turns = everything(t, j.Reader); len(turns) < len(young) {
+	turns = everything(t, j.Reader)
+	if len(turns) < len(young) {
 		t.Errorf("%d turns are left of %d young ones", len(turns), len(young))
 	}
 	compare()
@@ -140,7 +171,8 @@ func compareSums(t *testing.T, j *Journal, turns []*wholecall.Report, since, unt
 	var charted int64
 	for _, b := range must(j.Timeline(t.Context(), since, until, step))(t) {
 		n := b.Outcomes[wholecall.Clean] + b.Outcomes[wholecall.Retried]
-		if charted += n; n != buckets[b.Start.UnixNano()/int64(step)] {
+		charted += n
+		if n != buckets[b.Start.UnixNano()/int64(step)] {
 			t.Errorf("the bucket of %v at %v has %d turns", step, b.Start, n)
 		}
 	}

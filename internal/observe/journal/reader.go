@@ -24,7 +24,7 @@ type Reader struct {
 	target  string // redacted
 }
 
-// OpenReader opens a journal for queries. It creates nothing and changes no turn.
+// OpenReader opens a journal for queries. It creates nothing, and reads an older schema as it is.
 func OpenReader(ctx context.Context, target string) (*Reader, error) {
 	b, err := newBackend(target)
 	if err != nil {
@@ -37,8 +37,6 @@ func OpenReader(ctx context.Context, target string) (*Reader, error) {
 		err = describe(target, err)
 	case version == 0:
 		err = fmt.Errorf("%w at %s", ErrNoJournal, r.target)
-	case version < len(migrations):
-		err = describe(target, errors.New("it was written by an older wholecall; 'wholecall serve' brings it up to date"))
 	default:
 		return r, nil
 	}
@@ -112,9 +110,10 @@ func (r *Reader) All(ctx context.Context, f Filter) iter.Seq2[*wholecall.Report,
 					return
 				}
 			}
-			if f.Cursor = next; next == "" {
+			if next == "" {
 				return
 			}
+			f.Cursor = next
 		}
 	}
 }

@@ -35,7 +35,11 @@ var migrations = []string{`
 		wasted_time   BIGINT NOT NULL,
 		bytes         BIGINT NOT NULL,
 		PRIMARY KEY (span, dimension, start, name)
-	) {clustered}`,
+	) {clustered}`, `
+
+	ALTER TABLE wholecall_totals ADD COLUMN failed       BIGINT NOT NULL DEFAULT 0;
+	ALTER TABLE wholecall_totals ADD COLUMN unrated      BIGINT NOT NULL DEFAULT 0;
+	ALTER TABLE wholecall_totals ADD COLUMN saved_tokens BIGINT NOT NULL DEFAULT 0`,
 }
 
 // schemaVersion returns how many steps have been applied, and refuses a database that is beyond them.

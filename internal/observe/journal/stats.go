@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -12,15 +13,15 @@ import (
 )
 
 // Stats are the sums over a range of time. In each list, the groups with the most
-// faulty turns come first. A turn is in one group by outcome and by model, and can
-// be in several of the others.
+// faulty turns come first. A turn is in one group by outcome, and can be in several
+// of the others.
 type Stats struct {
 	Counts
 	Outcomes  []Group `json:"outcomes"`
 	Faults    []Group `json:"faults"`
 	Origins   []Group `json:"origins"`
 	Upstreams []Group `json:"upstreams"` // a fault counts against the upstream whose attempt had it
-	Models    []Group `json:"models"`
+	Models    []Group `json:"models"`    // and against the model that this attempt asked
 	Tools     []Group `json:"tools"`
 }
 
@@ -72,6 +73,24 @@ func groups(sums map[label]Counts, d dimension) []Group {
 		return cmp.Or(cmp.Compare(b.Faulty, a.Faulty), cmp.Compare(b.Turns, a.Turns), cmp.Compare(a.Name, b.Name))
 	})
 	return list
+}
+
+// Worst returns groups with the highest fault rate first. A rate counts for as much as
+// its turns prove, so that one fault in two turns does not outrank 400 in 1,000.
+func Worst(groups []Group) []Group {
+	return slices.SortedStableFunc(slices.Values(groups), func(a, b Group) int {
+		return cmp.Or(cmp.Compare(b.leastRate(), a.leastRate()), cmp.Compare(b.Failed, a.Failed))
+	})
+}
+
+// leastRate returns the lower end of the fault rate's 95% Wilson interval.
+func (c Counts) leastRate() float64 {
+	if c.Faulty == 0 {
+		return 0
+	}
+	const z = 1.96
+	n, p := float64(c.Rated()), c.FaultRate()
+	return (p + z*z/(2*n) - z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n))) / (1 + z*z/n)
 }
 
 // A Bucket counts the turns of one step of a timeline.

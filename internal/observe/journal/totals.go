@@ -19,19 +19,31 @@ type Counts struct {
 	Saved   int64 `json:"saved"`   // faulty turns that were mended or retried
 	Refused int64 `json:"refused"` // faulty turns that were refused
 
+	// A provider's own error, such as a wrong key or a rate limit, is no fault in a call, and neither is a client that left.
+	Failed  int64 `json:"failed"`  // turns that ended with such an error
+	Unrated int64 `json:"unrated"` // failed and abandoned turns that are not faulty
+
 	// What the discarded attempts took.
 	WastedTokens int64         `json:"wasted_tokens"`
 	WastedTime   time.Duration `json:"wasted_ns"`
+
+	SavedTokens int64 `json:"saved_tokens"` // output that resuming did not have to write again
 }
 
-// FaultRate returns the share of turns that were faulty, from 0 to 1.
-func (c Counts) FaultRate() float64 { return float64(c.Faulty) / float64(max(c.Turns, 1)) }
+// Rated returns how many turns had a fault or were seen to have none.
+func (c Counts) Rated() int64 { return c.Turns - c.Unrated }
+
+// FaultRate returns the share of rated turns that were faulty, from 0 to 1.
+func (c Counts) FaultRate() float64 { return float64(c.Faulty) / float64(max(c.Rated(), 1)) }
 
 func (c *Counts) add(other Counts, sign int64) {
 	c.Turns += sign * other.Turns
 	c.Faulty += sign * other.Faulty
 	c.Saved += sign * other.Saved
 	c.Refused += sign * other.Refused
+	c.Failed += sign * other.Failed
+	c.Unrated += sign * other.Unrated
+	c.SavedTokens += sign * other.SavedTokens
 	c.WastedTokens += sign * other.WastedTokens
 	c.WastedTime += time.Duration(sign) * other.WastedTime
 }
@@ -50,13 +62,15 @@ type total struct {
 }
 
 var addTotals = insertion{
-	into:    "wholecall_totals AS t (span, dimension, start, name, turns, faulty, saved, refused, wasted_tokens, wasted_time, bytes)",
-	columns: 11,
+	into:    "wholecall_totals AS t (span, dimension, start, name, turns, faulty, saved, refused, wasted_tokens, wasted_time, bytes, failed, unrated, saved_tokens)",
+	columns: 14,
 	finally: `ON CONFLICT (span, dimension, start, name) DO UPDATE SET
 		turns = t.turns + excluded.turns, faulty = t.faulty + excluded.faulty,
 		saved = t.saved + excluded.saved, refused = t.refused + excluded.refused,
 		wasted_tokens = t.wasted_tokens + excluded.wasted_tokens,
-		wasted_time = t.wasted_time + excluded.wasted_time, bytes = t.bytes + excluded.bytes`,
+		wasted_time = t.wasted_time + excluded.wasted_time, bytes = t.bytes + excluded.bytes,
+		failed = t.failed + excluded.failed, unrated = t.unrated + excluded.unrated,
+		saved_tokens = t.saved_tokens + excluded.saved_tokens`,
 }
 
 // add counts one turn in, or with a negative sign out.
@@ -79,7 +93,7 @@ func (t totals) values() []any {
 	values := make([]any, 0, len(t)*addTotals.columns)
 	for k, v := range t {
 		values = append(values, k.span, string(k.dimension), k.start, k.name,
-			v.Turns, v.Faulty, v.Saved, v.Refused, v.WastedTokens, int64(v.WastedTime), v.bytes)
+			v.Turns, v.Faulty, v.Saved, v.Refused, v.WastedTokens, int64(v.WastedTime), v.bytes, v.Failed, v.Unrated, v.SavedTokens)
 	}
 	return values
 }
@@ -116,12 +130,21 @@ func (s summation) over(ctx context.Context, from, to int64, spans []int64) erro
 }
 
 func (s summation) ofTotals(ctx context.Context, span, from, to int64) error {
-	return eachRow(ctx, s.tx, `SELECT start, dimension, name, turns, faulty, saved, refused, wasted_tokens, wasted_time
+	version, err := knownVersion(s.tx.QueryRowContext(ctx, selectVersion), migrations)
+	if err != nil {
+		return err
+	}
+	added := `failed, unrated, saved_tokens`
+	if version == 1 { // none of its turns adds to them
+		added = `0, 0, 0`
+	}
+	return eachRow(ctx, s.tx, `SELECT start, dimension, name, turns, faulty, saved, refused, wasted_tokens, wasted_time, `+added+`
 		FROM wholecall_totals WHERE span = $1 AND `+s.dimensions+` AND start >= $2 AND start < $3`,
 		[]any{span, from, to}, func(rows *sql.Rows) error {
 			var start int64
 			var v share
-			err := rows.Scan(&start, (*string)(&v.dimension), &v.name, &v.Turns, &v.Faulty, &v.Saved, &v.Refused, &v.WastedTokens, (*int64)(&v.WastedTime))
+			err := rows.Scan(&start, (*string)(&v.dimension), &v.name, &v.Turns, &v.Faulty, &v.Saved, &v.Refused,
+				&v.WastedTokens, (*int64)(&v.WastedTime), &v.Failed, &v.Unrated, &v.SavedTokens)
 			if err == nil {
 				s.visit(start, v)
 			}

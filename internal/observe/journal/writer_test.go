@@ -21,7 +21,8 @@ func TestTurnsAreWrittenSoonAndExpireUnprompted(t *testing.T) {
 			return len(everything(t, j.Reader))
 		}
 		for n := 1; n <= 3; n++ {
-			if j.Observe(cleanTurn(fmt.Sprint("turn", n))); after(time.Second/4) != n {
+			j.Observe(cleanTurn(fmt.Sprint("turn", n)))
+			if after(time.Second/4) != n {
 				t.Fatalf("turn %d was not written within a quarter of a second", n)
 			}
 		}
@@ -59,7 +60,8 @@ func TestQueueIsBounded(t *testing.T) {
 func TestClosedJournalCountsDrops(t *testing.T) {
 	j := open(t, tempFile(t), Options{})
 	check(t, j.Close())
-	if write(t, j, cleanTurn("late")); j.Dropped() != 1 {
+	write(t, j, cleanTurn("late"))
+	if j.Dropped() != 1 {
 		t.Errorf("%d dropped", j.Dropped())
 	}
 }

@@ -53,14 +53,20 @@ func Stats(s journal.Stats, top int) string {
 		outcomes = append(outcomes, number(g.Turns)+" "+g.Name)
 	}
 	p.line("%s: %s", count(s.Turns, "turn"), strings.Join(outcomes, ", "))
-	p.line("%s had a fault (%s): %s saved, %s refused", number(s.Faulty), percent(s.FaultRate()), number(s.Saved), number(s.Refused))
+	p.line("%s had a fault (%s): %s saved, %s refused", number(s.Faulty), rate(s.Counts), number(s.Saved), number(s.Refused))
+	if s.Unrated > 0 {
+		p.line("Rates leave out %s that ended failed or abandoned, with no fault before", count(s.Unrated, "turn"))
+	}
 	p.line("Discarded attempts took %s and %s", count(s.WastedTokens, "token"), duration(s.WastedTime))
+	if s.SavedTokens > 0 {
+		p.line("Resuming saved %s", count(s.SavedTokens, "token"))
+	}
 
 	p.groups("FAULT", s.Faults, top, false)
 	p.groups("WHOSE FAULT", s.Origins, top, false)
-	p.groups("UPSTREAM", s.Upstreams, top, true)
-	p.groups("MODEL", s.Models, top, true)
-	p.groups("TOOL", s.Tools, top, true)
+	p.groups("UPSTREAM", journal.Worst(s.Upstreams), top, true)
+	p.groups("MODEL", journal.Worst(s.Models), top, true)
+	p.groups("TOOL", journal.Worst(s.Tools), top, true)
 	return p.String()
 }
 
@@ -68,14 +74,14 @@ func (p *printer) groups(title string, groups []journal.Group, top int, rated bo
 	if len(groups) == 0 {
 		return
 	}
-	rows := [][]string{{title, "TURNS", "FAULTY", "RATE", "SAVED", "REFUSED", "TOKENS LOST", "TIME LOST"}}
+	rows := [][]string{{title, "TURNS", "FAULTY", "RATE", "SAVED", "REFUSED", "FAILED", "TOKENS LOST", "TIME LOST"}}
 	for _, g := range groups[:min(top, len(groups))] {
 		rows = append(rows, []string{
-			cell(g.Name), number(g.Turns), number(g.Faulty), percent(g.FaultRate()),
-			number(g.Saved), number(g.Refused), number(g.WastedTokens), duration(g.WastedTime),
+			cell(g.Name), number(g.Turns), number(g.Faulty), rate(g.Counts),
+			number(g.Saved), number(g.Refused), number(g.Failed), number(g.WastedTokens), duration(g.WastedTime),
 		})
 	}
-	if !rated { // all of their turns are faulty
+	if !rated { // every turn in them had the fault
 		for i, row := range rows {
 			rows[i] = slices.Delete(row, 2, 4)
 		}
@@ -87,12 +93,16 @@ func (p *printer) groups(title string, groups []journal.Group, top int, rated bo
 	}
 }
 
-// percent never rounds a rare fault to none.
-func percent(rate float64) string {
-	if rate > 0 && rate < 0.0005 {
+// rate never rounds a rare fault to none.
+func rate(c journal.Counts) string {
+	switch share := c.FaultRate(); {
+	case c.Rated() == 0:
+		return "-"
+	case share > 0 && share < 0.0005:
 		return "<0.1%"
+	default:
+		return fmt.Sprintf("%.1f%%", 100*share)
 	}
-	return fmt.Sprintf("%.1f%%", 100*rate)
 }
 
 // Audit returns the findings, what could not be checked, and the totals.

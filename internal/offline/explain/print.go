@@ -36,7 +36,8 @@ func (p *printer) table(layout string, rows [][]string) {
 	for _, row := range rows {
 		for i, cell := range row {
 			padding := strings.Repeat(" ", widths[i]-termtext.Width(cell))
-			if row[i] = cell + padding; layout[i] == 'r' {
+			row[i] = cell + padding
+			if layout[i] == 'r' {
 				row[i] = padding + cell
 			}
 		}

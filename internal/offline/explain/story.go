@@ -13,11 +13,14 @@ type Story struct {
 
 	WastedTokens int           `json:"wasted_tokens"`
 	WastedTime   time.Duration `json:"wasted_ns"`
+	SavedTokens  int           `json:"saved_tokens"` // by resuming
 
 	Captured bool      `json:"captured"`
 	Redacted bool      `json:"redacted,omitempty"`
 	Received []Reading `json:"received,omitempty"` // one for each attempt
 	Sent     *Reading  `json:"sent,omitempty"`
+
+	marks []Mark // one for each fault
 }
 
 // A Reading is what one response body says.
@@ -43,6 +46,7 @@ func Read(r *wholecall.Report) Story {
 	s := Story{Report: *r, Captured: r.Wire != nil}
 	s.Wire = nil
 	s.WastedTokens, s.WastedTime = r.Wasted()
+	s.SavedTokens, s.marks = SavedTokens(r), make([]Mark, len(r.Faults))
 	if r.Wire == nil {
 		return s
 	}
@@ -51,6 +55,11 @@ func Read(r *wholecall.Report) Story {
 		// A body that cannot be decoded is shown as bytes, and the reason comes below.
 		result, _ := inspect.Attempt(r, n)
 		s.Received = append(s.Received, newReading(body, result))
+		for i, f := range r.Faults {
+			if f.Attempt == n+1 {
+				s.marks[i] = Place(r, f, result)
+			}
+		}
 	}
 	result, err := inspect.Sent(r)
 	if err != nil {
@@ -58,6 +67,14 @@ func Read(r *wholecall.Report) Story {
 	}
 	s.Sent = new(newReading(r.Wire.Sent, result))
 	return s
+}
+
+// SavedTokens adds up the output that resuming did not have to write again.
+func SavedTokens(r *wholecall.Report) (tokens int) {
+	for _, a := range r.Attempts {
+		tokens += a.SavedTokens
+	}
+	return tokens
 }
 
 func newReading(body wholecall.Body, result inspect.Result) Reading {

@@ -7,38 +7,27 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/core"
-	"github.com/wholecall/wholecall/internal/text/rawjson"
 	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 // excerpt is how many bytes of a text or of a call's arguments are shown.
 const excerpt = 200
 
-var meanings = map[wholecall.Outcome]string{
-	wholecall.Clean:    "passed on as it came",
-	wholecall.Mended:   "set right without changing its meaning",
-	wholecall.Retried:  "delivered whole by a later attempt",
-	wholecall.Flagged:  "delivered with a known fault",
-	wholecall.Repaired: "a truncated call was closed, which changes its meaning",
-	wholecall.Refused:  "no call was delivered",
-}
-
 // Text tells the story for a terminal: what broke, whose fault it was, what it cost and what the client got.
 func (s Story) Text() string {
 	var p printer
-	p.line("Turn %s: %s (%s)", s.ID, s.Outcome, meanings[s.Outcome])
+	p.line("Turn %s: %s (%s)", s.ID, s.Outcome, Meaning(&s.Report))
 	form := "not streamed"
 	if s.Stream {
 		form = "streamed"
 	}
 	p.line("%s, %s, model %s, %s, %s", moment(s.Start), duration(s.Duration), cell(s.Model), s.Dialect, form)
 
-	if faults := s.faultsOf(0); len(faults) > 0 {
+	if s.hasFaults(0) {
 		p.line("")
 		p.line("The request:")
-		p.faults(faults, Reading{})
+		p.faults(s, 0, Reading{})
 	}
 	for n := range s.Attempts {
 		p.line("")
@@ -51,8 +40,8 @@ func (s Story) Text() string {
 	return p.String()
 }
 
-func (s Story) faultsOf(attempt int) []wholecall.Fault {
-	return slices.DeleteFunc(slices.Clone(s.Faults), func(f wholecall.Fault) bool { return f.Attempt != attempt })
+func (s Story) hasFaults(attempt int) bool {
+	return slices.ContainsFunc(s.Faults, func(f wholecall.Fault) bool { return f.Attempt == attempt })
 }
 
 func (p *printer) attempt(s Story, n int) {
@@ -64,24 +53,26 @@ func (p *printer) attempt(s Story, n int) {
 	if a.InputTokens+a.OutputTokens > 0 {
 		facts = append(facts, fmt.Sprintf("%s%s tokens in and %s out", about(a.Estimated), number(a.InputTokens), number(a.OutputTokens)))
 	}
-	if a.Change != "" {
-		facts = append(facts, "request changed ("+a.Change+")")
+	if a.Model != "" {
+		facts = append(facts, "model "+cell(a.Model))
 	}
 	if a.Discarded {
 		facts = append(facts, "discarded")
 	}
 	p.line("Attempt %d, to %s: %s", n+1, a.Upstream, strings.Join(facts, ", "))
+	if change := Change(a); change != "" {
+		p.line("  %s", change)
+	}
 
 	var reading Reading
 	if n < len(s.Received) {
 		reading = s.Received[n]
 	}
-	faults := s.faultsOf(n + 1)
-	if a.Status/100 != 2 && len(faults) == 0 {
+	if a.Status/100 != 2 && !s.hasFaults(n+1) {
 		p.line("  error: %s", shorten(a.Reason, 2*excerpt))
 	}
 	p.reading(reading)
-	p.faults(faults, reading)
+	p.faults(s, n+1, reading)
 }
 
 func about(estimated bool) string {
@@ -103,8 +94,11 @@ func (p *printer) reading(r Reading) {
 	}
 }
 
-func (p *printer) faults(faults []wholecall.Fault, r Reading) {
-	for _, f := range faults {
+func (p *printer) faults(s Story, attempt int, r Reading) {
+	for i, f := range s.Faults {
+		if f.Attempt != attempt {
+			continue
+		}
 		head := "fault: " + f.Kind
 		switch {
 		case f.Lossy:
@@ -121,53 +115,26 @@ func (p *printer) faults(faults []wholecall.Fault, r Reading) {
 		if f.Path != "" {
 			head += " at " + f.Path
 		}
-		if head += " (" + string(f.Origin) + ")"; f.Detail != "" {
+		head += " (" + string(Origin(&s.Report, f)) + ")"
+		if f.Detail != "" {
 			head += ": " + shorten(f.Detail, 2*excerpt)
 		}
 		p.line("  %s", head)
-		if text, offset, ok := damage(f, r); ok {
-			p.WriteString(termtext.Point(text, offset, "    "))
-		}
+		p.point(s.marks[i], f, r)
 	}
 }
 
-// damage returns the text that a fault is in and the place in it, if it has one.
-func damage(f wholecall.Fault, r Reading) (text []byte, offset int, ok bool) {
-	kind := core.FaultKind(f.Kind)
-	if f.Call < 1 || f.Call > len(r.Calls) {
-		return r.body, len(r.body), len(r.body) > 0 && (kind == core.CutStream || kind == core.Stall)
+// point shows a mark in the response that it is in.
+func (p *printer) point(m Mark, f wholecall.Fault, r Reading) {
+	const indent = "    "
+	switch kind := core.FaultKind(f.Kind); {
+	case m.Area == InArguments:
+		p.WriteString(termtext.Point([]byte(r.Calls[f.Call-1].Arguments), m.From, indent))
+	case m.Area == InText:
+		p.WriteString(termtext.Point([]byte(r.Text), m.From, indent))
+	case m.Area == AtEnd && len(r.body) > 0 && (kind == core.CutStream || kind == core.Stall):
+		p.WriteString(termtext.Point(r.body, len(r.body), indent))
 	}
-	text = []byte(r.Calls[f.Call-1].Arguments)
-	if f.Offset == 0 && f.Path != "" {
-		offset, ok = locate(text, f.Path)
-		return text, offset, ok
-	}
-	// An offset of 0 is also that of a fault which is not in the arguments at all.
-	return text, f.Offset, f.Offset > 0 || len(text) > 0 && args.Classify(text).State != args.Whole
-}
-
-var unescapeStep = strings.NewReplacer("~1", "/", "~0", "~")
-
-// locate returns the offset of the value that a JSON Pointer names.
-func locate(text []byte, pointer string) (offset int, ok bool) {
-	value, ok := rawjson.Parse(text)
-	if !ok {
-		return 0, false
-	}
-	for _, step := range strings.Split(pointer, "/")[1:] {
-		next := value.Get(unescapeStep.Replace(step))
-		for i, element := range value.Elements() {
-			if fmt.Sprint(i) == step {
-				next = element
-				break
-			}
-		}
-		if next == nil {
-			break // what is missing is shown at its parent
-		}
-		value = next
-	}
-	return rawjson.Offset(text, value), true
 }
 
 func (p *printer) sent(s Story) {
@@ -198,7 +165,8 @@ var culprits = map[wholecall.Origin]string{
 func (p *printer) conclusion(s Story) {
 	var whose []string
 	for _, f := range s.Faults {
-		if culprit := cmp.Or(culprits[f.Origin], string(f.Origin)); !slices.Contains(whose, culprit) {
+		origin := Origin(&s.Report, f)
+		if culprit := cmp.Or(culprits[origin], string(origin)); !slices.Contains(whose, culprit) {
 			whose = append(whose, culprit)
 		}
 	}
@@ -215,6 +183,9 @@ func (p *printer) conclusion(s Story) {
 		p.line("Cost: no attempt was discarded")
 	} else {
 		p.line("Cost: %s%s and %s in %s", about(estimated), count(s.WastedTokens, "token"), duration(s.WastedTime), count(discarded, "discarded attempt"))
+	}
+	if s.SavedTokens > 0 {
+		p.line("Resuming saved %s, which did not have to be written again", count(s.SavedTokens, "token"))
 	}
 	for _, warning := range s.Warnings {
 		p.line("Warning: %s", shorten(warning, 2*excerpt))
