@@ -100,6 +100,8 @@ func (d *decoder) learn(f *incoming, p place) {
 func (d *decoder) repeat(e *core.Event) {
 	if p := d.learnt; p.form != nil {
 		d.countText(p, e.Text)
+	} else {
+		p.slot.call.deltas.add(e.Text)
 	}
 	d.send(*e)
 }

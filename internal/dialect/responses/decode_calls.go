@@ -23,6 +23,7 @@ type callState struct {
 	opening  []byte // the input in output_item.added, until a later view shows what it was
 	replayed bool   // the deltas do not continue it
 	hasDelta bool
+	deltas   digest
 	kept     int // bytes of deltas that are sources
 }
 
@@ -49,6 +50,9 @@ func (d *decoder) sendPart(s *slot, e core.Event) {
 		d.send(part(core.Event{Call: first, Data: rawjson.Object("type", labelSlot, "number", s.number)}))
 		e.Call.Name = ""
 	}
+	if !e.Call.Restates {
+		c.deltas.add(e.Text)
+	}
 	d.send(part(e))
 }
 
@@ -61,7 +65,15 @@ func (d *decoder) input(v rawjson.Value) []byte {
 	return v
 }
 
-// unescape returns a string's text, which is valid until the next call. A long call is stated four times.
+// stated returns the text of a view of a call's whole input, or nil if it has nothing to add to the deltas.
+func (d *decoder) stated(c *callState, v rawjson.Value) []byte {
+	if len(c.opening) == 0 && c.deltas.matches(v) {
+		return nil
+	}
+	return d.input(v)
+}
+
+// unescape returns a string's text, which is valid until the next call.
 func (d *decoder) unescape(v rawjson.Value) []byte {
 	if bytes.IndexByte(v, '\\') < 0 {
 		return v.Bytes()
@@ -120,13 +132,13 @@ func (d *decoder) inputEvent(form *callForm, f *incoming) {
 		return
 	}
 	s.call.ended = true
-	d.restate(s, core.Header{Keep: true}, d.input(f.data.Get(form.key)), d.mendNamespace(f.data.With(form.key, "")))
+	d.restate(s, core.Header{Keep: true}, d.stated(s.call, f.data.Get(form.key)), d.mendNamespace(f.data.With(form.key, "")))
 }
 
-// maxKeptDeltas bounds the deltas of one call that are kept for their ids.
+// maxKeptDeltas bounds the deltas of one call that are kept for what else they say.
 const maxKeptDeltas = 256 << 10
 
-// inputDelta keeps the first delta for its other members, and any that has an item id of its own, as Copilot's do.
+// inputDelta keeps the first delta as a model, and any with an unknown member or, as from Copilot, an item id of its own.
 func (d *decoder) inputDelta(s *slot, f *incoming) {
 	c, e := s.call, core.Event{Text: d.input(f.delta)}
 	if len(c.opening) > 0 && len(e.Text) > 0 && !c.replayed {
@@ -137,7 +149,7 @@ func (d *decoder) inputDelta(s *slot, f *incoming) {
 		}
 	}
 	switch {
-	case f.itemID != nil && !s.named(f.itemID) && c.kept+len(f.data) <= maxKeptDeltas:
+	case (f.saysMore || f.itemID != nil && !s.named(f.itemID)) && c.kept+len(f.data) <= maxKeptDeltas:
 		e.Data, c.kept = f.data, c.kept+len(f.data)
 	case !c.hasDelta:
 		e.Data = f.data.With("delta", "")
@@ -178,7 +190,7 @@ func (d *decoder) callDone(s *slot, f *incoming) {
 		input = builtInInput(item)
 		c.incomplete = c.incomplete || first && c.begun && rawjson.Value(input).Blank()
 	} else {
-		input, item = d.input(item.Get(c.form.key)), d.mendNamespace(item.With(c.form.key, ""))
+		input, item = d.stated(c, item.Get(c.form.key)), d.mendNamespace(item.With(c.form.key, ""))
 	}
 	status := item.Get("status")
 	// A failure in an item of another kind may be the result of a tool that the server ran.

@@ -11,7 +11,8 @@ type incoming struct {
 	data rawjson.Value
 	kind []byte
 
-	implied bool // it is made up, and not to be written
+	saysMore bool // it has members beyond these
+	implied  bool // it is made up, and not to be written
 
 	index                         int    // or NoIndex
 	parts                         [2]int // by partList, or NoIndex
@@ -43,6 +44,8 @@ func readIncoming(raw []byte, data rawjson.Value) incoming {
 			f.sequence = v
 		case "obfuscation":
 			f.padding = v
+		default:
+			f.saysMore = true
 		}
 	}
 	return f

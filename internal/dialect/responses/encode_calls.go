@@ -134,10 +134,8 @@ func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, kept []raw
 		}
 		return dst
 	}
-	var model, text rawjson.Value
-	if len(kept) > 0 {
-		model = kept[0].Without("obfuscation")
-	}
+	model := deltaModel(kept)
+	var text rawjson.Value
 	for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
 		o := restated(kind, model).set("delta", s.inputs.standIn(pieceNumber))
 		text = rawjson.AppendString(text[:0], piece)
@@ -145,6 +143,23 @@ func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, kept []raw
 		dst = s.writeInner(dst, it, o)
 	}
 	return dst
+}
+
+// deltaModel returns a delta with every member that any of these has, but for the padding of one frame.
+func deltaModel(deltas []rawjson.Value) rawjson.Value {
+	var members []any
+	has := map[string]bool{"obfuscation": true}
+	for _, delta := range deltas {
+		for key, v := range delta.Members() {
+			if !has[string(key)] {
+				has[string(key)], members = true, append(members, key, v)
+			}
+		}
+	}
+	if members == nil {
+		return nil
+	}
+	return rawjson.Object(members...)
 }
 
 // restated returns the upstream's event, or a bare one of that kind if it sent none.

@@ -49,7 +49,8 @@ func (p *sentPart) agreed(part rawjson.Value) rawjson.Value {
 func partValues(parts []*sentPart) rawjson.Value {
 	values := make([]rawjson.Value, len(parts))
 	for i, p := range parts {
-		if values[i] = p.value; p.form != nil {
+		values[i] = p.value
+		if p.form != nil {
 			values[i] = p.value.With(p.form.key, p.text)
 		}
 	}

@@ -38,7 +38,8 @@ func playSliced(t *testing.T, request string, replies [2][]byte, size int) []byt
 			tn.Feed(slice)
 		}
 		step := tn.End(io.EOF, false)
-		if out = append(out, tn.Take()...); step.Action != turn.Ask {
+		out = append(out, tn.Take()...)
+		if step.Action != turn.Ask {
 			break
 		}
 	}
@@ -84,7 +85,7 @@ func TestDisorder(t *testing.T) {
 	})
 	// These are passed on as they came: views of a text that disagree, an item id that comes twice, and a late event of a type that we do not know.
 	upstreams := regexp.MustCompile(`^(a text's deltas|a finished item differs|two items have one id|an event follows the end of its item)`).MatchString
-	mayPass := regexp.MustCompile(`^(the final output|an item is never finished|an event's item id|the response id)`).MatchString
+	mayPass := regexp.MustCompile(`^(the final output|an item is never finished|an event's item id|the response id|an event belongs to no item|response.created is not)`).MatchString
 	disordered := func() []byte {
 		replies := all[random.IntN(len(all))].Replies
 		list := slices.Clone(replies[random.IntN(len(replies))].Frames)
@@ -107,7 +108,7 @@ func TestDisorder(t *testing.T) {
 			continue // refused with an HTTP error
 		}
 		flaws := slices.DeleteFunc(client.Read("responses", true, frame.SSEType, out).Flaws, upstreams)
-		for _, sent := range replies { // and so are ids and endings that do not fit the upstream's own events
+		for _, sent := range replies { // and so are ids, endings and stray events of the upstream's own
 			theirs := client.Read("responses", true, frame.SSEType, sent).Flaws
 			flaws = slices.DeleteFunc(flaws, func(flaw string) bool { return mayPass(flaw) && slices.Contains(theirs, flaw) })
 		}

@@ -107,7 +107,8 @@ func TestDiscardedCallsAreForgotten(t *testing.T) {
 		e := Dialect{}.NewEncoder(parse(unstored), true)
 		out := e.Say(nil, core.Text, []byte("Storing."))
 		e.Close(e.Call(nil, &core.Call{ID: "c", Name: "store", Args: []byte("{}")}), core.Closing{Finish: core.WithCalls})
-		if out = end(e, out); len(types(t, out)) < 5 || bytes.Contains(out, []byte("function_call")) {
+		out = end(e, out)
+		if len(types(t, out)) < 5 || bytes.Contains(out, []byte("function_call")) {
 			t.Errorf("%s: got\n%s", name, out)
 		}
 	}
@@ -138,8 +139,40 @@ func TestCallIsHeldOnce(t *testing.T) {
 	tn.Policy.Limits.Held = len(args) + 4096
 	tn.Begin(frame.SSEType)
 	tn.Feed(reply)
-	if tn.End(nil, false); tn.Record.Outcome != turn.Clean || bytes.Count(tn.Take(), args[6:len(args)-2]) != 3 {
+	tn.End(nil, false)
+	if tn.Record.Outcome != turn.Clean || bytes.Count(tn.Take(), args[6:len(args)-2]) != 3 {
 		t.Errorf("got %+v", tn.Record.Attempts)
+	}
+}
+
+func TestLongViewsThatDifferAreMalformed(t *testing.T) {
+	args := `{"k":"` + strings.Repeat("x", 2*core.MaxPiece) + `1"}`
+	e := Dialect{}.NewEncoder(parse(unstored), true)
+	reply := e.Close(e.Call(nil, &core.Call{ID: "c", Name: "store", Args: []byte(args)}), core.Closing{Finish: core.WithCalls})
+	reply[bytes.LastIndex(reply, []byte("x1"))+1] = '2'
+
+	tn := newTurn(unstored, "calls", "off")
+	tn.Begin(frame.SSEType)
+	tn.Feed(reply)
+	if step := tn.End(nil, false); step.Action != turn.Ask || tn.Record.Attempts[0].Faults[0].Kind != core.Malformed {
+		t.Errorf("got %+v", tn.Record.Attempts)
+	}
+}
+
+func TestResumptionAsksAfterTheLastEvent(t *testing.T) {
+	r := parse(`{"stream":true,"background":true,"input":"Go."}`)
+	r.Path, r.Query = "/openai/responses", "api-version=1"
+	d, ignore := Dialect{}.NewDecoder(r, frame.SSEType, nil), func(*core.Event) {}
+	later := strings.Replace(textDelta, ":3,", ":4,", 1)
+	for _, f := range frames([]byte(created + message + textDelta + later + `data: {"type":"keepalive","sequence_number":9}` + "\n\n")) {
+		d.Decode(f.Raw, ignore)
+	}
+	if !d.End([]byte("data: {"), ignore).Resumable {
+		t.Fatal("the stream cannot be resumed")
+	}
+	got := d.(core.Resumer).Resume(r)
+	if want := "GET /openai/responses/resp_1?api-version=1&stream=true&starting_after=4"; got.Method+" "+got.Path+"?"+got.Query != want {
+		t.Errorf("got %+v, want %s", got, want)
 	}
 }
 
