@@ -85,7 +85,8 @@ func TestDisorder(t *testing.T) {
 	})
 	// These are passed on as they came: views of a text that disagree, an item id that comes twice, and a late event of a type that we do not know.
 	upstreams := regexp.MustCompile(`^(a text's deltas|a finished item differs|two items have one id|an event follows the end of its item)`).MatchString
-	mayPass := regexp.MustCompile(`^(the final output|an item is never finished|an event's item id|the response id|an event belongs to no item|response.created is not)`).MatchString
+	ofEnding := regexp.MustCompile(`^(the final output|an item is never finished)`).MatchString
+	mayPass := regexp.MustCompile(`^(an event's item id|the response id|an event belongs to no item|response.created is not)`).MatchString
 	disordered := func() []byte {
 		replies := all[random.IntN(len(all))].Replies
 		list := slices.Clone(replies[random.IntN(len(replies))].Frames)
@@ -110,7 +111,10 @@ func TestDisorder(t *testing.T) {
 		flaws := slices.DeleteFunc(client.Read("responses", true, frame.SSEType, out).Flaws, upstreams)
 		for _, sent := range replies { // and so are ids, endings and stray events of the upstream's own
 			theirs := client.Read("responses", true, frame.SSEType, sent).Flaws
-			flaws = slices.DeleteFunc(flaws, func(flaw string) bool { return mayPass(flaw) && slices.Contains(theirs, flaw) })
+			flaws = slices.DeleteFunc(flaws, func(flaw string) bool {
+				return
+				return mayPass(flaw) && slices.Contains(theirs, flaw) || ofEnding(flaw) && slices.ContainsFunc(theirs, ofEnding)
+			})
 		}
 		if len(flaws) > 0 {
 			t.Fatalf("%q\nfirst:\n%s\nsecond:\n%s\nsent:\n%s", flaws, replies[0], replies[1], out)
