@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -77,4 +78,31 @@ func TestRunPassesAGroupSignalOnce(t *testing.T) {
 	defer input.Close()
 	defer keyboard.Close()
 	checkOneInterrupt(t, input, keyboard, false, func(pid int) error { return syscall.Kill(-pid, syscall.SIGINT) })
+}
+
+func TestRunEndsAStoppedChild(t *testing.T) {
+	cmd := exec.Command("wholecall", "run", "--journal", "off", "--", "sh", "-c", "echo $$; kill -STOP $$; exec sleep 600")
+	cmd.Env, cmd.SysProcAttr = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, &syscall.SysProcAttr{Setsid: true}
+	output, err := cmd.StdoutPipe()
+	var child int
+	if err == nil && cmd.Start() == nil {
+		_, err = fmt.Fscan(output, &child)
+	}
+	if child == 0 {
+		t.Fatal("the child did not start: ", err)
+	}
+	defer time.AfterFunc(time.Minute, func() { _ = syscall.Kill(child, syscall.SIGKILL) }).Stop()
+	for {
+		if stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", child)); err != nil || strings.Contains(string(stat), ") T ") {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Error(err)
+	}
+	_ = cmd.Wait() // the status is checked below
+	if cmd.ProcessState.ExitCode() != 128+int(syscall.SIGTERM) {
+		t.Error(cmd.ProcessState)
+	}
 }

@@ -42,7 +42,8 @@ func TestAgentsRecover(t *testing.T) {
 			"healthy": wholecalltest.Healthy, "cut": wholecalltest.CutStream, "forged": wholecalltest.Truncated, "capped": wholecalltest.Capped,
 		} {
 			t.Run(p.name+"/"+name, func(t *testing.T) {
-				s := recovers(t, binary, fitted(p, fault), fault)
+				p, fault := fitted(p, fault)
+				s := recovers(t, binary, p, fault)
 				attempts := s.attempts
 				if screen, err := s.guarded(p.next, nextPrompt); err != nil || !strings.Contains(screen, nextWords) || !allClean.MatchString(screen) {
 					t.Error("the session's next turn failed")
@@ -53,12 +54,16 @@ func TestAgentsRecover(t *testing.T) {
 	}
 }
 
-// fitted gives Codex a JSON tool for a forged finish, which cannot be seen over the free-form input of its default model.
-func fitted(p program, fault wholecalltest.Fault) program {
-	if fault != wholecalltest.Truncated || p.path != codexOverHTTP.path {
-		return p
+// fitted returns the form in which a program can meet a forged finish.
+func fitted(p program, fault wholecalltest.Fault) (program, wholecalltest.Fault) {
+	switch {
+	case fault != wholecalltest.Truncated:
+	case p.path == codexOverHTTP.path: // it cannot be seen over the default model's free-form input, so Codex gets a JSON tool
+		p = p.with(p.name, func(p *program) { p.files[".codex/config.toml"] += "model = \"other\"\n" })
+	case p.path == geminiCLI.path: // a call comes in one chunk, so that chunk is what is cut
+		fault = wholecalltest.UnreadableEvent
 	}
-	return p.with(p.name, func(p *program) { p.files[".codex/config.toml"] += "model = \"other\"\n" })
+	return p, fault
 }
 
 // With AGENT_DEFAULTS set, no agent's retries are shortened.

@@ -45,6 +45,27 @@ func planFor(t *testing.T, file string, env map[string]string) (*Plan, map[strin
 	return plan, child
 }
 
+// destination returns where a plan's proxy sends a request.
+func destination(t *testing.T, plan *Plan, url string) string {
+	routes, err := plan.Settings.ProxyRoutes()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var network recorder
+	for _, route := range routes {
+		for i := range route.Upstreams {
+			route.Upstreams[i].Transport = &network
+		}
+	}
+	proxy, err := wholecall.NewProxy(routes...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	body := strings.NewReader(`{"model":"m","messages":[{"role":"user","content":"Hi"}]}`)
+	proxy.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, url, body))
+	return network.url
+}
+
 func TestWhereRequestsGo(t *testing.T) {
 	const openai, old, anthropic, chat = "OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL", "/chat/completions"
 	type env = map[string]string
@@ -75,24 +96,8 @@ func TestWhereRequestsGo(t *testing.T) {
 		{"routes: [{prefix: /openai, hold: turn}]", env{openai: "http://a"}, openai, chat, "http://a/chat/completions"},
 	} {
 		plan, child := planFor(t, c.file, c.env)
-		routes, err := plan.Settings.ProxyRoutes()
-		if err != nil {
-			t.Fatal(err)
-		}
-		var network recorder
-		for _, route := range routes {
-			for i := range route.Upstreams {
-				route.Upstreams[i].Transport = &network
-			}
-		}
-		proxy, err := wholecall.NewProxy(routes...)
-		if err != nil {
-			t.Fatal(err)
-		}
-		body := strings.NewReader(`{"model":"m","messages":[{"role":"user","content":"Hi"}]}`)
-		proxy.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, child[c.variable]+c.adds, body))
-		if network.url != c.want {
-			t.Errorf("%v: it went to %q", c, network.url)
+		if got := destination(t, plan, child[c.variable]+c.adds); got != c.want {
+			t.Errorf("%v: it went to %q", c, got)
 		}
 	}
 }
