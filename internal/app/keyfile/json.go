@@ -124,6 +124,8 @@ func removeMember(object *hujson.Object, key []string) {
 	next := &object.AfterExtra
 	if i < len(object.Members) {
 		next = &object.Members[i].Name.BeforeExtra
+	} else if i > 0 && gone.Value.AfterExtra != nil && object.Members[i-1].Value.AfterExtra == nil {
+		object.Members[i-1].Value.AfterExtra = hujson.Extra{} // the trailing comma
 	}
 	comments := bytes.TrimRight(gone.Name.BeforeExtra, " \t\r\n")
 	if !bytes.Contains(*next, []byte("\n")) && len(comments) > 0 {

@@ -1,0 +1,5 @@
+package main
+
+import "testing"
+
+func TestSetup(t *testing.T) { runScripts(t, "setup", nil) }
