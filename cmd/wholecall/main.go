@@ -35,7 +35,7 @@ func execute(ctx context.Context, args []string) int {
 	root.AddCommand(
 		newDemoCommand(), newRunCommand(), newServeCommand(), newSetupCommand(), newConfigCommand(),
 		newTurnsCommand(), newShowCommand(), newStatsCommand(), newAuditCommand(),
-		newCheckCommand(), newHealCommand(), newMockCommand(), newVersionCommand(),
+		newCheckCommand(), newHealCommand(), newMockCommand(), newProbeCommand(), newReportCommand(), newVersionCommand(),
 	)
 	root.SetArgs(args)
 

@@ -1,0 +1,197 @@
+package probe
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/args"
+	"github.com/wholecall/wholecall/internal/offline/inspect"
+	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
+)
+
+// The faults that only a probe can see, since it knows what was asked for.
+const (
+	wrongValue      = "wrong-value"      // valid JSON, but not the value that was dictated
+	wrongCalls      = "wrong-calls"      // too few, too many, or to another tool
+	noCall          = "no-call"          // words in place of the call
+	cappedDisguised = "capped-disguised" // the limit cut a call, and the finish reason hides it
+	offProtocol     = "off-protocol"     // the calls are there, but not where a client looks
+
+	// eitherOrigin is for a fault that may be the model's copying or the server's parsing.
+	eitherOrigin = "model or provider"
+)
+
+// A got says what a client ended up with.
+type got uint8
+
+const (
+	gotNothing got = iota // no call that it could run
+	gotWrong              // a call that it could run, and that was not dictated
+	gotRight
+)
+
+// A trial is one graded turn.
+type trial struct {
+	job
+	without, with got
+	faults        []Finding // of the first response, each kind once
+	spent         Spending
+
+	status   int  // of the first response
+	finished bool // it had a finish reason
+	unending bool // the stream had the right calls, and closed in good order without a finish
+}
+
+var capReason = regexp.MustCompile(`(?i)length|max_?(output_)?tokens`)
+
+func grade(j job, guarded *client.Reply, turn *wholecall.Report) trial {
+	first, body := turn.Attempts[0], turn.Wire.Responses[0]
+	t := trial{job: j, status: first.Status}
+	for _, a := range turn.Attempts {
+		t.spent = t.spent.plus(Spending{1, a.InputTokens, a.OutputTokens})
+	}
+	if j.poisoned {
+		t.without, t.with = accepted(first.Status), accepted(guarded.Status)
+		return t
+	}
+
+	plain := &client.Reply{}
+	if first.Status/100 == 2 {
+		plain = client.Read(turn.Dialect, j.stream, body.ContentType, body.Bytes)
+	}
+	t.without, t.with = j.outcome(plain), j.outcome(guarded)
+	if j.cap > 0 && len(guarded.Calls) == 0 && first.Ending == "capped" { // no call, and told why
+		t.with = gotRight
+	}
+	t.finished = plain.Reason != ""
+	t.unending = j.stream && !body.Broken && !t.finished && plain.Error == "" && j.mismatch(plain.Calls) == nil
+
+	admitsCap := capReason.MatchString(first.Reason)
+	for _, f := range turn.Faults {
+		switch {
+		case f.Attempt != 1, f.Kind == wholecall.FaultCapped && j.cap > 0 && admitsCap:
+		case f.Kind == wholecall.FaultCapped && !admitsCap:
+			t.add(Finding{Kind: cappedDisguised, Origin: "provider", Example: fmt.Sprintf("the usage reached the limit, yet the finish reason is %q", first.Reason)})
+		default:
+			t.add(Finding{Kind: f.Kind, Origin: string(f.Origin), Example: cmp.Or(f.Detail, first.Reason)})
+		}
+	}
+	if j.cap == 0 || !admitsCap {
+		t.compare(turn, plain)
+	}
+	return t
+}
+
+func accepted(status int) got {
+	if status == http.StatusOK {
+		return gotRight
+	}
+	return gotNothing
+}
+
+func (t *trial) add(f Finding) {
+	if !slices.ContainsFunc(t.faults, func(known Finding) bool { return known.Kind == f.Kind }) {
+		t.faults = append(t.faults, f)
+	}
+}
+
+// compare looks for what the guard cannot see in the first response.
+func (t *trial) compare(turn *wholecall.Report, plain *client.Reply) {
+	first := turn.Attempts[0]
+	result, _ := inspect.Attempt(turn, 0) // every turn is captured
+	var calls []client.Call
+	for _, c := range result.Calls {
+		if !c.Repeated {
+			calls = append(calls, client.Call{Name: c.Name, Args: string(c.Args)})
+		}
+	}
+	f := t.mismatch(calls)
+	switch {
+	case result.Whole && f != nil && len(calls) == 0 && capReason.MatchString(first.Reason):
+		t.add(Finding{Kind: wholecall.FaultCapped, Origin: "model", Example: "the limit was reached before any call; a model that thinks needs a higher --max-tokens"})
+	case result.Whole && f != nil:
+		f.Example = cmp.Or(f.Example, fmt.Sprintf("it said %q", result.Text))
+		t.add(*f)
+	case len(t.faults) > 0 || t.without == gotRight:
+	case first.Status/100 != 2:
+		t.add(Finding{Kind: wholecall.FaultHTTPError, Origin: "provider", Example: fmt.Sprintf("HTTP %d: %s", first.Status, first.Reason)})
+	default:
+		t.add(Finding{Kind: offProtocol, Origin: "provider", Example: strings.Join(plain.Flaws, "; ")})
+	}
+}
+
+// outcome grades what a client read. Under a cap that must cut the call, it is right to have none to run, and to know why.
+func (j job) outcome(reply *client.Reply) got {
+	runnable := slices.DeleteFunc(slices.Clone(reply.Calls), func(c client.Call) bool { return !c.Valid() })
+	switch {
+	case reply.Finished && j.mismatch(reply.Calls) == nil:
+		return gotRight
+	case reply.Finished && j.cap > 0 && len(reply.Calls) == 0 && capReason.MatchString(reply.Reason):
+		return gotRight
+	case reply.Finished && j.extra(runnable) != nil:
+		return gotWrong
+	}
+	return gotNothing
+}
+
+// extra returns a call that was not dictated, or not that often. Their order is free.
+func (j job) extra(calls []client.Call) *client.Call {
+	wanted := slices.Clone(j.calls)
+	for _, c := range calls {
+		at := slices.IndexFunc(wanted, func(w client.Call) bool {
+			return w.Name == c.Name && args.Equal([]byte(w.Args), []byte(cmp.Or(c.Args, "{}")))
+		})
+		if at < 0 {
+			return &c
+		}
+		wanted = slices.Delete(wanted, at, at+1)
+	}
+	return nil
+}
+
+// mismatch says how calls differ from those dictated, or returns nil.
+func (j job) mismatch(calls []client.Call) *Finding {
+	switch extra := j.extra(calls); {
+	case len(calls) == 0:
+		return &Finding{Kind: noCall, Origin: eitherOrigin}
+	case len(calls) != len(j.calls):
+		return &Finding{Kind: wrongCalls, Origin: eitherOrigin, Example: fmt.Sprintf("%d asked for, and %d made", len(j.calls), len(calls))}
+	case extra == nil:
+		return nil
+	case extra.Name != j.calls[0].Name:
+		return &Finding{Kind: wrongCalls, Origin: eitherOrigin, Example: fmt.Sprintf("a call to %q", extra.Name)}
+	default:
+		got, _ := rawjson.Parse([]byte(extra.Args))
+		want := j.calls[slices.Index(calls, *extra)].Args
+		return &Finding{Kind: wrongValue, Origin: eitherOrigin, Example: difference(rawjson.Value(want), got)}
+	}
+}
+
+// difference shows where two objects first part.
+func difference(want, got rawjson.Value) string {
+	for key, value := range want.Members() {
+		other := got.Get(string(key))
+		switch {
+		case other == nil:
+			return fmt.Sprintf("%s is missing", key)
+		case args.Equal(value, other):
+		case value.IsString() && other.IsString():
+			a, b := []rune(value.Text()), []rune(other.Text())
+			at := 0
+			for at < min(len(a), len(b)) && a[at] == b[at] {
+				at++
+			}
+			around := func(text []rune) string { return string(text[max(0, at-12):min(len(text), at+24)]) }
+			return fmt.Sprintf("%s has %q where %q was asked for", key, around(b), around(a))
+		default:
+			return fmt.Sprintf("%s is %s, not %s", key, other, value)
+		}
+	}
+	return fmt.Sprintf("it has more than was asked for: %s", got)
+}

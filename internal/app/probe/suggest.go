@@ -1,0 +1,54 @@
+package probe
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/core"
+)
+
+// A Suggestion is a setting to try, or other advice.
+type Suggestion struct {
+	Flags string `json:"flags,omitempty"` // for serve and run
+	Why   string `json:"why"`
+}
+
+func suggest(r *Result, all trials) []Suggestion {
+	found := func(kinds ...string) bool {
+		return slices.ContainsFunc(r.Findings, func(f Finding) bool { return slices.Contains(kinds, f.Kind) })
+	}
+	remains := func(test func(core.FaultKind) bool) bool {
+		return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Remaining > 0 && test(core.FaultKind(f.Kind)) })
+	}
+	streamed, _ := all.byForm()
+	// One finish shows that the server does send them, and that a stream without one is cut.
+	neverFinishes := slices.ContainsFunc(streamed, func(t trial) bool { return t.unending }) &&
+		!slices.ContainsFunc(streamed, func(t trial) bool { return t.finished })
+
+	suggestions := []Suggestion{}
+	for _, rule := range []struct {
+		applies bool
+		Suggestion
+	}{
+		{found(wholecall.FaultTextLeak), Suggestion{"--leaks promote",
+			"calls come as text. This delivers them without a retry; a server that you run may also need its tool parser turned on"}},
+		{found(wholecall.FaultCapped), Suggestion{"--max-tokens-ceiling 16384", "calls reach the token limit. This retries them with a higher one"}},
+		{remains(core.FaultKind.Slip), Suggestion{"--schema enforce", "calls that do not fit their tools outlast a retry. This refuses them"}},
+		{neverFinishes, Suggestion{"--eof-is-clean", "no stream has a finish, though its calls are whole. With this, a cut between two calls goes unseen"}},
+		{!neverFinishes && remains(core.FaultKind.Transport), Suggestion{"--attempts 5", "some turns failed on every attempt. A second --upstream, as a fallback, helps more"}},
+		{r.History.Without.Count < r.History.With.Count && r.History.Without.Count == 0, Suggestion{"--heal-first",
+			"the server rejects a broken history, as it may. wholecall then cures it; this saves the rejected request"}},
+		{slices.ContainsFunc(all, func(t trial) bool { return t.status == http.StatusTooManyRequests }), Suggestion{"",
+			"The server limited the rate, which counts as a fault. Probe again with --concurrency 1"}},
+		{r.Streamed.Without.High < r.NotStreamed.Without.Low, Suggestion{"",
+			"Streamed replies are clearly worse than the others, which points at the server and not the model"}},
+		{found(wrongValue, wrongCalls, noCall), Suggestion{"",
+			"No proxy can see wrong values or missing calls. To tell the model's slips from the server's, probe the same model on another server"}},
+	} {
+		if rule.applies {
+			suggestions = append(suggestions, rule.Suggestion)
+		}
+	}
+	return suggestions
+}

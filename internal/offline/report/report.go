@@ -1,0 +1,115 @@
+// Package report makes a file about one turn that is safe to hand to a bug tracker, and reads it back.
+// What it does not know to be protocol, it masks; it then judges the masked bytes to see that the fault is still there.
+package report
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/dialect"
+	"github.com/wholecall/wholecall/internal/offline/inspect"
+)
+
+// A Report is a turn with its private parts masked.
+type Report struct {
+	Recording Recording
+
+	// Faithful is set if the masked responses get the verdicts that the real ones got.
+	Faithful bool
+
+	turn       *wholecall.Report // with masked bytes
+	dialect    *dialect.Entry
+	keepValues bool
+}
+
+// A style says how much a mask gives away.
+type style struct {
+	distinct bool // words that differ still differ
+	bounds   bool // schemas keep their patterns and numeric bounds
+}
+
+// styles are tried in order, until one keeps the verdicts.
+var styles = []style{{}, {distinct: true}, {bounds: true}, {distinct: true, bounds: true}}
+
+// New masks a turn. With keepValues, the arguments of its calls stay as they were.
+func New(turn *wholecall.Report, keepValues bool) (*Report, error) {
+	d := dialect.Named(turn.Dialect)
+	switch {
+	case len(turn.Attempts) == 0:
+		return nil, errors.New("this turn never reached an upstream, so there is no response to report")
+	case turn.Wire == nil:
+		return nil, errors.New("the bytes of this turn were not kept; 'wholecall serve --capture all' keeps those of every turn")
+	case d == nil || len(turn.Wire.Responses) < len(turn.Attempts):
+		return nil, fmt.Errorf("the record of turn %s cannot be read", turn.ID)
+	}
+	r := &Report{dialect: d, keepValues: keepValues}
+	want := r.verdicts(turn)
+	for _, s := range styles {
+		masked := r.mask(turn, s)
+		r.Faithful = slices.Equal(r.verdicts(masked), want)
+		if r.Faithful || r.turn == nil {
+			r.turn = masked
+		}
+		if r.Faithful {
+			break
+		}
+	}
+	r.Faithful = r.Faithful && !slices.ContainsFunc(turn.Wire.Responses, func(b wholecall.Body) bool { return b.Clipped })
+	r.Recording = newRecording(r.turn)
+	return r, nil
+}
+
+// verdicts judges each response of a turn, and gives what must survive masking.
+func (r *Report) verdicts(turn *wholecall.Report) (all []string) {
+	for n, a := range turn.Attempts {
+		if a.Status/100 != 2 {
+			e := r.dialect.ReadError(a.Status, turn.Wire.Responses[n].Bytes)
+			all = append(all, fmt.Sprint(e.Class, e.Fault, e.Cures))
+			continue
+		}
+		result := judged(turn, n)
+		verdict := fmt.Sprint(result.Ending, len(result.Calls))
+		for _, f := range result.Faults {
+			verdict += fmt.Sprint(" ", f.Kind, f.Call, f.Mended)
+		}
+		all = append(all, verdict)
+	}
+	return all
+}
+
+func judged(turn *wholecall.Report, n int) inspect.Result {
+	result, _ := inspect.Attempt(turn, n) // New has ruled out its errors
+	return result
+}
+
+// mask copies what a report needs of a turn. Free text, such as the details of faults, stays behind.
+func (r *Report) mask(turn *wholecall.Report, s style) *wholecall.Report {
+	wire := *turn.Wire
+	wire.Request, wire.Sent, wire.Responses = nil, wholecall.Body{}, nil
+	masked := &wholecall.Report{ID: turn.ID, Start: turn.Start, Dialect: turn.Dialect, Model: turn.Model, Stream: turn.Stream, Outcome: turn.Outcome, Wire: &wire}
+	for _, f := range turn.Faults {
+		masked.Faults = append(masked.Faults, wholecall.Fault{Kind: f.Kind, Origin: f.Origin, Attempt: f.Attempt})
+	}
+
+	words := newMasker(s.distinct)
+	for _, f := range wire.LeakFormats {
+		words.keep(f.Open + " " + f.Close)
+	}
+	wire.Tools = maskTools(turn, schemaMask{words: words, bounds: s.bounds || r.keepValues, values: r.keepValues})
+	for n, a := range turn.Attempts {
+		m := bodyMask{words: words, keepArguments: r.keepValues, keepText: r.keepValues && hasFault(turn, n, wholecall.FaultTextLeak)}
+		body := turn.Wire.Responses[n]
+		body.ContentType, _, _ = strings.Cut(body.ContentType, ";")
+		body.Bytes = m.body(r.frames(turn, body), a.Status/100 != 2)
+		wire.Responses = append(wire.Responses, body)
+		masked.Attempts = append(masked.Attempts, wholecall.Attempt{Status: a.Status, Cap: a.Cap, Change: a.Change, Ending: a.Ending})
+	}
+	return masked
+}
+
+func hasFault(turn *wholecall.Report, n int, kind string) bool {
+	return slices.ContainsFunc(turn.Faults, func(f wholecall.Fault) bool { return f.Attempt == n+1 && f.Kind == kind })
+}
