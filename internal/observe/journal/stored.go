@@ -22,10 +22,11 @@ type storedWire struct {
 	Sent      storedBody
 	Redacted  bool
 
-	// Records of schema version 1 lack the rest.
+	// Records of the first release lack the rest.
 	Serial, ClientResumes bool
 	Edition               int
 	LeakFormats           []storedLeakFormat
+	Namespaces            []string
 }
 
 type storedTool struct {
@@ -53,7 +54,7 @@ func storeWire(w *wholecall.Wire) *storedWire {
 		Hold: string(w.Hold), Schema: string(w.Schema), Leaks: string(w.Leaks),
 		MaxCalls: w.MaxCalls, MaxNesting: w.MaxNesting, MaxWhitespace: w.MaxWhitespace,
 		Request: w.Request, Responses: convert(w.Responses, storeBody), Sent: storeBody(w.Sent), Redacted: w.Redacted,
-		Serial: w.Serial, ClientResumes: w.ClientResumes, Edition: w.Edition,
+		Serial: w.Serial, ClientResumes: w.ClientResumes, Edition: w.Edition, Namespaces: w.Namespaces,
 		Tools: convert(w.Tools, func(t wholecall.Tool) storedTool {
 			return storedTool{Name: t.Name, Schema: t.Schema, FreeForm: t.FreeForm}
 		}),
@@ -72,7 +73,7 @@ func (w *storedWire) wire() *wholecall.Wire {
 		Hold: wholecall.Hold(w.Hold), Schema: wholecall.SchemaMode(w.Schema), Leaks: wholecall.LeakMode(w.Leaks),
 		MaxCalls: w.MaxCalls, MaxNesting: w.MaxNesting, MaxWhitespace: w.MaxWhitespace,
 		Request: w.Request, Responses: convert(w.Responses, storedBody.body), Sent: w.Sent.body(), Redacted: w.Redacted,
-		Serial: w.Serial, ClientResumes: w.ClientResumes, Edition: w.Edition,
+		Serial: w.Serial, ClientResumes: w.ClientResumes, Edition: w.Edition, Namespaces: w.Namespaces,
 		Tools: convert(w.Tools, func(t storedTool) wholecall.Tool {
 			return wholecall.Tool{Name: t.Name, Schema: t.Schema, FreeForm: t.FreeForm}
 		}),
