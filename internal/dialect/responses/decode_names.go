@@ -34,11 +34,11 @@ func (d *decoder) identify(s *slot, item rawjson.Value) (h core.Header) {
 // mendNamespace returns a call's item with its name and namespace as they were declared, where only one tool can be meant.
 func (d *decoder) mendNamespace(item rawjson.Value) rawjson.Value {
 	name, namespace := item.Get("name").Text(), item.Get("namespace").Text()
-	if namespace == "" && !strings.Contains(name, ".") && !strings.Contains(name, "__") {
+	if d.Request.Namespaces == nil || namespace == "" && !strings.Contains(name, ".") && !strings.Contains(name, "__") {
 		return item
 	}
 	if d.declared == nil {
-		d.declared = declarations(toolsOf(d.Request))
+		d.declared = declared(d.Request)
 	}
 	var topLevel, knownNamespace bool
 	var joined []declaration

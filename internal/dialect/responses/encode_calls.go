@@ -65,7 +65,7 @@ func named(r *core.Request, item rawjson.Value, name string) rawjson.Value {
 	if toolName(r, item) == name {
 		return item
 	}
-	for _, d := range declarations(toolsOf(r)) {
+	for _, d := range declared(r) {
 		if d.Name == name && d.namespace != "" {
 			return item.With("name", d.name).With("namespace", d.namespace)
 		}

@@ -112,7 +112,6 @@ func TestDisorder(t *testing.T) {
 		for _, sent := range replies { // and so are ids, endings and stray events of the upstream's own
 			theirs := client.Read("responses", true, frame.SSEType, sent).Flaws
 			flaws = slices.DeleteFunc(flaws, func(flaw string) bool {
-				return
 				return mayPass(flaw) && slices.Contains(theirs, flaw) || ofEnding(flaw) && slices.ContainsFunc(theirs, ofEnding)
 			})
 		}

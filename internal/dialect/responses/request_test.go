@@ -56,7 +56,10 @@ func TestParse(t *testing.T) {
 		`"tools":[` + inA + `,` + inB + `],"tool_choice":` + allowed(inB, "x"): {Tools: shared, Allowed: []string{"b.f"}},
 	} {
 		got := parse(`{"store":false,` + members + `}`)
-		got.Body = nil
+		if len(got.Namespaces) != len(got.Tools) {
+			t.Errorf("%s: got the namespaces %q", members, got.Namespaces)
+		}
+		got.Body, got.Namespaces = nil, nil
 		if !reflect.DeepEqual(*got, want) {
 			t.Errorf("%s:\ngot  %+v\nwant %+v", members, *got, want)
 		}

@@ -54,13 +54,6 @@ func eachTool(lists []rawjson.Value) iter.Seq2[string, rawjson.Value] {
 	}
 }
 
-// toolsOf reads a request's lists of tools again.
-func toolsOf(r *core.Request) []rawjson.Value {
-	body := rawjson.Value(r.Body.JSON())
-	lists, _ := toolLists(body.Get("tools"), body.Get("input"))
-	return lists
-}
-
 // declarations lists the function and custom tools; a later one replaces an earlier. Each goes by
 // its own name, unless another has that too: then one in a namespace goes by namespace.name.
 func declarations(lists []rawjson.Value) (list []declaration) {
@@ -92,6 +85,18 @@ func declarations(lists []rawjson.Value) (list []declaration) {
 	return list
 }
 
+// declared returns the declarations of a parsed request, or none if its namespaces are not known.
+func declared(r *core.Request) (list []declaration) {
+	for i, namespace := range r.Namespaces[:min(len(r.Namespaces), len(r.Tools))] {
+		d := declaration{Tool: r.Tools[i], namespace: namespace, name: r.Tools[i].Name}
+		if namespace != "" {
+			d.name = strings.TrimPrefix(d.name, namespace+".")
+		}
+		list = append(list, d)
+	}
+	return list
+}
+
 // toolName returns the name by which the request's Tools know a call's tool.
 func toolName(r *core.Request, item rawjson.Value) string {
 	name, namespace := item.Get("name").Text(), item.Get("namespace").Text()
@@ -107,9 +112,9 @@ func toolName(r *core.Request, item rawjson.Value) string {
 
 // readTools fills in r's Tools, and what the provider's own tools mean for the turn.
 func readTools(r *core.Request, lists []rawjson.Value) []declaration {
-	declared := declarations(lists)
-	for _, d := range declared {
-		r.Tools = append(r.Tools, d.Tool)
+	list := declarations(lists)
+	for _, d := range list {
+		r.Tools, r.Namespaces = append(r.Tools, d.Tool), append(r.Namespaces, d.namespace)
 	}
 	for _, tool := range eachTool(lists) {
 		switch kind := tool.Get("type").Text(); {
@@ -119,16 +124,16 @@ func readTools(r *core.Request, lists []rawjson.Value) []declaration {
 		case kind == "code_interpreter" || kind == "shell" && hosted(tool):
 			r.ServerMayAct = true
 		case kind == "shell" || kind == "local_shell" || kind == "apply_patch":
-			r.Tools = append(r.Tools, core.Tool{Name: kind})
+			r.Tools, r.Namespaces = append(r.Tools, core.Tool{Name: kind}), append(r.Namespaces, "")
 		case strings.HasPrefix(kind, "computer"):
-			r.Tools = append(r.Tools, core.Tool{Name: "computer"})
+			r.Tools, r.Namespaces = append(r.Tools, core.Tool{Name: "computer"}), append(r.Namespaces, "")
 		case harmlessTool(kind):
 			r.MoreTools = r.MoreTools || strings.HasSuffix(kind, "tool_search")
 		default:
 			r.ServerMayAct, r.MoreTools = true, true
 		}
 	}
-	return declared
+	return list
 }
 
 // hostsShell reports whether a request declares a shell on the provider's machine.
@@ -136,7 +141,9 @@ func hostsShell(r *core.Request) bool {
 	if !r.ServerMayAct {
 		return false
 	}
-	for _, tool := range eachTool(toolsOf(r)) {
+	body := rawjson.Value(r.Body.JSON())
+	lists, _ := toolLists(body.Get("tools"), body.Get("input"))
+	for _, tool := range eachTool(lists) {
 		if tool.Get("type").Is("shell") && hosted(tool) {
 			return true
 		}
