@@ -78,8 +78,11 @@ var logins = []program{
 	opencodeWithClaude.with("opencode-chatgpt", func(p *program) {
 		withOpencodeLogin(p, "openai", "gpt-5.5", "chatgpt.com/backend-api/codex/responses")
 	}),
-	opencodeWithClaude.with("opencode-copilot", func(p *program) {
-		withOpencodeLogin(p, "github-copilot", "claude-sonnet-4.6", "api.githubcopilot.com/")
+	opencodeWithClaude.with("opencode-copilot-messages", func(p *program) {
+		withOpencodeLogin(p, "github-copilot", "claude-sonnet-4.6", "api.githubcopilot.com/v1/messages")
+	}),
+	opencodeWithClaude.with("opencode-copilot-chat", func(p *program) {
+		withOpencodeLogin(p, "github-copilot", "gpt-4.1", "api.githubcopilot.com/chat/completions")
 	}),
 }
 

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -32,9 +33,9 @@ var providerHosts = []string{
 // a base URL. It returns the variables that lead there: a proxy that refuses every other host, and a certificate.
 func standIn(t *testing.T, providers http.Handler) []string {
 	server := httptest.NewUnstartedServer(providers)
-	certificate := selfSigned(t)
+	certificate, root := certify(t)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
-	server.Config.ErrorLog = log.New(io.Discard, "", 0) // the agents themselves do not trust it
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // not every agent trusts it for its other requests
 	server.StartTLS()
 	t.Cleanup(server.Close)
 
@@ -48,7 +49,7 @@ func standIn(t *testing.T, providers http.Handler) []string {
 	t.Cleanup(wall.Close)
 
 	roots := filepath.Join(t.TempDir(), "roots.pem")
-	save(t, roots, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})))
+	save(t, roots, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root})))
 	env := []string{"SSL_CERT_FILE=" + roots}
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "npm_config_registry"} {
 		env = append(env, name+"="+wall.URL)
@@ -56,17 +57,21 @@ func standIn(t *testing.T, providers http.Handler) []string {
 	return env
 }
 
-func selfSigned(t *testing.T) tls.Certificate {
+// certify returns the providers' certificate, and the root that signed it.
+func certify(t *testing.T) (leaf tls.Certificate, root []byte) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		t.Fatal(err)
 	}
-	template := &x509.Certificate{DNSNames: providerHosts, NotAfter: time.Now().Add(time.Hour)}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		t.Fatal(err)
+	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+	authority := &x509.Certificate{Subject: pkix.Name{CommonName: "Test root"}, NotBefore: from, NotAfter: until, IsCA: true, BasicConstraintsValid: true}
+	server := &x509.Certificate{Subject: pkix.Name{CommonName: "Providers"}, NotBefore: from, NotAfter: until, DNSNames: providerHosts}
+	root, rootErr := x509.CreateCertificate(rand.Reader, authority, authority, key.Public(), key)
+	der, leafErr := x509.CreateCertificate(rand.Reader, server, authority, key.Public(), key)
+	if rootErr != nil || leafErr != nil {
+		t.Fatal(rootErr, leafErr)
 	}
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, root
 }
 
 func tunnel(w http.ResponseWriter, address string) {
@@ -89,6 +94,18 @@ func tunnel(w http.ResponseWriter, address string) {
 	_, _ = io.Copy(near, far)
 }
 
+// accountAnswers are what agents must be told before their first turn.
+var accountAnswers = map[string]string{
+	"chatgpt.com/backend-api/wham/accounts/check": `{"accounts":[{"id":"test","workspace_backend_origin":"https://chatgpt.com","account_routing_override":"NO_CONSTRAINT"}]}`,
+	"chatgpt.com/backend-api/codex/models":        `{"models":[]}`,
+	"api.githubcopilot.com/models":                `{"data":[` + copilotModel("claude-sonnet-4.6", "/v1/messages") + "," + copilotModel("gpt-4.1", "/chat/completions") + `]}`,
+}
+
+func copilotModel(id, path string) string {
+	return fmt.Sprintf(`{"id":%q,"name":%[1]q,"version":%[1]q,"model_picker_enabled":true,"supported_endpoints":[%q],
+		"capabilities":{"family":%[1]q,"limits":{"max_output_tokens":16000,"max_prompt_tokens":128000},"supports":{"tool_calls":true}}}`, id, path)
+}
+
 // withLogins adds what the providers' subscription backends do differently.
 func withLogins(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -98,6 +115,9 @@ func withLogins(next http.Handler) http.Handler {
 			r.Body = io.NopCloser(plain)
 		}
 		switch method, isCloudCode := strings.CutPrefix(r.URL.Path, "/v1internal:"); {
+		case accountAnswers[r.Host+r.URL.Path] != "":
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, accountAnswers[r.Host+r.URL.Path])
 		case !isCloudCode:
 			next.ServeHTTP(w, r)
 		case strings.HasSuffix(method, "enerateContent"):
