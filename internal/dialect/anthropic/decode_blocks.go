@@ -65,7 +65,9 @@ func (d *decoder) call(e *core.Event, b *blocks.Block, block rawjson.Value) {
 		d.Mended.Add(core.ArgsInStart)
 		e.Text = input.Bytes()
 	case !input.Blank():
-		d.Mended.Add(core.ArgsInStart)
+		if caller := block.Get("caller", "type"); !caller.Present() || caller.Is("direct") { // the server's code calls this way
+			d.Mended.Add(core.ArgsInStart)
+		}
 		e.Text = input
 	default:
 		// The placeholder stands only once the block is closed, and never where no schema says that it could.

@@ -47,6 +47,9 @@ func (d *decoder) call(e *core.Event, use rawjson.Value) {
 		e.Text = input // anything but an object is then mended or refused
 	case input.Blank():
 		e.Call.Unfinished, b.Waiting = true, true
+		if tool := d.Request.Tools.Find(e.Call.Name); tool != nil && tool.Schema != nil && rawjson.Value(tool.Schema).Get("required").Blank() {
+			e.Text = rawjson.Object() // Converse spells a call without arguments as a closed block without input
+		}
 	default:
 		e.Text = input
 		d.Mended.Add(core.ArgsInStart)
