@@ -1,7 +1,11 @@
 package e2e
 
 import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -36,6 +40,32 @@ func TestAKeyThatTheModelRepeatsIsNotCaptured(t *testing.T) {
 			}
 			if result := audit.Turn(report); !report.Wire.Redacted || len(result.Findings) > 0 {
 				t.Errorf("redacted is %t, and the audit finds %+v", report.Wire.Redacted, result.Findings)
+			}
+		})
+	}
+}
+
+func TestOurOwnErrorNeverQuotesACredential(t *testing.T) {
+	const user, password = "ann", "canary/of+the-upstream"
+	token := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+	for _, request := range forms() {
+		inBubble(t, formName(request), func(t *testing.T) {
+			cut := &wholecalltest.Upstream{Model: scripted, Faults: wholecalltest.Repeat(wholecalltest.CutStream)}
+			up := upstreamAt(t, "http://a.test")
+			up.URL.User = url.UserPassword(user, password)
+			first := serveInMemory(t, cut)
+			up.Transport = roundTripFunc(func(r *http.Request) (*http.Response, error) {
+				if cut.Count() == 0 {
+					return first.RoundTrip(r)
+				}
+				return nil, errors.New("no room for " + r.Header.Get("Authorization") + " or " + url.QueryEscape(password))
+			})
+			g := newProxyGuard(t, wholecall.Route{Upstreams: []wholecall.Upstream{up}})
+			g.client, g.url = &http.Client{Transport: serveInMemory(t, g.proxy)}, "http://proxy.test"
+			reply, report := g.ask(t, request)
+			summary, _ := json.Marshal(report)
+			if all := reply.Error + string(summary); !strings.Contains(reply.Error, "no room for") || strings.Contains(all, "canary") || strings.Contains(all, token) {
+				t.Errorf("the client was told %q", reply.Error)
 			}
 		})
 	}

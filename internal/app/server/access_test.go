@@ -32,6 +32,13 @@ func TestLoopbackRefusesOtherSites(t *testing.T) {
 	}
 }
 
+func TestAnAllowedOriginOpensNoHost(t *testing.T) {
+	r := start(t, "allow_host: ['vscode-webview://*']\nupstream: "+serveAt(t, &wholecalltest.Upstream{}))
+	r.expect(turnPath, 200, "whole.txt", "Origin", "vscode-webview://1a2b")
+	r.expect(turnPath, 403, "Origin", "Origin", "https://evil.example")
+	r.expect(turnPath, 403, "allow_host", "Host", "evil.example")
+}
+
 func TestToken(t *testing.T) {
 	const token = "s3cret+token"
 	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:"+token))

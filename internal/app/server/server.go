@@ -19,6 +19,7 @@ import (
 	"github.com/wholecall/wholecall/internal/app/config"
 	"github.com/wholecall/wholecall/internal/app/version"
 	"github.com/wholecall/wholecall/internal/app/web"
+	"github.com/wholecall/wholecall/internal/engine/websocket"
 	"github.com/wholecall/wholecall/internal/observe/journal"
 )
 
@@ -27,20 +28,21 @@ const OwnPrefix = "/_wholecall"
 
 // A Server is a running proxy.
 type Server struct {
-	first    *config.Settings // those it started with
-	memory   int              // the budget that the heap is limited for
-	log      *slog.Logger
-	address  *net.TCPAddr
-	proxy    *wholecall.Proxy
-	records  *records
-	own      http.Handler
-	http     *http.Server
-	cancel   context.CancelCauseFunc // ends every open request
-	failed   chan error              // has the error if the listener broke
-	access   atomic.Pointer[access]
-	requests atomic.Int64 // all that were given to the proxy
-	open     atomic.Int64 // those that it has not finished
-	draining atomic.Bool
+	first        *config.Settings // those it started with
+	memory       int              // the budget that the heap is limited for
+	log          *slog.Logger
+	address      *net.TCPAddr
+	proxy        *wholecall.Proxy
+	records      *records
+	own          http.Handler
+	http         *http.Server
+	cancel       context.CancelCauseFunc // ends every open request
+	closeSockets context.CancelFunc      // closes each WebSocket once it is idle
+	failed       chan error              // has the error if the listener broke
+	access       atomic.Pointer[access]
+	requests     atomic.Int64 // all that were given to the proxy
+	open         atomic.Int64 // those that it has not finished
+	draining     atomic.Bool
 }
 
 // Start listens and serves until Shutdown. ctx bounds only the start. Observers
@@ -87,7 +89,9 @@ func Start(ctx context.Context, settings *config.Settings, log *slog.Logger, obs
 }
 
 func (s *Server) serve(ctx context.Context, listener net.Listener) {
-	ctx, s.cancel = context.WithCancelCause(ctx)
+	sockets, closeSockets := context.WithCancel(ctx)
+	s.closeSockets = closeSockets
+	ctx, s.cancel = context.WithCancelCause(websocket.WithDrain(ctx, sockets.Done()))
 	// There is no write timeout, since a turn can last for many minutes; the proxy limits silence instead.
 	s.http = &http.Server{
 		Handler:           http.HandlerFunc(s.handle),
@@ -203,6 +207,7 @@ const (
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.draining.Store(true)
 	s.http.SetKeepAlivesEnabled(false)
+	s.closeSockets()
 	cut := s.waitIdle(ctx)
 	s.cancel(http.ErrServerClosed)
 

@@ -12,7 +12,7 @@ import (
 // replayed returns a play whose frames left a second apart, each to arrive after delay.
 func replayed(t *testing.T, dialect string, delay time.Duration) *play {
 	t.Helper()
-	s, err := newScript(dialect)
+	s, err := newScript(dialect, sourceCode(2000))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,6 +38,21 @@ func TestEveryDialectIsCheckedAndTimed(t *testing.T) {
 		if p.check() == nil {
 			t.Errorf("%s: changed arguments passed the check", dialect)
 		}
+	}
+}
+
+func TestAHistoryOfRealSourceDoesNotRepeatItself(t *testing.T) {
+	scripts, err := (&options{dialect: "all", source: "../../app/config"}).scripts()
+	if err != nil || len(scripts) != len(provider.Dialects) {
+		t.Fatalf("%d scripts, %v", len(scripts), err)
+	}
+	for _, s := range scripts {
+		if n := bytes.Count(s.request, []byte("func AddFlags(")); n != 1 || len(s.request) < historyBytes {
+			t.Errorf("%s: %d bytes, with a function %d times", s.dialect, len(s.request), n)
+		}
+	}
+	if _, err := readSource(t.TempDir()); err == nil {
+		t.Error("an empty folder filled a history")
 	}
 }
 

@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,17 +22,26 @@ type bench struct {
 	options
 	workspace *child.Workspace
 	upstream  *upstream
+	variables []string // those that a proxy is started with
 }
 
-func newBench(o options, w *child.Workspace) *bench { return &bench{o, w, newUpstream()} }
-
-// compare prints the table for one dialect.
-func (b *bench) compare(ctx context.Context, dialect string) error {
-	s, err := newScript(dialect)
+func (b *bench) setVariables() error {
+	b.variables = []string{"WHOLECALL_JOURNAL=" + b.journal}
+	if !b.h2 {
+		return nil
+	}
+	dir, err := b.workspace.Home()
 	if err != nil {
 		return err
 	}
-	proxies := b.proxies()
+	file := filepath.Join(dir, "upstream.pem")
+	b.variables = append(b.variables, "SSL_CERT_FILE="+file)
+	return os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: b.upstream.server.Certificate().Raw}), 0o600)
+}
+
+// compare prints the table for one dialect.
+func (b *bench) compare(ctx context.Context, s *script) error {
+	dialect, proxies := s.dialect, b.proxies()
 	rows := make([]row, len(proxies))
 	for round := range b.rounds {
 		fmt.Fprintf(os.Stderr, "%s: round %d of %d\n", dialect, round+1, b.rounds)

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -53,9 +54,15 @@ type upstream struct {
 	count  atomic.Int64
 }
 
-func newUpstream() *upstream {
+func newUpstream(h2 bool) *upstream {
 	u := new(upstream)
-	u.server = httptest.NewServer(u)
+	u.server = httptest.NewUnstartedServer(u)
+	if h2 {
+		u.server.EnableHTTP2, u.server.TLS = true, &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+		u.server.StartTLS()
+	} else {
+		u.server.Start()
+	}
 	return u
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/wholecall/wholecall/internal/cmd/child"
@@ -32,11 +33,11 @@ func (b *bench) proxies() []proxy {
 		list = append(list, proxy{"nginx", func(ctx context.Context) (*child.Process, error) { return b.startNginx(ctx, nginx) }})
 	}
 	return append(list, proxy{"wholecall", func(ctx context.Context) (*child.Process, error) {
-		return b.workspace.Serve(ctx, b.upstream.server.URL)
+		return b.workspace.Serve(ctx, b.upstream.server.URL, b.variables...)
 	}})
 }
 
-// nginxConfig runs one process, so that there is only one to measure.
+// nginxConfig runs one process, so that there is only one to measure. It speaks HTTP/1.1 to any upstream.
 const nginxConfig = `daemon off;
 master_process off;
 pid nginx.pid;
@@ -54,7 +55,7 @@ http {
 	server {
 		listen %[3]s;
 		location / {
-			proxy_pass http://provider;
+			proxy_pass %[4]s://provider;
 			proxy_http_version 1.1;
 			proxy_set_header Connection "";
 			proxy_buffering off;
@@ -76,7 +77,8 @@ func (b *bench) startNginx(ctx context.Context, program string) (*child.Process,
 	}
 	free.Close()
 	file := filepath.Join(dir, "nginx.conf")
-	config := fmt.Appendf(nil, nginxConfig, 2*(b.streams+b.clients)+512, b.upstream.server.Listener.Addr(), free.Addr())
+	scheme, _, _ := strings.Cut(b.upstream.server.URL, ":")
+	config := fmt.Appendf(nil, nginxConfig, 2*(b.streams+b.clients)+512, b.upstream.server.Listener.Addr(), free.Addr(), scheme)
 	if err := os.WriteFile(file, config, 0o600); err != nil {
 		return nil, err
 	}

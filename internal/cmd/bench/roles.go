@@ -18,7 +18,6 @@ import (
 	"github.com/wholecall/wholecall/internal/app/config"
 	"github.com/wholecall/wholecall/internal/app/server"
 	"github.com/wholecall/wholecall/internal/cmd/child"
-	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 // This program is also two of the servers that it measures. A variable tells a child which to be.
@@ -36,7 +35,7 @@ func (b *bench) startRole(ctx context.Context, role string) (*child.Process, err
 		return nil, err
 	}
 	cmd := exec.Command(self, "-profile", b.profile)
-	cmd.Env = []string{roleVariable + "=" + role, upstreamVariable + "=" + b.upstream.server.URL}
+	cmd.Env = append([]string{roleVariable + "=" + role, upstreamVariable + "=" + b.upstream.server.URL}, b.variables...)
 	return b.workspace.Start(ctx, cmd, "")
 }
 
@@ -51,7 +50,7 @@ func playRole(ctx context.Context, role string, o options) error {
 	}
 	proxy := &httputil.ReverseProxy{
 		Rewrite:       func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		Transport:     &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true},
+		Transport:     &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true, ForceAttemptHTTP2: true},
 		FlushInterval: -1,
 	}
 	plain := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -67,10 +66,11 @@ func playRole(ctx context.Context, role string, o options) error {
 
 // serveProfiled is "wholecall serve" with default settings, under the CPU profiler.
 func serveProfiled(ctx context.Context, upstream, profile string) error {
-	settings, err := config.Load(config.AddFlags(new(cobra.Command)), []string{"WHOLECALL_LISTEN=127.0.0.1:0", "WHOLECALL_UPSTREAM=" + upstream})
+	settings, err := config.Load(config.AddFlags(new(cobra.Command)), append(os.Environ(), "WHOLECALL_LISTEN=127.0.0.1:0", "WHOLECALL_UPSTREAM="+upstream))
 	if err != nil {
 		return err
 	}
+	settings.LimitHeap()
 	file, err := os.Create(profile)
 	if err != nil {
 		return err
@@ -89,19 +89,15 @@ func serveProfiled(ctx context.Context, upstream, profile string) error {
 	return errors.Join(file.Close(), proxy.Shutdown(ctx))
 }
 
-// writeProfile gives one profiled server the paced and the burst load of every dialect.
-func (b *bench) writeProfile(ctx context.Context) (err error) {
+// writeProfile gives one profiled server the paced and the burst load of each script.
+func (b *bench) writeProfile(ctx context.Context, scripts []*script) (err error) {
 	process, err := b.startRole(ctx, profiledRole)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, process.Stop()) }()
-	for _, dialect := range provider.Dialects {
-		fmt.Fprintln(os.Stderr, "profiling", dialect)
-		s, err := newScript(dialect)
-		if err != nil {
-			return err
-		}
+	for _, s := range scripts {
+		fmt.Fprintln(os.Stderr, "profiling", s.dialect)
 		t := b.newTrial(s, process)
 		if _, _, err := t.timed(ctx, b.rounds*b.paced, b.pace); err != nil {
 			return err

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/testkit/client"
@@ -29,11 +31,35 @@ type script struct {
 
 func word(n int) string { return fmt.Sprintf("word%03d ", n) }
 
-func newScript(dialect string) (*script, error) {
+// readSource returns enough of a folder's Go files to fill a history.
+func readSource(dir string) (string, error) {
+	paths, err := filepath.Glob(filepath.Join(dir, "*.go"))
+	if err != nil {
+		return "", err
+	}
+	var code []byte
+	for _, path := range paths {
+		file, err := os.ReadFile(path)
+		if err != nil {
+			return "", err
+		}
+		code = append(code, file...)
+		if len(code) >= historyBytes {
+			return string(code), nil
+		}
+	}
+	return "", fmt.Errorf("the Go files in %s have %d bytes, and a history needs %d", dir, len(code), historyBytes)
+}
+
+// newScript spreads the start of code, which has at least historyBytes, over the history's tool results.
+func newScript(dialect, code string) (*script, error) {
+	resultBytes := len(sourceCode(24))
 	s := &script{dialect: dialect, turn: agentTurn()}
 	request := client.Request{Dialect: dialect, Stream: true, Prompt: "Make the failing test pass.", Tools: agentTools()}
 	for step := 0; len(s.request) < historyBytes; step++ {
-		request = request.Next(pastReply(step), sourceCode(24))
+		result := code[:min(len(code), resultBytes)]
+		code = code[len(result):]
+		request = request.Next(pastReply(step), strings.ToValidUTF8(result, ""))
 		var err error
 		if s.path, s.request, err = request.Build(); err != nil {
 			return nil, err

@@ -170,6 +170,16 @@ func TestRefusedTurnWithOddNames(t *testing.T) {
 	wantAttributes(t, got.resource, "service.name=edge")
 }
 
+func TestAnAttemptNamesTheModelThatWasAsked(t *testing.T) {
+	r := retriedTurn()
+	r.Attempts[1].Model = "spare"
+	spans := export(t, r).spans
+	if spans[0].Name != "chat small" || spans[1].Name != "chat spare" {
+		t.Errorf("the attempts are %q and %q", spans[0].Name, spans[1].Name)
+	}
+	wantAttributes(t, spans[1].Attributes, "gen_ai.request.model=spare")
+}
+
 func TestSampling(t *testing.T) {
 	unsampled := retriedTurn()
 	unsampled.TraceParent = "00-" + traceID + "-" + parentID + "-00"
