@@ -114,7 +114,7 @@ func (s *encoder) addItem(dst []byte, source int, o *outgoing, renamed bool) ([]
 	}
 	it.index = len(s.items)
 	inPlace := it.index == o.data.Get("output_index").IntOr(core.NoIndex)
-	s.claimID(it, (renamed || !inPlace || s.inherited) && !encrypted(item))
+	s.claimID(it, (renamed || !inPlace || s.inherited) && it.kind != reasoningType && !encrypted(item))
 	it.asCame = inPlace && !it.renamed
 	it.value = slices.Clone(amend(item, "id", it.id.Or(item.Get("id"))))
 	s.items = append(s.items, it)

@@ -11,9 +11,8 @@ import (
 // Parse implements [core.Dialect]. Other APIs have paths that end in /responses, such as a form's.
 func (Dialect) Parse(r *core.Request) bool {
 	body := rawjson.Value(r.Body.JSON())
-	var input, tools, choice rawjson.Value
+	var input, tools, choice, store, previous rawjson.Value
 	isTurn := false
-	r.Stored = true // as it is by default
 	for key, v := range body.Members() {
 		switch string(key) {
 		case "input":
@@ -22,8 +21,10 @@ func (Dialect) Parse(r *core.Request) bool {
 			tools = v
 		case "tool_choice":
 			choice = v
-		case "previous_response_id": // that response may have declared tools
-			r.MoreTools, isTurn = r.MoreTools || !v.Blank(), isTurn || v.IsString()
+		case "store":
+			store = v
+		case "previous_response_id":
+			previous = v
 		case "conversation", "prompt", "agent", "agent_reference", "multi_agent": // kept by the provider, with their tools
 			if !v.Blank() && !v.False() {
 				r.ServerMayAct, r.MoreTools, isTurn = true, true, isTurn || v.IsObject()
@@ -32,11 +33,14 @@ func (Dialect) Parse(r *core.Request) bool {
 			readSetting(r, key, v)
 		}
 	}
+	// A response is stored by default, but a client that only asks for encrypted content carries the items itself.
+	carriesItems := r.Binding == core.BindItem && previous.Blank() && !r.ServerMayAct
+	r.Stored = store.True() || !store.False() && !carriesItems
 	lists, hidden := toolLists(tools, input)
-	r.MoreTools = r.MoreTools || hidden
+	r.MoreTools = r.MoreTools || hidden || !previous.Blank() // that response may have declared tools
 	r.ServerMayAct = r.ServerMayAct || hasItem(input, "mcp_approval_response")
 	readToolChoice(r, choice, readTools(r, lists))
-	return isTurn || r.Model != "" || input.IsString() || input.IsArray() || tools.IsArray()
+	return isTurn || previous.IsString() || r.Model != "" || input.IsString() || input.IsArray() || tools.IsArray()
 }
 
 func readSetting(r *core.Request, key []byte, v rawjson.Value) {
@@ -45,8 +49,6 @@ func readSetting(r *core.Request, key []byte, v rawjson.Value) {
 		r.Model = v.Text()
 	case "stream":
 		r.Stream = v.True()
-	case "store":
-		r.Stored = !v.False()
 	case "background":
 		r.ServerMayAct = r.ServerMayAct || v.True()
 	case "parallel_tool_calls":

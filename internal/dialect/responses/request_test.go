@@ -22,7 +22,8 @@ func TestParse(t *testing.T) {
 	shared := []core.Tool{{Name: "a.f", Schema: noParameters}, {Name: "g", FreeForm: true}, {Name: "b.f", Schema: noParameters}}
 	onlyF := []core.Tool{{Name: "f", Schema: noParameters}}
 	for members, want := range map[string]core.Request{
-		`"model":"m","stream":true,"max_output_tokens":9`: {Model: "m", Stream: true, Cap: 9},
+		`"model":"m","stream":true,"max_output_tokens":9`:                                   {Model: "m", Stream: true, Cap: 9},
+		`"store":null,"include":["reasoning.encrypted_content"],"previous_response_id":"r"`: {Binding: core.BindItem, Stored: true, MoreTools: true},
 		`"store":null`: {Stored: true},
 		`"include":["reasoning.encrypted_content"]`:                          {Binding: core.BindItem},
 		`"include":["file_search_call.results"]`:                             {},
