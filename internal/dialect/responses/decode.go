@@ -197,6 +197,7 @@ func (d *decoder) unknownEvent(f *incoming) {
 	case s.call != nil:
 		d.sendPart(s, core.Event{Data: f.data, Call: core.Header{Keep: true}})
 	case s.hasText():
+		s.odd = true
 		d.send(d.about(s, core.BlockNote, string(f.kind), f))
 	default:
 		d.send(d.about(s, core.Content, string(f.kind), f))

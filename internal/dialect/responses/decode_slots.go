@@ -17,6 +17,7 @@ type slot struct {
 	id       rawjson.Value
 	implicit bool // its events began without output_item.added
 	closed   bool
+	odd      bool // it has a part or an event that we do not know
 	bound    bool // it is encrypted, or may turn out to be
 
 	call  *callState    // set if the client would run it

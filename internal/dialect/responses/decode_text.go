@@ -147,9 +147,9 @@ func (d *decoder) catchUp(s *slot, form *textForm, at int, text []byte) bool {
 	}
 	for piece := range rawjson.Pieces(text[p.length:], core.MaxPiece) {
 		f := s.leftOut(form.textEvent(form.delta, p.index, "delta", piece))
-		if p.length > 0 { // a client that follows the deltas would lose the end
+		if !s.odd && (p.length > 0 || form == answerText) { // a client that follows the deltas would lose it
 			f.implied = false
-			d.Mended.Add(core.ViewsDisagree)
+			d.supply(core.ViewsDisagree)
 		}
 		d.sendText(s, form, at, f, piece)
 	}
@@ -170,7 +170,9 @@ func (d *decoder) catchUpMessage(s *slot, item rawjson.Value) {
 			form = nil
 		}
 		if at == len(s.parts[contentList.number]) {
-			d.addPart(s, contentList, at, s.leftOut(rawjson.Object("type", contentPartAdded, "part", opening)))
+			added := s.leftOut(rawjson.Object("type", contentPartAdded, "part", opening))
+			added.implied = added.implied && (s.odd || form != answerText || part.Get(form.key).Blank()) // its deltas will be written
+			d.addPart(s, contentList, at, added)
 		}
 		if d.Failure != nil || form != nil && !d.catchUp(s, form, at, part.Get(form.key).Bytes()) {
 			return
@@ -213,6 +215,7 @@ func (d *decoder) partAdded(list *partList, f *incoming) {
 		return // announced twice
 	}
 	part := f.data.Get("part")
+	s.odd = s.odd || formOfPart(part) == nil
 	if form := formOfPart(part); form == answerText && !part.Get(form.key).Blank() {
 		d.Mended.Add(core.ViewsDisagree)
 		f = f.with("part", part.With(form.key, "")) // text that may be a leaked call goes out in deltas alone

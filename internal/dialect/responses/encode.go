@@ -162,7 +162,7 @@ func (s *encoder) append(dst []byte, o *outgoing) []byte {
 	case o.raw != nil:
 		return append(dst, o.raw...)
 	case s.inputs.mark != nil:
-		return s.inputs.expand(dst, frame.AppendSSE(nil, name, o.data))
+		return s.inputs.fill(dst, frame.AppendSSE(nil, name, o.data))
 	}
 	return frame.AppendSSE(dst, name, o.data)
 }

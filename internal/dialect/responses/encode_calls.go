@@ -80,17 +80,18 @@ func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 	}
 	events, form := sortSources(c), formOf(c)
 	first, last := events.views(s.request, c)
-	var input rawjson.Value
+	var whole input
+	var stated rawjson.Value
 	inDeltas := false
 	if !c.BuiltIn {
-		dst, input = s.inputs.add(dst, c.Args, s.streams)
+		whole, stated = s.inputs.add(c.Args, s.streams)
 		opening := first.Get(form.key)
 		opensWhole := bytes.Equal(opening.Bytes(), c.Args)
 		inDeltas = events.added == nil || events.deltas != nil || !opensWhole && !opening.Blank()
 		if events.added == nil || inDeltas && !opening.Blank() {
 			first = first.With(form.key, "")
 		}
-		last = last.With(form.key, input)
+		last = last.With(form.key, stated)
 		if last.Get("status").Present() || len(c.Sources) == 0 {
 			last = last.With("status", "completed")
 			if events.added == nil {
@@ -106,14 +107,14 @@ func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 		dst = s.writeInner(dst, it, restated(other.Get("type").Text(), other))
 	}
 	if inDeltas && s.streams {
-		dst = s.writeDeltas(dst, it, c, events.deltas)
+		dst = s.writeDeltas(dst, it, c, whole, events.deltas)
 	}
 	if !c.BuiltIn && (events.inputDone != nil || events.added == nil) {
 		done := restated(form.done, events.inputDone)
 		if events.inputDone == nil && !c.FreeForm || done.data.Get("name").Present() {
 			done.set("name", last.Get("name"))
 		}
-		dst = s.writeInner(dst, it, done.set(form.key, input))
+		dst = s.writeInner(dst, it, done.set(form.key, stated))
 	}
 	if events.done == nil {
 		return s.closeItem(dst, it, nil)
@@ -122,7 +123,7 @@ func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 }
 
 // writeDeltas writes the deltas that were kept if they add up to the call, and otherwise pieces in the form of the first.
-func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, kept []rawjson.Value) []byte {
+func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, whole input, kept []rawjson.Value) []byte {
 	kind := formOf(c).delta
 	var joined []byte
 	for _, delta := range kept {
@@ -135,12 +136,8 @@ func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, kept []raw
 		return dst
 	}
 	model := deltaModel(kept)
-	var text rawjson.Value
-	for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
-		o := restated(kind, model).set("delta", s.inputs.standIn(pieceNumber))
-		text = rawjson.AppendString(text[:0], piece)
-		s.inputs.piece = text
-		dst = s.writeInner(dst, it, o)
+	for piece := range s.inputs.pieces(whole) {
+		dst = s.writeInner(dst, it, restated(kind, model).set("delta", piece))
 	}
 	return dst
 }

@@ -48,7 +48,7 @@ func (s *encoder) Close(dst []byte, c core.Closing) []byte {
 	}
 	response = withFinish(response, terminal.data.Get("type"), c.Finish)
 	if !s.streams {
-		return s.inputs.expand(dst, response)
+		return s.inputs.fill(dst, response)
 	}
 	terminal.kind = "response.completed"
 	if response.Get("status").Is("incomplete") {

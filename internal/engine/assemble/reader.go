@@ -57,6 +57,12 @@ func NewReader(d core.Dialect, r *core.Request, limits core.Limits, contentType 
 // Expect says which arguments the calls are likely to have, in order. A Draft then points into those for as long as it agrees with them.
 func (r *Reader) Expect(calls []core.Call) { r.calls.expected = calls }
 
+// longFrame is the size from which the buffer is kept between frames: one so long states a call, and is seldom the last that does.
+const longFrame = 1 << 20
+
+// Reserve makes room for a frame of n bytes that will come in several slices.
+func (r *Reader) Reserve(n int) { r.buffer = slices.Grow(r.buffer, n) }
+
 // Feed takes the next bytes of the response, and reports whether no more are needed.
 // Frames are read where they lie; only one that straddles two reads is copied.
 func (r *Reader) Feed(data []byte) (done bool) {
@@ -78,7 +84,7 @@ func (r *Reader) Feed(data []byte) (done bool) {
 			data = data[step:]
 		}
 	}
-	if len(r.buffer) == 0 && cap(r.buffer) > 4<<10 {
+	if len(r.buffer) == 0 && cap(r.buffer) > 4<<10 && cap(r.buffer) < longFrame {
 		r.buffer = nil
 	}
 	if len(data) > 0 {
@@ -128,7 +134,10 @@ func (r *Reader) start(data []byte, atEnd bool) []byte {
 		}
 		return nil
 	}
-	r.buffer, r.started = nil, true
+	if len(r.buffer) > 0 { // data is in it
+		r.buffer = nil
+	}
+	r.started = true
 	switch {
 	case r.decoder != nil: // it is resumed
 	case bytes.HasPrefix(rawjson.TrimSpace(data), []byte("<")):
@@ -216,7 +225,7 @@ func (r *Reader) Held() int {
 }
 
 // Footprint returns roughly how many bytes are kept in all.
-func (r *Reader) Footprint() int { return r.Held() + len(r.buffer) + r.kept }
+func (r *Reader) Footprint() int { return r.Held() + cap(r.buffer) + r.kept }
 
 // A HeldCall is a call that is still arriving.
 type HeldCall struct {

@@ -88,6 +88,20 @@ func (r *Relay) write(step turn.Step, out []byte) {
 	}
 }
 
+// writeRest writes the pieces that follow a stream's last write.
+func (r *Relay) writeRest(pieces [][]byte) {
+	c := &r.client
+	for _, piece := range pieces {
+		if c.failed {
+			return
+		}
+		c.failed = r.writeOut(piece) != nil
+		if r.CaptureClean || r.outcome() != turn.Clean {
+			c.sent.Tape.Write(piece)
+		}
+	}
+}
+
 // hideInRefusal keeps the last bytes of a response from quoting an upstream's message that has a credential in it.
 func (r *Relay) hideInRefusal(out []byte) {
 	if r.outcome() != turn.Refused {

@@ -238,6 +238,9 @@ func (r *Relay) move(move func() turn.Step) (step turn.Step) {
 		r.Ended(&r.turn.Record)
 	}
 	r.write(step, *out)
+	if step.Action == turn.Finish {
+		r.writeRest(r.turn.Rest())
+	}
 	if cap(*out) <= maxPooledOutput {
 		outputs.Put(out)
 	}

@@ -15,11 +15,17 @@ import (
 var unbounded = core.Limits{Event: math.MaxInt, Held: math.MaxInt, Calls: math.MaxInt, Whitespace: math.MaxInt}
 
 // readsBack decodes outgoing bytes as a client would, and reports whether they give exactly these calls.
-func (s *Stage) readsBack(out []byte, calls []core.Call) bool {
+func (s *Stage) readsBack(pieces [][]byte, calls []core.Call) bool {
 	r := assemble.NewReader(s.dialect, s.request, unbounded, s.encoder.ContentType())
 	r.Forgets = true
 	r.Expect(calls)
-	r.Feed(out)
+	if len(pieces) > 1 { // a frame then has to be put together
+		const frameSize = 64 << 10 // more than most have around a call
+		r.Reserve(len(slices.MaxFunc(pieces, func(a, b []byte) int { return len(a) - len(b) })) + frameSize)
+	}
+	for _, piece := range pieces {
+		r.Feed(piece)
+	}
 	read := r.End(io.EOF).Drafts()
 	slices.SortStableFunc(read, func(a, b *core.Draft) int { return a.Choice - b.Choice })
 	calls = slices.SortedStableFunc(slices.Values(calls), func(a, b core.Call) int { return a.Choice - b.Choice })

@@ -47,11 +47,29 @@ func (a *Attempt) Release(v *judge.Verdict, note string) bool {
 	}
 	s.Out, s.open = s.encoder.Close(s.Out, closing), true
 
-	if len(v.Calls) > 0 && !s.readsBack(s.Out[start:], calls) {
+	if len(v.Calls) > 0 && !s.readsBack(s.expand(s.Out[start:]), calls) {
 		s.Out, s.open = s.Out[:start], wasOpen
 		return false
 	}
+	pieces := s.expand(s.Out)
+	s.Out, s.Rest = pieces[0], pieces[1:]
 	return true
+}
+
+// expand returns the end of a response as the client is to get it, in one piece or more.
+func (s *Stage) expand(out []byte) [][]byte {
+	if sharer, ok := s.encoder.(core.Sharer); ok {
+		return sharer.Expand(out)
+	}
+	return [][]byte{out}
+}
+
+// room returns Out with room for a call, unless the encoder may not need it.
+func (s *Stage) room(c *core.Call) []byte {
+	if _, shares := s.encoder.(core.Sharer); shares {
+		return s.Out
+	}
+	return rawjson.Grow(s.Out, len(c.Args)*5/4)
 }
 
 // ReleaseUnfinished ends the response with a capped turn as it came, for a client that resumes it itself.
@@ -82,7 +100,7 @@ func (a *Attempt) sendQueue(v *judge.Verdict) {
 	}
 	sendCall := func() {
 		if !v.Withholds() && !calls[0].Repeated {
-			s.Out = s.encoder.Call(rawjson.Grow(s.Out, len(calls[0].Args)*5/4), &calls[0].Call)
+			s.Out = s.encoder.Call(s.room(&calls[0].Call), &calls[0].Call)
 		}
 		calls = calls[1:]
 	}

@@ -10,7 +10,8 @@ import (
 
 // A Stage is the client's side of a turn, across all its attempts.
 type Stage struct {
-	Out []byte // gathers the bytes for the client
+	Out  []byte   // gathers the bytes for the client
+	Rest [][]byte // follows Out in a release that repeats a long call
 
 	dialect  core.Dialect
 	request  *core.Request

@@ -189,6 +189,9 @@ func (t *Turn) Take() (out []byte) {
 	return out
 }
 
+// Rest returns what follows the last bytes that Take returns. Only a stream that repeats a long call has any.
+func (t *Turn) Rest() [][]byte { return t.stage.Rest }
+
 // Output returns the media type of the client's response, and whether it is a stream.
 func (t *Turn) Output() (contentType string, streams bool) { return t.stage.Output() }
 
