@@ -24,7 +24,7 @@ func keyboard(t *testing.T, open opener) {
 	s.ask("small", runTests)
 	p.counts(rows, 2)
 	p.is("document.activeElement.id", "turn-"+id)
-	p.is(`document.forms[0].tool.value`, "half-typ")
+	p.is(`document.forms.filters.tool.value`, "half-typ")
 
 	p.press(kb.Enter)
 	p.is("document.activeElement.id", "turn-title")

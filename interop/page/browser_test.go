@@ -162,6 +162,12 @@ func (p *tab) press(keys string) {
 	p.do(chromedp.KeyEvent(keys))
 }
 
+// paste replaces the text of a field, and leaves the focus there.
+func (p *tab) paste(selector, text string) {
+	p.t.Helper()
+	p.is(fmt.Sprintf(`(all(%[1]q)[0].focus(), all(%[1]q)[0].select(), document.execCommand("insertText", false, %[2]q))`, selector, text), true)
+}
+
 // tabTo presses Tab until an element that matches selector has the focus.
 func (p *tab) tabTo(selector string) {
 	p.t.Helper()

@@ -31,6 +31,15 @@ func TestPage(t *testing.T) {
 		"held call":                  heldCall,
 		"pause":                      pause,
 		"themes":                     themes,
+		"worst model of twenty":      worstModel,
+		"one turn of 100,000":        turnByID,
+		"long names":                 longNames,
+		"marks":                      marks,
+		"failed and abandoned":       failedAndAbandoned,
+		"a turn is loaded again":     loadedAgain,
+		"one slow answer":            slowAnswer,
+		"outage banner":              outageBanner,
+		"stalled request":            stalledRequest,
 		"narrow screen":              narrowScreen,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -82,15 +91,15 @@ func figures(t *testing.T, open opener) {
 	s.ask("small", writeFile, wholecalltest.CutStream)
 	s.ask("small", writeFile, wholecalltest.Truncated, wholecalltest.Truncated, wholecalltest.Truncated)
 	p := open(s, "")
-	p.shows("#figures .value", fmt.Sprintf("4|2|1|%d|", s.wasted))
-	p.is(`text("#legend b")`, "1|1|1|0|0|1")
+	p.shows("#figures .value", fmt.Sprintf("4|2|1|0|%d|", s.wasted))
+	p.is(`text("#legend b")`, "1|1|1|0|0|1|0|0")
 	p.is(`new Set(all(".column rect").map((e) => e.getAttribute("fill"))).size`, 4)
 	p.shows("#upstreams tbody", "3 of 4 turns")
 	p.is(`text("#tools a")`, "write_file|shell")
 
 	p.click("#tools a")
 	p.counts(rows, 2)
-	p.is("location.search", "?tool=write_file")
+	p.is("location.search", "?tool=write_file&exact=1")
 }
 
 func attempts(t *testing.T, open opener) {
@@ -155,7 +164,7 @@ func markup(t *testing.T, open opener) {
 	p.click(".client summary")
 	p.shows(".client .raw pre", "ran=1")
 	p.click("#tools a")
-	p.is(`document.forms[0].tool.value`, name)
+	p.is(`document.forms.filters.tool.value`, name)
 	p.counts(rows, 1)
 	p.is(`typeof ran`, "undefined")
 	p.is(`document.querySelectorAll("main :is(img, script, iframe, [onload])").length`, 0)
@@ -180,7 +189,7 @@ func filtersAndPages(t *testing.T, open opener) {
 	p.is("location.search", "?model=large&turn="+oldest)
 	p.do(chromedp.Reload())
 	p.shows("#turn-title", oldest)
-	p.is(`document.forms[0].model.value`, "large")
+	p.is(`document.forms.filters.model.value`, "large")
 	p.is("history.back()", "undefined")
 	p.counts("#turn", 0)
 

@@ -2,12 +2,14 @@ package page
 
 import (
 	"net/http"
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/wholecall/wholecall/interop/rig"
 	"github.com/wholecall/wholecall/wholecalltest"
@@ -16,7 +18,7 @@ import (
 // TestServe opens the page of the built command, where a browser must pass its
 // Host, Origin and token checks, and keeps the token that it was given once.
 func TestServe(t *testing.T) {
-	const token = "a-token-for-this-test"
+	const token = "a-token/for+this%41:test@"
 	browser := startBrowser(t)
 	upstream := (&wholecalltest.Upstream{Faults: wholecalltest.Sequence(wholecalltest.CutStream)}).Start()
 	defer upstream.Close()
@@ -36,10 +38,23 @@ func TestServe(t *testing.T) {
 	defer response.Body.Close()
 
 	p := newTab(browser, t, addr)
-	p.do(chromedp.Navigate("http://me:" + token + "@" + addr + "/_wholecall"))
+	p.visit("?range=1h")
+	p.shows("form", "WHOLECALL_TOKEN")
+	p.paste("#token", "a-guess")
+	p.press(kb.Enter)
+	p.shows("[role=alert]", "not this proxy's token")
+	p.paste("#token", token)
+	p.press(kb.Enter)
 	p.shows(rows, "retried")
+	p.is("location.search", "?range=1h")
 	p.click(rows + " a")
 	p.counts("mark.cut", 1)
+	p.do(chromedp.Reload())
 	p.click(".raw summary")
 	p.shows(".raw pre", "data:")
+
+	// In another browser, the token comes in the address.
+	p = newTab(startBrowser(t), t, addr)
+	p.do(chromedp.Navigate("http://" + url.UserPassword("me", token).String() + "@" + addr + "/_wholecall"))
+	p.shows(rows, "retried")
 }

@@ -41,6 +41,10 @@ type site struct {
 	stored func(*wholecall.Report) *wholecall.Report // what the journal is given for a turn
 	wasted int                                       // tokens so far
 	down   atomic.Bool                               // the page's connections are dropped
+	copies int                                       // how many turns store has made
+
+	unstreamed bool                // requests ask for one document
+	intercept  func(*http.Request) // sees each of the page's requests first
 
 	mu     sync.Mutex // guards the upstream's script: turn and faults
 	turn   wholecalltest.Turn
@@ -72,12 +76,15 @@ func startSiteWith(t *testing.T, j *journal.Journal) *site {
 	proxy.Capture.Faults = true
 	proxy.Observer = wholecall.ObserverFunc(func(r *wholecall.Report) { s.reports <- r })
 
-	page := web.New(web.Sources{Journal: j, Held: proxy.Held})
+	page := web.New(web.Sources{Journal: j, Held: proxy.Held, Open: proxy.OpenTurns})
 	mux := http.NewServeMux()
 	mux.Handle("/", proxy)
 	mux.HandleFunc("/_wholecall/", func(w http.ResponseWriter, r *http.Request) {
 		if s.down.Load() {
 			panic(http.ErrAbortHandler)
+		}
+		if s.intercept != nil {
+			s.intercept(r)
 		}
 		page.ServeHTTP(w, r)
 	})
@@ -131,7 +138,7 @@ func (s *site) send(model string, turn wholecalltest.Turn, faults []wholecalltes
 		tool["parameters"] = schema
 	}
 	body, _ := json.Marshal(object{
-		"model": model, "stream": true, "stream_options": object{"include_usage": true},
+		"model": model, "stream": !s.unstreamed, "stream_options": object{"include_usage": true},
 		"messages": []object{{"role": "user", "content": "Add a total to the invoice."}},
 		"tools":    []object{{"type": "function", "function": tool}},
 	})
@@ -152,8 +159,12 @@ func (s *site) record() string {
 	tokens, _ := report.Wasted()
 	s.wasted += tokens
 	s.journal.Observe(report)
+	s.flush()
+	return report.ID
+}
+
+func (s *site) flush() {
 	if err := s.journal.Flush(s.t.Context()); err != nil {
 		s.t.Error(err)
 	}
-	return report.ID
 }

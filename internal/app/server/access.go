@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/app/config"
+	"github.com/wholecall/wholecall/internal/app/web"
 	"github.com/wholecall/wholecall/internal/text/glob"
 )
 
@@ -84,6 +85,10 @@ func (a *access) admit(w http.ResponseWriter, r *http.Request, own bool) *http.R
 	r = r.Clone(r.Context())
 	if a.takeToken(r, own) || a.token == nil || r.URL.Path == healthPath || r.URL.Path == readyPath {
 		return r
+	}
+	if own && web.WantsPage(r) {
+		web.AskForToken(w)
+		return nil
 	}
 	if own {
 		w.Header().Set("WWW-Authenticate", `Basic realm="wholecall: give the token as the password"`)

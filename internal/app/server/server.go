@@ -149,7 +149,7 @@ func (s *Server) ownRoutes() http.Handler {
 		fmt.Fprintln(w, "ok")
 	})
 	mux.Handle("GET "+OwnPrefix+"/metrics", s.records.metrics)
-	mux.Handle("/", web.New(web.Sources{Journal: s.records.journal, Held: s.proxy.Held}))
+	mux.Handle("/", web.New(web.Sources{Journal: s.records.journal, Held: s.proxy.Held, Open: s.proxy.OpenTurns}))
 	return mux
 }
 

@@ -1,12 +1,12 @@
 package web
 
 import (
-	"strconv"
+	"cmp"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/offline/explain"
 )
 
 // A part is one piece of a value as the page shows it. Splitting happens here
@@ -15,6 +15,7 @@ type part struct {
 	Kind  string `json:"kind"`
 	Text  string `json:"text,omitempty"`
 	Bytes int    `json:"bytes,omitempty"` // how much a gap leaves out
+	Fault string `json:"fault,omitempty"` // the label of a mark, on its last part
 }
 
 // The kinds of part.
@@ -25,55 +26,71 @@ const (
 	cutPart    = "cut"    // the last bytes that arrived
 )
 
-// edgeBytes is how much is kept at each end of a long stretch of text.
-const edgeBytes = 400
+const (
+	edgeBytes = 400 // what is kept at each end of a long stretch of text
+	cutBytes  = 16  // what is marked before a cut
+	maxMarks  = 16  // in one text
+)
 
-// A mark is a range of bytes to highlight. The zero value marks nothing.
+// A mark is a range of bytes to highlight for a fault.
 type mark struct {
-	kind     string
-	from, to int
+	kind, fault string
+	from, to    int
 }
 
-// cutMark marks the end of text.
-func cutMark(text []byte) mark {
-	const tail = 16
-	return mark{cutPart, len(text) - tail, len(text)}
-}
-
-// valueMark marks the value in args that a JSON Pointer names, if there is one below the top.
-func valueMark(args []byte, pointer string) mark {
-	value, ok := rawjson.Parse(args)
-	if !ok || pointer == "" {
-		return mark{}
+func newMark(fault string, m explain.Mark) mark {
+	if m.Cut {
+		return mark{cutPart, fault, m.To - cutBytes, m.To}
 	}
-	for token := range jsontext.Pointer(pointer).Tokens() {
-		if value = child(value, token); len(value) == 0 {
-			return mark{}
+	return mark{damagePart, fault, m.From, m.To}
+}
+
+// excerpt returns text in parts of bounded size: its start, its end, and each mark with what
+// surrounds it. Marks are widened to whole characters, and those that overlap become one.
+func excerpt(text []byte, marks []mark) (parts []part) {
+	at := 0
+	for _, m := range joinMarks(text, marks) {
+		parts = append(parts, clip(text[at:m.from])...)
+		marked := clip(text[m.from:m.to])
+		if marked == nil {
+			marked = []part{{Kind: plainPart}}
 		}
-	}
-	from := rawjson.Offset(args, value)
-	return mark{damagePart, from, from + len(value)}
-}
-
-func child(parent rawjson.Value, token string) rawjson.Value {
-	for i, element := range parent.Elements() {
-		if strconv.Itoa(i) == token {
-			return element
+		for i := range marked {
+			if marked[i].Kind == plainPart {
+				marked[i].Kind = m.kind
+			}
 		}
+		marked[len(marked)-1].Fault = m.fault
+		parts, at = append(parts, marked...), m.to
 	}
-	return parent.Get(token)
+	return append(parts, clip(text[at:])...)
 }
 
-// excerpt returns text in parts of bounded size: its start, its end, and the
-// mark with what surrounds it. The mark is widened to whole characters.
-func excerpt(text []byte, m mark) []part {
-	if m.kind == "" {
-		return clip(text)
+func joinMarks(text []byte, marks []mark) (joined []mark) {
+	marks = slices.Clone(marks[:min(len(marks), maxMarks)])
+	slices.SortStableFunc(marks, func(a, b mark) int { return cmp.Compare(a.from, b.from) })
+	for _, m := range marks {
+		m.from = runeStart(text, min(max(m.from, 0), len(text)))
+		m.to = runeEnd(text, min(max(m.to, m.from), len(text)))
+		if len(joined) == 0 || m.from >= joined[len(joined)-1].to {
+			joined = append(joined, m)
+			continue
+		}
+		last := &joined[len(joined)-1]
+		last.to, last.fault = max(last.to, m.to), addFault(last.fault, m.fault)
 	}
-	from := runeStart(text, min(max(m.from, 0), len(text)))
-	to := runeEnd(text, min(max(m.to, from), from+edgeBytes, len(text)))
-	parts := append(clip(text[:from]), part{Kind: m.kind, Text: string(text[from:to])})
-	return append(parts, clip(text[to:])...)
+	return joined
+}
+
+// addFault adds a kind to a label, unless that has it.
+func addFault(label, kind string) string {
+	switch {
+	case label == "":
+		return kind
+	case slices.Contains(strings.Split(label, ", "), kind):
+		return label
+	}
+	return label + ", " + kind
 }
 
 // clip returns text whole if it is short, and else its two ends around a gap.

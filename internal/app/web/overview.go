@@ -2,19 +2,16 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
-	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/observe/journal"
 )
 
 const (
-	pageSize  = 25
-	maxGroups = 50 // of each kind, which is enough to rank them and to suggest filters
+	maxGroups = 50 // of each kind, which is enough to suggest filters
+	maxRanked = 500
 )
 
 // A timeRange is a stretch of time up to now, and the width of its chart's bars.
@@ -47,6 +44,18 @@ type overview struct {
 	Dropped uint64           `json:"dropped"`
 	Stats   journal.Stats    `json:"stats,omitzero"`
 	Buckets []journal.Bucket `json:"buckets,omitempty"`
+
+	Rankings map[string]ranking `json:"rankings,omitempty"` // by the name of their filter
+}
+
+type ranking struct {
+	Worst []journal.Group `json:"worst"`
+	Total int             `json:"total"`
+}
+
+func rank(groups []journal.Group) ranking {
+	worst := journal.Worst(groups)
+	return ranking{append([]journal.Group{}, worst[:min(len(worst), maxRanked)]...), len(groups)}
 }
 
 func (s Sources) overview(r *http.Request) (any, error) {
@@ -61,6 +70,7 @@ func (s Sources) overview(r *http.Request) (any, error) {
 	if o.Buckets, err = s.Journal.Timeline(r.Context(), since, time.Time{}, step); err != nil {
 		return nil, err
 	}
+	o.Rankings = map[string]ranking{"model": rank(o.Stats.Models), "upstream": rank(o.Stats.Upstreams), "tool": rank(o.Stats.Tools)}
 	for _, groups := range []*[]journal.Group{&o.Stats.Faults, &o.Stats.Upstreams, &o.Stats.Models, &o.Stats.Tools} {
 		*groups = (*groups)[:min(len(*groups), maxGroups)]
 	}
@@ -70,67 +80,4 @@ func (s Sources) overview(r *http.Request) (any, error) {
 	newest, err := s.Journal.List(r.Context(), journal.Filter{Limit: 1})
 	o.Empty = len(newest.Turns) == 0
 	return o, err
-}
-
-type page struct {
-	Turns []row  `json:"turns"`
-	Next  string `json:"next,omitempty"`
-}
-
-// A row is a turn as the list shows it.
-type row struct {
-	ID       string            `json:"id"`
-	Start    time.Time         `json:"start"`
-	Duration time.Duration     `json:"duration_ns"`
-	Model    string            `json:"model"`
-	Upstream string            `json:"upstream"`
-	Outcome  wholecall.Outcome `json:"outcome"`
-	Status   int               `json:"status"`
-	Attempts int               `json:"attempts"`
-	Faults   []string          `json:"faults,omitempty"`
-	Tools    []string          `json:"tools,omitempty"`
-}
-
-func (s Sources) turns(r *http.Request) (any, error) {
-	out := page{Turns: []row{}}
-	since, _, err := requestedRange(r)
-	if err != nil || s.Journal == nil {
-		return out, err
-	}
-	found, err := s.Journal.List(r.Context(), journal.Filter{
-		Since:    since,
-		Outcome:  wholecall.Outcome(r.FormValue("outcome")),
-		Fault:    r.FormValue("fault"),
-		Model:    r.FormValue("model"),
-		Upstream: r.FormValue("upstream"),
-		Tool:     r.FormValue("tool"),
-		Limit:    pageSize,
-		Cursor:   r.FormValue("before"),
-	})
-	if errors.Is(err, journal.ErrBadCursor) {
-		return nil, &refusal{http.StatusBadRequest, `The "before" in this address names no page of turns.`}
-	}
-	out.Next = found.Next
-	for _, turn := range found.Turns {
-		out.Turns = append(out.Turns, row{
-			ID: turn.ID, Start: turn.Start, Duration: turn.Duration, Model: turn.Model, Upstream: turn.Upstream,
-			Outcome: turn.Outcome, Status: turn.Status, Attempts: len(turn.Attempts),
-			Faults: turn.FaultKinds(), Tools: toolNames(turn),
-		})
-	}
-	return out, err
-}
-
-// toolNames lists the tools that a turn delivered or had a fault in, each once.
-func toolNames(turn *wholecall.Report) (names []string) {
-	for _, call := range turn.Calls {
-		names = append(names, call.Name)
-	}
-	for _, fault := range turn.Faults {
-		if fault.Tool != "" {
-			names = append(names, fault.Tool)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

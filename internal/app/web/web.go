@@ -8,9 +8,6 @@ import (
 	"errors"
 	"net/http"
 	"path"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/observe/journal"
@@ -22,9 +19,6 @@ const root = "/_wholecall/"
 // browser refuse to turn any string into markup.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
-
-// maxHeld is the most held calls that are shown at once.
-const maxHeld = 12
 
 //go:embed assets
 var assets embed.FS
@@ -42,6 +36,7 @@ var contentTypes = map[string]string{
 type Sources struct {
 	Journal *journal.Journal            // nil when it is off
 	Held    func() []wholecall.HeldCall // nil reads as none
+	Open    func() []wholecall.OpenTurn // likewise
 }
 
 // New returns the handler for every path under /_wholecall. It must see the full path.
@@ -50,18 +45,22 @@ func New(s Sources) http.Handler {
 	mux.HandleFunc("GET "+root+"{file...}", serveAsset)
 	mux.Handle("GET "+root+"api/held", endpoint(s.held))
 	mux.Handle("GET "+root+"api/overview", endpoint(s.overview))
+	mux.Handle("GET "+root+"api/count", endpoint(s.count))
 	mux.Handle("GET "+root+"api/turns", endpoint(s.turns))
 	mux.Handle("GET "+root+"api/turns/{id}", endpoint(s.detail))
 	mux.HandleFunc("GET "+root+"api/turns/{id}/raw/{body}", s.serveRaw)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		header := w.Header()
-		header.Set("Content-Security-Policy", contentPolicy)
-		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set("Cross-Origin-Resource-Policy", "same-origin")
-		header.Set("Referrer-Policy", "no-referrer")
-		header.Set("Cache-Control", "no-store")
+		protect(w.Header(), contentPolicy)
 		mux.ServeHTTP(w, r)
 	})
+}
+
+func protect(header http.Header, policy string) {
+	header.Set("Content-Security-Policy", policy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cache-Control", "no-store")
 }
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {
@@ -110,19 +109,4 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(value) // it fails only if the browser has gone
-}
-
-type heldCalls struct {
-	Calls []wholecall.HeldCall `json:"calls"` // the oldest ones
-	Total int                  `json:"total"`
-	Now   time.Time            `json:"now"` // the browser's clock may differ
-}
-
-func (s Sources) held(*http.Request) (any, error) {
-	calls := []wholecall.HeldCall{}
-	if s.Held != nil {
-		calls = append(calls, s.Held()...)
-	}
-	slices.SortStableFunc(calls, func(a, b wholecall.HeldCall) int { return strings.Compare(a.Turn, b.Turn) })
-	return heldCalls{Calls: calls[:min(len(calls), maxHeld)], Total: len(calls), Now: time.Now()}, nil
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/observe/journal"
-	"github.com/wholecall/wholecall/internal/offline/inspect"
 )
 
 const cutBody = `data: {"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"c","function":{"name":"write","arguments":"{\"a\":\"<b>"}}]}}]}` + "\n\n"
@@ -21,7 +20,7 @@ const cutBody = `data: {"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,
 func cutTurn(id string, age time.Duration) *wholecall.Report {
 	return &wholecall.Report{
 		ID: id, Start: time.Now().Add(-age), Dialect: "chat", Model: "small", Upstream: "main", Outcome: wholecall.Refused, Status: 502,
-		Faults:   []wholecall.Fault{{Kind: "cut-stream", Origin: wholecall.FromProvider, Attempt: 1, Tool: "write"}},
+		Faults:   []wholecall.Fault{{Kind: "cut-stream", Origin: wholecall.FromProvider, Attempt: 1, Call: 1, Tool: "write"}},
 		Attempts: []wholecall.Attempt{{Upstream: "main", Status: 200, Ending: "cut", OutputTokens: 9, Discarded: true}},
 		Wire: &wholecall.Wire{
 			Request:   []byte("the prompt"),
@@ -138,31 +137,34 @@ func TestFiguresChartAndListAgree(t *testing.T) {
 
 func TestDetailDecodesBodiesAndLeavesOutThePrompt(t *testing.T) {
 	d := get[detail](t, Sources{Journal: journalOf(t, cutTurn("aaab", 0))}, "/api/turns/aaab")
-	if got := fmt.Sprint(d.Responses[0].Calls); got != `[{c write 9 [{cut {"a":"<b> 0}]}]` || d.Turn.Wire != nil || d.WastedTokens != 9 {
+	if got := fmt.Sprint(d.Responses[0].Calls[0].Arguments); got != `[{cut {"a":"<b> 0 cut-stream}]` || d.Turn.Wire != nil || d.WastedTokens != 9 {
 		t.Errorf("calls %s in %+v", got, d)
 	}
 }
 
-func TestDamage(t *testing.T) {
-	type faults = []wholecall.Fault
-	for _, test := range []struct {
-		name, ending, args string
-		faults             faults
-		want               string
-	}{
-		{"whole", "clean", `{"a":1}`, nil, ""},
-		{"cut inside", "cut", `{"a":`, nil, `cut {"a":`},
-		{"cut after", "cut", `{"a":1}`, faults{{Kind: "cut-stream", Call: 1}}, ""},
-		{"truncated", "clean", `{"a`, faults{{Kind: "truncated", Call: 1}}, `cut {"a`},
-		{"first byte", "clean", `x{}`, faults{{Kind: "malformed", Call: 1}}, "damage x"},
-		{"another call's", "clean", `{"a":1}`, faults{{Kind: "malformed", Call: 2, Offset: 3}}, ""},
-		{"mended", "clean", `{"a":1,}`, faults{{Kind: "id-missing", Call: 1, Mended: true}, {Kind: "trailing-comma", Call: 1, Offset: 6, Mended: true}}, "damage ,"},
-		{"unmended first", "clean", `{"a":1,"b":22}`, faults{{Call: 1, Path: "/a", Mended: true}, {Kind: "schema", Call: 1, Path: "/b"}}, "damage 22"},
+func TestPagesAreCounted(t *testing.T) {
+	var turns []*wholecall.Report
+	for n := range 30 {
+		turns = append(turns, cutTurn(fmt.Sprint("turn", n), time.Minute))
+	}
+	s := Sources{Journal: journalOf(t, turns...)}
+	for query, want := range map[string]count{
+		"": {1, 25, 30}, "before=" + get[page](t, s, "/api/turns").Next: {26, 30, 30},
+		"model=MAL&partial=1": {1, 25, 30}, "model=mal": {1, 0, 0},
 	} {
-		m := damage(inspect.Result{Ending: test.ending, Calls: []inspect.Call{{Raw: []byte(test.args)}}, Faults: test.faults}, 0)
-		if got := strings.TrimSpace(m.kind + " " + test.args[max(m.from, 0):m.to]); got != test.want {
-			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
+		if got := get[count](t, s, "/api/count?"+query); got != want {
+			t.Errorf("%q: got %v, want %v", query, got, want)
 		}
+	}
+}
+
+func TestATurnWaitsOnlyUntilItHoldsACall(t *testing.T) {
+	got := get[heldCalls](t, Sources{
+		Held: func() []wholecall.HeldCall { return []wholecall.HeldCall{{Turn: "a"}} },
+		Open: func() []wholecall.OpenTurn { return []wholecall.OpenTurn{{ID: "b"}, {ID: "a"}} },
+	}, "/api/held")
+	if got.Total != 1 || got.WaitingTotal != 1 || got.Waiting[0].ID != "b" {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -75,22 +74,14 @@ func groups(sums map[label]Counts, d dimension) []Group {
 	return list
 }
 
-// Worst returns groups with the highest fault rate first. A rate counts for as much as
-// its turns prove, so that one fault in two turns does not outrank 400 in 1,000.
+// Worst returns groups with the highest fault rate first. Each is ranked as if it had some
+// more healthy turns, so that one fault in one turn does not outrank 400 in 1,000.
 func Worst(groups []Group) []Group {
+	const benefitOfDoubt = 20
+	rate := func(g Group) float64 { return float64(g.Faulty) / float64(g.Rated()+benefitOfDoubt) }
 	return slices.SortedStableFunc(slices.Values(groups), func(a, b Group) int {
-		return cmp.Or(cmp.Compare(b.leastRate(), a.leastRate()), cmp.Compare(b.Failed, a.Failed))
+		return cmp.Or(cmp.Compare(rate(b), rate(a)), cmp.Compare(b.Failed, a.Failed))
 	})
-}
-
-// leastRate returns the lower end of the fault rate's 95% Wilson interval.
-func (c Counts) leastRate() float64 {
-	if c.Faulty == 0 {
-		return 0
-	}
-	const z = 1.96
-	n, p := float64(c.Rated()), c.FaultRate()
-	return (p + z*z/(2*n) - z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n))) / (1 + z*z/n)
 }
 
 // A Bucket counts the turns of one step of a timeline.

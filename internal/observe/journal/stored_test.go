@@ -6,24 +6,26 @@ import (
 	"os"
 	"reflect"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/wholecall/wholecall"
 )
 
-// eachLeaf calls visit for every plain value that v can hold. It gives each list one item.
-func eachLeaf(v reflect.Value, path string, visit func(path string, leaf reflect.Value)) {
+// eachLeaf calls visit for every plain value that v can hold, or only for the one at a path. It gives each list on the way one item.
+func eachLeaf(v reflect.Value, path, only string, visit func(path string, leaf reflect.Value)) {
 	switch kind := v.Kind(); {
+	case only != "" && !strings.HasPrefix(only+".", path+"."):
 	case kind == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
-		eachLeaf(v.Elem(), path, visit)
+		eachLeaf(v.Elem(), path, only, visit)
 	case kind == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
-		eachLeaf(v.Index(0), path, visit)
+		eachLeaf(v.Index(0), path, only, visit)
 	case kind == reflect.Struct && v.Type() != reflect.TypeFor[time.Time]():
 		for i := range v.NumField() {
-			eachLeaf(v.Field(i), path+"."+v.Type().Field(i).Name, visit)
+			eachLeaf(v.Field(i), path+"."+v.Type().Field(i).Name, only, visit)
 		}
 	default:
 		visit(path, v)
@@ -33,15 +35,11 @@ func eachLeaf(v reflect.Value, path string, visit func(path string, leaf reflect
 // TestEveryFieldIsKept sets one field at a time, so that two which changed places are found too.
 func TestEveryFieldIsKept(t *testing.T) {
 	var paths []string
-	eachLeaf(reflect.ValueOf(new(wholecall.Report)).Elem(), "Report", func(path string, _ reflect.Value) { paths = append(paths, path) })
+	eachLeaf(reflect.ValueOf(new(wholecall.Report)).Elem(), "Report", "", func(path string, _ reflect.Value) { paths = append(paths, path) })
 	var p packer
 	for _, field := range paths {
-		r := &wholecall.Report{ID: "turn"}
-		eachLeaf(reflect.ValueOf(r).Elem(), "Report", func(path string, leaf reflect.Value) {
-			if path == field {
-				setLeaf(t, path, leaf)
-			}
-		})
+		r := &wholecall.Report{ID: "turn", Wire: new(wholecall.Wire)}
+		eachLeaf(reflect.ValueOf(r).Elem(), "Report", field, func(path string, leaf reflect.Value) { setLeaf(t, path, leaf) })
 		rec := must(p.pack(r, maxWireBytes))(t)
 		got := must(unpackSummary(rec.id, []byte(rec.summary)))(t)
 		got.Wire = must(unpackWire(rec.id, rec.wire))(t)

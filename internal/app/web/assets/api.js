@@ -3,21 +3,43 @@
 import { el, update } from "./dom.js";
 
 const timeout = 30_000;
+const livePatience = 1500;
+const silence = "The proxy does not answer. Is it still running?";
+
+/** The proxy's answer to a request that it will not serve. */
+class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
 
 /**
- * Fetches a path under api/. A failure is thrown as an Error that a user can read.
+ * Fetches a path under api/, and returns its text. A failure is thrown as an Error that a user can read.
  * @param {string} path
- * @param {HeadersInit} [headers]
+ * @param {RequestInit} [options]
  */
-export async function request(path, headers) {
+export async function request(path, options) {
   // Not relative to the document, whose address may hold a password that fetch refuses.
   const url = new URL(`api/${path}`, location.origin + location.pathname);
-  const response = await fetch(url, { headers, signal: AbortSignal.timeout(timeout) }).catch(() => {
-    throw new Error("The proxy does not answer. Is it still running?");
-  });
-  if (response.ok) return response;
+  const fail = () => Promise.reject(new Error(silence));
+  const response = await fetch(url, { signal: AbortSignal.timeout(timeout), ...options }).catch(fail);
+  if (response.ok) return response.text().catch(fail);
+  if (response.status === 401) throw new Refusal("The proxy wants its token again. Reload the page to type it.", 401);
   const body = await response.json().catch(() => null);
-  throw new Error(typeof body?.error === "string" ? body.error : `The proxy answered HTTP ${response.status}.`);
+  throw new Refusal(typeof body?.error === "string" ? body.error : `The proxy answered HTTP ${response.status}.`, response.status);
+}
+
+/**
+ * Says whether a request was wrong in itself, so that sending it again cannot help.
+ * @param {unknown} error
+ */
+export function isBadRequest(error) {
+  return error instanceof Refusal && error.status === 400;
 }
 
 /** @param {unknown} error */
@@ -44,37 +66,57 @@ export class Feed {
   #path;
   #interval;
   #show;
+  #options;
   #timer = 0;
-  #round = 0;
+  #loading = new AbortController();
+  #took = 0; // what the latest load took
 
   /**
    * @param {() => string} path
    * @param {number} interval in milliseconds
    * @param {(data: T) => void} show
+   * @param {object} [options]
+   * @param {boolean} [options.live] a late answer is of no use, so it is given up and asked for again
+   * @param {(message: string) => void} [options.refused] shows why a request was bad, in place of the banner
    */
-  constructor(path, interval, show) {
+  constructor(path, interval, show, options = {}) {
     this.#path = path;
     this.#interval = interval;
     this.#show = show;
+    this.#options = options;
   }
 
-  /** Loads now, and from then on at intervals. An answer to an earlier load is dropped. */
+  /** Loads now, and from then on at intervals. An earlier load is given up. */
   async load() {
+    const { live, refused } = this.#options;
     clearTimeout(this.#timer);
-    const round = ++this.#round;
+    this.#loading.abort();
+    this.#loading = new AbortController();
+    const replaced = this.#loading.signal;
+    // A live feed's patience grows, so that it still works over a slow link.
+    const patience = live ? Math.min(Math.max(livePatience, 2 * this.#took), timeout) : timeout;
+    const late = AbortSignal.timeout(patience);
     const start = performance.now();
     try {
-      const data = await (await request(this.#path())).json();
-      if (round !== this.#round) return;
-      this.#show(data);
+      const text = await request(this.#path(), { signal: AbortSignal.any([replaced, late]) });
+      if (replaced.aborted) return;
+      this.#show(JSON.parse(text));
       problems.delete(this);
     } catch (error) {
-      if (round !== this.#round) return;
-      problems.set(this, messageOf(error));
+      if (replaced.aborted) return;
+      if (refused && isBadRequest(error)) {
+        refused(messageOf(error));
+        problems.delete(this);
+      } else if (!late.aborted || patience > livePatience) {
+        problems.set(this, messageOf(error));
+      }
     }
     showProblems();
-    // A large journal is asked less often, so that an open page never keeps it busy.
-    this.#wait(Math.min(Math.max(this.#interval, 10 * (performance.now() - start)), timeout));
+    // A journal that is slow twice running is asked less often, so that an open page never keeps it busy.
+    const took = performance.now() - start;
+    const rest = live || problems.has(this) ? 0 : 10 * Math.min(took, this.#took);
+    this.#took = took;
+    this.#wait(Math.min(Math.max(this.#interval, rest), timeout));
   }
 
   /** @param {number} delay */

@@ -5,7 +5,7 @@ import { count, duration, moment, plural } from "./format.js";
 import { badge, outcomes } from "./outcomes.js";
 import { address, filters, go, link, setting } from "./view.js";
 
-/** @import { Page, Row } from "./types.js" */
+/** @import { Count, Page, Row } from "./types.js" */
 
 const form = /** @type {HTMLFormElement} */ (byId("filters"));
 
@@ -16,8 +16,13 @@ function field(name) {
 
 export function startFilters() {
   field("outcome").append(el("option", { value: "" }, "Any"), ...outcomes.map(({ name }) => el("option", {}, name)));
-  /** @param {(name: string) => string} valueOf */
-  const apply = (valueOf) => go(address({ ...Object.fromEntries(filters.map((name) => [name, valueOf(name)])), before: "" }));
+  /** @param {(name: typeof filters[number]) => string} valueOf */
+  const apply = (valueOf) => {
+    // A name that came from a link stays exact until someone types.
+    const typed = filters.some((name) => name !== "outcome" && valueOf(name) !== setting(name));
+    const values = Object.fromEntries(filters.map((name) => [name, valueOf(name)]));
+    go(address({ ...values, exact: typed ? "" : setting("exact"), before: "" }));
+  };
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     apply((name) => field(name).value.trim());
@@ -33,13 +38,24 @@ export function showFilters() {
 
 /** @param {Page} page */
 export function showList({ turns, next }) {
-  const headings = ["Time", "Outcome", "Model", "Upstream", "Tools", "Faults", "Attempts", "Took"];
+  const headings = ["Time", "Id", "Outcome", "Model", "Upstream", "Tools", "Faults", "Attempts", "Took"];
   update("turns", turns.length > 0 ? table({ class: "turns", "aria-labelledby": "turns-title" }, headings, turns.map(row)) : nothing());
-  update("turn-count", turns.length > 0 && `${plural(turns.length, "turn")}, newest first`);
   const attributes = { class: "button", "data-view": "turns-title" };
   update("pages",
     setting("before") && link({ before: "" }, { ...attributes, "data-key": "newest" }, "Newest"),
     next && link({ before: next }, { ...attributes, "data-key": "older", rel: "next" }, "Older"));
+}
+
+/** @param {Count} [counted] */
+export function showCount({ first, last, total } = { first: 1, last: 0, total: 0 }) {
+  const part = total > last - first + 1 ? `${count(first)}–${count(last)} of ` : "";
+  update("turn-count", first <= last && `${part}${plural(total, "turn")}, newest first`);
+}
+
+/** @param {string} message why there is no list */
+export function showRefusal(message) {
+  update("turns", el("p", { class: "notice bad", role: "alert" }, message));
+  update("pages", setting("before") && link({ before: "" }, { class: "button" }, "Newest"));
 }
 
 function nothing() {
@@ -55,6 +71,7 @@ function row(turn) {
   return el("tr", { "data-key": turn.id, class: open && "open" },
     el("th", { scope: "row" },
       link({ turn: turn.id }, { id: `turn-${turn.id}`, "data-view": "turn-title", "aria-current": open && "true" }, moment(turn.start))),
+    el("td", { class: "id" }, el("code", {}, turn.id)),
     el("td", {}, turn.outcome ? badge(turn.outcome) : "damaged record", turn.status >= 400 && el("span", { class: "quiet" }, ` HTTP ${turn.status}`)),
     el("td", { class: "name" }, turn.model),
     el("td", { class: "name" }, turn.upstream),

@@ -2,9 +2,11 @@
 
 import { Feed } from "./api.js";
 import { byId, update } from "./dom.js";
+import { startFind } from "./find.js";
 import { showHeld } from "./held.js";
-import { showFilters, showList, startFilters } from "./list.js";
+import { showCount, showFilters, showList, showRefusal, startFilters } from "./list.js";
 import { showOverview } from "./overview.js";
+import { startRankings } from "./rankings.js";
 import { startTheme } from "./theme.js";
 import { showTurn, startTurn } from "./turn.js";
 import { filters, link, onView, setting } from "./view.js";
@@ -16,14 +18,15 @@ function range() {
   return Object.hasOwn(ranges, setting("range")) ? setting("range") : defaultRange;
 }
 
-function listPath() {
+function listQuery() {
   const given = filters.filter(setting).map((name) => [name, setting(name)]);
-  return `turns?${new URLSearchParams([...given, ["range", range()], ["before", setting("before")]])}`;
+  return new URLSearchParams([...given, ["partial", setting("exact") ? "" : "1"], ["range", range()], ["before", setting("before")]]);
 }
 
 const overview = new Feed(() => `overview?range=${range()}`, 2000, showOverview);
-const list = new Feed(listPath, 2000, showList);
-const held = new Feed(() => "held", 500, showHeld);
+const list = new Feed(() => `turns?${listQuery()}`, 2000, showList, { refused: showRefusal });
+const count = new Feed(() => `count?${listQuery()}`, 2000, showCount, { refused: () => showCount() });
+const held = new Feed(() => "held", 500, showHeld, { live: true });
 
 byId("pause").addEventListener("click", () => {
   Feed.paused = !Feed.paused;
@@ -33,6 +36,8 @@ byId("pause").addEventListener("click", () => {
 
 startTheme();
 startFilters();
+startFind();
+startRankings();
 startTurn();
 held.load();
 onView(() => {
@@ -41,4 +46,5 @@ onView(() => {
   showFilters();
   showTurn(overview.load());
   list.load();
+  count.load();
 });

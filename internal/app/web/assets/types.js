@@ -9,6 +9,7 @@
  * @property {number} dropped turns that this proxy could not store
  * @property {Stats} stats
  * @property {Bucket[]} buckets
+ * @property {Rankings} rankings
  */
 
 /**
@@ -17,6 +18,8 @@
  * @property {number} faulty
  * @property {number} saved
  * @property {number} refused
+ * @property {number} failed
+ * @property {number} saved_tokens
  * @property {number} wasted_tokens
  * @property {number} wasted_ns
  * @property {Rank[] | null} outcomes
@@ -27,7 +30,9 @@
  */
 
 /** @typedef {{start: string, outcomes: Record<string, number> | null}} Bucket */
-/** @typedef {{name: string, turns: number, faulty: number}} Rank */
+/** @typedef {{name: string, turns: number, faulty: number, failed: number, unrated: number}} Rank */
+/** @typedef {Record<"model" | "upstream" | "tool", {worst: Rank[], total: number}>} Rankings */
+/** @typedef {{first: number, last: number, total: number}} Count */
 /** @typedef {{turns: Row[], next?: string}} Page */
 
 /**
@@ -52,6 +57,10 @@
  * @property {Reading[]} [responses] one for each attempt, if the bytes were kept
  * @property {Reading} [sent]
  * @property {boolean} [redacted]
+ * @property {number} saved_tokens
+ * @property {string} meaning
+ * @property {string[]} [changes] one for each attempt
+ * @property {Fault["origin"][]} [origins] one for each fault
  */
 
 /**
@@ -90,7 +99,7 @@
  * @property {number} status
  * @property {string} ending
  * @property {string} [reason]
- * @property {"feedback" | "cap"} [change]
+ * @property {string} [model] if it is not the client's
  * @property {number} [input_tokens]
  * @property {number} [output_tokens]
  * @property {boolean} [estimated]
@@ -103,12 +112,26 @@
  * @property {boolean} [clipped]
  * @property {string} [problem] why it could not be decoded
  * @property {Part[]} [text]
- * @property {{id: string, name: string, bytes: number, arguments: Part[] | null}[]} [calls]
+ * @property {Call[]} [calls]
+ * @property {string} [end_fault] the label of a mark where the body stops
  */
 
-/** @typedef {{kind: "text" | "damage" | "cut" | "gap", text?: string, bytes?: number}} Part */
+/**
+ * @typedef {object} Call
+ * @property {string} id
+ * @property {string} name
+ * @property {number} bytes
+ * @property {string} [raw_name] as it came
+ * @property {Part[] | null} [arguments]
+ * @property {string} [fault] the label of a mark on the whole call
+ * @property {string} [id_fault]
+ * @property {string} [name_fault]
+ */
+
+/** @typedef {{kind: "text" | "damage" | "cut" | "gap", text?: string, bytes?: number, fault?: string}} Part */
 
 /** @typedef {{turn: string, start: string, model: string, attempt: number, tool: string, bytes: number, preview: string}} HeldCall */
-/** @typedef {{calls: HeldCall[], total: number, now: string}} Held */
+/** @typedef {{id: string, start: string, model: string, attempt: number, stream: boolean}} OpenTurn */
+/** @typedef {{calls: HeldCall[], total: number, waiting: OpenTurn[], waiting_total: number, now: string}} Held */
 
 export {};

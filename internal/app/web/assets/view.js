@@ -5,7 +5,7 @@ import { el } from "./dom.js";
 
 export const filters = /** @type {const} */ (["outcome", "fault", "model", "upstream", "tool"]);
 
-/** @typedef {typeof filters[number] | "range" | "before" | "turn"} Setting */
+/** @typedef {typeof filters[number] | "exact" | "range" | "before" | "turn"} Setting */
 /** @typedef {Partial<Record<Setting, string>>} Changes an empty value removes the setting */
 
 /** @param {Setting} name */
@@ -37,14 +37,14 @@ export function link(changes, attributes, ...children) {
 }
 
 /**
- * Makes a link to the turns with one property.
+ * Makes a link to the turns with one property, spelled exactly so.
  * @param {typeof filters[number]} name
  * @param {string} value
  * @param {import("./dom.js").Child[]} children
  */
 export function filterLink(name, value, ...children) {
   const cleared = Object.fromEntries(filters.map((filter) => [filter, ""]));
-  return link({ ...cleared, [name]: value, before: "", turn: "" }, { "data-view": "turns-title" }, ...children);
+  return link({ ...cleared, [name]: value, exact: name === "outcome" ? "" : "1", before: "", turn: "" }, { "data-view": "turns-title" }, ...children);
 }
 
 /** @param {string} href */
