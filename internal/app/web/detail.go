@@ -107,10 +107,7 @@ func place(report *wholecall.Report, faults []wholecall.Fault, response inspect.
 	marks := make(map[spot][]mark)
 	for _, fault := range faults {
 		m := explain.Place(report, fault, response)
-		at := spot{area: m.Area}
-		if m.Area >= explain.InCall {
-			at.call = fault.Call
-		}
+		at := spot{m.Area, m.Call}
 		marks[at] = append(marks[at], newMark(fault.Kind, m))
 	}
 	return marks

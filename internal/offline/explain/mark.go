@@ -18,7 +18,7 @@ import (
 // An Area is a part of a response.
 type Area uint8
 
-// The areas. Those from InCall on belong to the call that the Fault names.
+// The areas. Those from InCall on belong to a call.
 const (
 	Nowhere Area = iota
 	AtEnd        // the response stops here, and no call is cut
@@ -32,6 +32,7 @@ const (
 // A Mark is the place of a fault.
 type Mark struct {
 	Area     Area
+	Call     int  // counted from 1; 0 outside the calls
 	From, To int  // bytes of the text or of the arguments
 	Cut      bool // the arguments break off at To
 }
@@ -43,7 +44,13 @@ func Place(r *wholecall.Report, f wholecall.Fault, response inspect.Result) Mark
 	case 1 <= f.Attempt && f.Attempt <= len(r.Attempts) && r.Attempts[f.Attempt-1].Change == turn.ChangeResume:
 		return placeAtEnd(kind) // offsets count in the joined call, of which this response has only a piece
 	case 1 <= f.Call && f.Call <= len(response.Calls):
-		return placeInCall(f, response.Calls[f.Call-1])
+		m := placeInCall(f, response.Calls[f.Call-1])
+		if m.Area >= InCall {
+			m.Call = f.Call
+		}
+		return m
+	case len(response.Calls) == 1 && areas[kind] != Nowhere: // a decoder's mend names no call
+		return Mark{Area: areas[kind], Call: 1}
 	case kind == core.TextLeak && r.Wire != nil:
 		return placeLeak(inspect.Rules(r.Wire), response.Text)
 	}
@@ -105,11 +112,22 @@ func placeInCall(f wholecall.Fault, c inspect.Call) Mark {
 	case kind == core.SchemaViolation || f.Path != "" && (kind.Slip() || f.Mended && isJSON && f.Offset == 0):
 		return placeValue(c, f.Path)
 	case f.Offset > 0 || kind == core.Malformed && !isJSON && !c.FreeForm:
-		return Mark{Area: InArguments, From: min(f.Offset, end), To: min(f.Offset+1, end)}
+		return placeOffset(kind, min(f.Offset, end), c)
 	case f.Mended && c.Args != nil && !bytes.Equal(c.Raw, c.Args):
 		return placeDropped(c)
 	}
 	return Mark{Area: InCall}
+}
+
+// placeOffset marks the byte at an offset, or the rest if all of that was dropped.
+func placeOffset(kind core.FaultKind, at int, c inspect.Call) Mark {
+	if c.Args != nil && bytes.Equal(bytes.TrimSpace(c.Raw[:at]), bytes.TrimSpace(c.Args)) {
+		return Mark{Area: InArguments, From: at, To: len(c.Raw)}
+	}
+	if kind == wholecall.FaultControlChars { // the offset is that of the string
+		at += max(bytes.IndexFunc(c.Raw[at:], func(r rune) bool { return r < ' ' }), 0)
+	}
+	return Mark{Area: InArguments, From: at, To: min(at+1, len(c.Raw))}
 }
 
 // placeDropped marks what came before the arguments that were kept, or else all that came.

@@ -129,7 +129,7 @@ func (p *printer) point(m Mark, f wholecall.Fault, r Reading) {
 	const indent = "    "
 	switch kind := core.FaultKind(f.Kind); {
 	case m.Area == InArguments:
-		p.WriteString(termtext.Point([]byte(r.Calls[f.Call-1].Arguments), m.From, indent))
+		p.WriteString(termtext.Point([]byte(r.Calls[m.Call-1].Arguments), m.From, indent))
 	case m.Area == InText:
 		p.WriteString(termtext.Point([]byte(r.Text), m.From, indent))
 	case m.Area == AtEnd && len(r.body) > 0 && (kind == core.CutStream || kind == core.Stall):

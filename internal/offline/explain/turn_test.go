@@ -67,6 +67,7 @@ func TestFaultsAreMarkedAtTheirPlace(t *testing.T) {
 		wholecalltest.ScalarAsString: `arguments "420"`, wholecalltest.StringifiedNested: `arguments "[\"x\"]"`,
 		wholecalltest.ArgsDoubleEncoded: `arguments "{…`, wholecalltest.ArgumentsWrapped: "arguments " + write.Args,
 		wholecalltest.ParameterSwallowed: `arguments "a.txt…`, wholecalltest.TokenEndsValue: `arguments "…`,
+		wholecalltest.FullReplay: "arguments " + write.Args, wholecalltest.ControlChars: "arguments \n", wholecalltest.ArgsObject: "call",
 		wholecalltest.TextLeak: "text <tool_call>…",
 	} {
 		got := marked(play(t, "chat", wholecalltest.Turn{Text: "I will write it.", Calls: []wholecalltest.Call{write}}, fault))
