@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -61,6 +62,35 @@ func Example_anthropicObserver() {
 	report := <-reports
 	fmt.Println(string(message.Content[0].Input), report.Outcome, report.Err())
 	// Output: {"command":"go vet ./..."} retried <nil>
+}
+
+// While a long call is held, a program can show how far it has come.
+func Example_anthropicHeld() {
+	goOn := make(chan struct{})
+	provider := (&wholecalltest.Upstream{Model: func(*wholecalltest.Request) wholecalltest.Turn {
+		return wholecalltest.Turn{Calls: []wholecalltest.Call{{Name: "shell", Args: `{"command":"go test -race ./..."}`}}, Resume: goOn}
+	}}).Start()
+	defer provider.Close()
+	guard := &wholecall.Transport{}
+
+	go func() {
+		defer close(goOn)
+		for range time.Tick(10 * time.Millisecond) {
+			if held := guard.Held(); len(held) > 0 && held[0].Bytes > 0 {
+				fmt.Println("waiting for a call to", held[0].Tool)
+				return
+			}
+		}
+	}()
+	message, err := streamMessage(context.Background(), newAnthropic(provider.URL, guard))
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(string(message.Content[0].Input))
+	// Output:
+	// waiting for a call to shell
+	// {"command":"go test -race ./..."}
 }
 
 // A call that the hook goes on denying ends the turn with a refusal.
