@@ -155,7 +155,7 @@ func (d *decoder) lifecycle(f *incoming) {
 	default:
 		if !d.opened {
 			d.open(madeUp(typeCreated, "response", f.response))
-			d.supply(core.ViewsDisagree)
+			d.supply()
 		}
 		d.progressed = kind == typeInProgress
 		d.pass(core.Opening, f)
@@ -174,9 +174,9 @@ func (d *decoder) open(f *incoming) {
 }
 
 // supply notes that the client will get something which a stream left out. A document has no events to leave out.
-func (d *decoder) supply(kind core.FaultKind) {
+func (d *decoder) supply() {
 	if d.Streams() {
-		d.Mended.Add(kind)
+		d.Mended.Add(core.ViewsDisagree)
 	}
 }
 

@@ -58,7 +58,7 @@ func (d *decoder) terminal(f *incoming) {
 	}
 	if !d.opened && len(d.slots) == 0 {
 		d.open(madeUp(typeCreated, "response", unstarted(f.response)))
-		d.supply(core.ViewsDisagree)
+		d.supply()
 	}
 	if len(output) > maxPieces {
 		d.charge(len(output), 0)

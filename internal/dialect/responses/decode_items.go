@@ -30,7 +30,7 @@ func (d *decoder) newSlot(f *incoming, kind string) *slot {
 // checkPlace notes what the encoder will have to set right about a new item. The Python SDK takes indexes for list positions.
 func (d *decoder) checkPlace(s *slot, f *incoming) {
 	if !d.opened {
-		d.supply(core.ViewsDisagree)
+		d.supply()
 	}
 	switch {
 	case f.raw == nil:
@@ -55,7 +55,7 @@ func (d *decoder) mayBeEncrypted(kind string, item rawjson.Value) bool {
 func (d *decoder) implicitSlot(f *incoming, kind string) *slot {
 	s := d.newSlot(f, kind)
 	s.implicit = true
-	d.supply(core.ViewsDisagree)
+	d.supply()
 	switch {
 	case s.call != nil:
 	case !f.item.IsObject():

@@ -45,7 +45,7 @@ func (d *decoder) readOutput(output []rawjson.Value) []rawjson.Value {
 		switch s := slots[i]; {
 		case s.closed:
 		case s.call != nil:
-			d.supply(core.ViewsDisagree) // Codex runs a call at its output_item.done
+			d.supply() // Codex runs a call at its output_item.done
 		default:
 			f.data, f.implied = f.data.With("item", f.item), !s.implicit
 		}

@@ -149,7 +149,7 @@ func (d *decoder) catchUp(s *slot, form *textForm, at int, text []byte) bool {
 		f := s.leftOut(form.textEvent(form.delta, p.index, "delta", piece))
 		if !s.odd && (p.length > 0 || form == answerText) { // a client that follows the deltas would lose it
 			f.implied = false
-			d.supply(core.ViewsDisagree)
+			d.supply()
 		}
 		d.sendText(s, form, at, f, piece)
 	}

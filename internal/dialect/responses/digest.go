@@ -1,7 +1,6 @@
 package responses
 
 import (
-	"bytes"
 	"hash/maphash"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -27,37 +26,8 @@ func (d *digest) matches(v rawjson.Value) bool {
 	}
 	var stated digest
 	stated.hash.SetSeed(d.hash.Seed())
-	var quoted rawjson.Value
-	var text []byte
-	for rest := []byte(v[1 : len(v)-1]); len(rest) > 0; {
-		n := wholeEscapes(rest, core.MaxPiece)
-		quoted = append(append(append(quoted[:0], '"'), rest[:n]...), '"')
-		text, rest = quoted.AppendText(text[:0]), rest[n:]
+	for text := range v.TextPieces() {
 		stated.add(text)
 	}
 	return stated.length == d.length && stated.hash.Sum64() == d.hash.Sum64()
-}
-
-// wholeEscapes returns a length near size at which the inside of a JSON string can be cut. Two halves of a character stay together.
-func wholeEscapes(inner []byte, size int) (n int) {
-	size = min(size, len(inner))
-	for n < size {
-		i := bytes.IndexByte(inner[n:size], '\\')
-		if i < 0 {
-			return size
-		}
-		n += i + escapeLength(inner[n+i:])
-	}
-	return n
-}
-
-func escapeLength(text []byte) int {
-	const short, long = len(`\n`), len(`\u0000`)
-	switch {
-	case text[1] != 'u':
-		return short
-	case text[2]|0x20 == 'd' && bytes.IndexByte([]byte("89abAB"), text[3]) >= 0 && bytes.HasPrefix(text[long:], []byte(`\u`)):
-		return 2 * long
-	}
-	return long
 }

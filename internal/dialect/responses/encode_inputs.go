@@ -6,7 +6,6 @@ import (
 	"iter"
 	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
@@ -46,15 +45,10 @@ func (in *inputs) standIn(value input) rawjson.Value {
 // pieces yields stand-ins for the parts of an input, which are split between characters.
 func (in *inputs) pieces(whole input) iter.Seq[rawjson.Value] {
 	return func(yield func(rawjson.Value) bool) {
-		for rest := whole.escaped; len(rest) > 0; {
-			n := wholeEscapes(rest, core.MaxPiece-2*utf8.UTFMax)
-			for limit := min(n+utf8.UTFMax-1, len(rest)); n < limit && !utf8.RuneStart(rest[n]); {
-				n++
-			}
-			if !yield(in.standIn(input{rest[:n], whole.shared})) {
+		for piece := range rawjson.EscapedPieces(whole.escaped, core.MaxPiece) {
+			if !yield(in.standIn(input{piece, whole.shared})) {
 				return
 			}
-			rest = rest[n:]
 		}
 	}
 }

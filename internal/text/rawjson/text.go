@@ -3,6 +3,7 @@ package rawjson
 import (
 	"bytes"
 	"iter"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -24,7 +25,17 @@ func (v Value) Bytes() []byte {
 }
 
 // Text returns a string's text, or "" for other values.
-func (v Value) Text() string { return string(v.Bytes()) }
+func (v Value) Text() string {
+	if len(v) <= pieceSize || !v.IsString() {
+		return string(v.Bytes())
+	}
+	var text strings.Builder
+	text.Grow(len(v))
+	for piece := range v.TextPieces() {
+		text.Write(piece)
+	}
+	return text.String()
+}
 
 // Is reports whether v is the string s.
 func (v Value) Is(s string) bool { return v.IsString() && string(v.Bytes()) == s }
