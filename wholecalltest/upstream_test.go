@@ -155,7 +155,7 @@ func TestRelay(t *testing.T) {
 		base := start(t, &wholecalltest.Upstream{Relay: provider,
 			Faults: wholecalltest.Sequence(wholecalltest.Healthy, wholecalltest.CutStream, wholecalltest.StringifiedNested)})
 		if relayed := mustFinish(t, base, r); !bytes.Equal(relayed.Raw, direct.Raw) {
-			t.Errorf("a healthy reply was changed:\n%s", relayed.Raw)
+			t.Errorf("a healthy reply was changed from\n%q\nto\n%q", direct.Raw, relayed.Raw)
 		}
 		if cut := do(t, base, r); cut.Finished || cut.Broken == nil {
 			t.Errorf("the reply was not cut:\n%s", cut.Raw)
