@@ -94,7 +94,9 @@ func (a *agent) execute(message *sdk.Message, run *sdkrig.Run) bool {
 func (a *agent) resume(ctx context.Context, run sdkrig.Run) sdkrig.Run {
 	for range 2 * len(sdkrig.Files) {
 		var message *sdk.Message
-		if message, run.Err = a.turn(ctx); !a.execute(message, &run) || run.Err != nil {
+		message, run.Err = a.turn(ctx)
+		called := a.execute(message, &run)
+		if !called || run.Err != nil {
 			break
 		}
 	}

@@ -73,11 +73,11 @@ func TestOurErrorsAreRaised(t *testing.T) {
 		text     string
 		stream   bool
 		status   int
-		requests int // that reach the upstream, from an SDK that may retry once
+		requests int // that reach the upstream, from an SDK that may retry once; its retry gets one attempt
 		says     string
 	}{
-		{"cut, as a status", wholecalltest.CutStream, "", true, http.StatusBadGateway, 6, "wholecall:"},
-		{"cut, in a document", wholecalltest.CutStream, preamble, false, http.StatusBadGateway, 6, "wholecall:"},
+		{"cut, as a status", wholecalltest.CutStream, "", true, http.StatusBadGateway, 4, "wholecall:"},
+		{"cut, in a document", wholecalltest.CutStream, preamble, false, http.StatusBadGateway, 4, "wholecall:"},
 		{"cut, in the stream", wholecalltest.CutStream, preamble, true, http.StatusOK, 3, "overloaded_error"},
 		{"truncated, as a status", wholecalltest.Truncated, "", true, http.StatusBadGateway, 3, sdkrig.Tool},
 		{"truncated, in the stream", wholecalltest.Truncated, preamble, true, http.StatusOK, 3, "wholecall:"},

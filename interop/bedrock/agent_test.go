@@ -147,20 +147,28 @@ func (b *block) finish() types.ContentBlock {
 	return &types.ContentBlockMemberText{Value: b.text}
 }
 
-// run goes on to the answer or the first error. Like the most eager of clients,
-// it executes even the calls of a turn that then fails.
+// run goes on to the answer or the first error.
 func (a *agent) run(ctx context.Context) (run sdkrig.Run) {
 	for range 2 * len(sdkrig.Files) {
-		var content []types.ContentBlock
-		content, run.Err = a.turn(ctx)
-		results := execute(content, &run)
-		if len(results) == 0 || run.Err != nil {
+		if more := a.step(ctx, &run); !more {
 			break
 		}
-		a.add(types.ConversationRoleAssistant, content...)
-		a.add(types.ConversationRoleUser, results...)
 	}
 	return run
+}
+
+// step takes one turn, and reports whether another is due. Like the most eager
+// of clients, it executes even the calls of a turn that then fails.
+func (a *agent) step(ctx context.Context, run *sdkrig.Run) bool {
+	var content []types.ContentBlock
+	content, run.Err = a.turn(ctx)
+	results := execute(content, run)
+	if len(results) == 0 || run.Err != nil {
+		return false
+	}
+	a.add(types.ConversationRoleAssistant, content...)
+	a.add(types.ConversationRoleUser, results...)
+	return true
 }
 
 func execute(content []types.ContentBlock, run *sdkrig.Run) (results []types.ContentBlock) {

@@ -104,11 +104,11 @@ func TestOurErrorsAreRaised(t *testing.T) {
 		text     string
 		stream   bool
 		want     error
-		requests int // that reach the upstream, from an SDK that may retry once
+		requests int // that reach the upstream, from an SDK that may retry once; its retry gets one attempt
 		says     string
 	}{
-		{"cut, as a status", wholecalltest.CutStream, "", true, internal, 6, "wholecall:"},
-		{"cut, in a document", wholecalltest.CutStream, preamble, false, internal, 6, "wholecall:"},
+		{"cut, as a status", wholecalltest.CutStream, "", true, internal, 4, "wholecall:"},
+		{"cut, in a document", wholecalltest.CutStream, preamble, false, internal, 4, "wholecall:"},
 		{"cut, in the stream", wholecalltest.CutStream, preamble, true, internal, 3, "wholecall:"},
 		// This SDK retries any 502, whatever its type and headers say, so it must not get one.
 		{"truncated, before any output", wholecalltest.Truncated, "", true, invalid, 3, sdkrig.Tool},

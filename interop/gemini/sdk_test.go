@@ -17,6 +17,7 @@ import (
 	"google.golang.org/genai"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/interop/sdkrig"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -93,7 +94,7 @@ func (s *session) send(parts ...*genai.Part) (results []*genai.Part, err error) 
 	execute := func(r *genai.GenerateContentResponse) {
 		for _, c := range r.FunctionCalls() {
 			s.run = append(s.run, fmt.Sprint(c.Args["path"], " ", c.Args["lines"]))
-			results = append(results, &genai.Part{FunctionResponse: &genai.FunctionResponse{ID: c.ID, Name: c.Name, Response: map[string]any{"output": "ok"}}})
+			results = append(results, resultOf(c))
 		}
 	}
 	if !s.stream {
@@ -139,20 +140,9 @@ func streamedAndNot(t *testing.T, name string, test func(t *testing.T, stream bo
 	}
 }
 
-// These faults are final, or the client's to retry. A stall needs its own limit.
-var unrecoverable = []wholecalltest.Fault{wholecalltest.PermanentError, wholecalltest.RateLimited, wholecalltest.Filtered, wholecalltest.Stall}
-
-// Only feedback cures these, and a signed turn gets none.
-var needFeedback = []wholecalltest.Fault{
-	wholecalltest.Capped, wholecalltest.CappedDisguised, wholecalltest.CappedValid, wholecalltest.SchemaViolation, wholecalltest.UnknownTool,
-}
-
 func TestToolLoop(t *testing.T) {
-	for _, fault := range append(wholecalltest.Faults(), wholecalltest.Healthy) {
-		for _, stream := range []bool{true, false} {
-			if slices.Contains(unrecoverable, fault) || fault != wholecalltest.Healthy && !slices.Contains(fault.Dialects(stream), "gemini") {
-				continue
-			}
+	for _, stream := range []bool{true, false} {
+		for _, fault := range append(sdkrig.Survivable("gemini", stream), wholecalltest.Healthy) {
 			play := func(t *testing.T, turn wholecalltest.Turn, policy wholecall.Policy, backend genai.Backend) []wholecalltest.Exchange {
 				t.Parallel()
 				upstream := &wholecalltest.Upstream{Model: model(turn), Faults: wholecalltest.Sequence(fault)}
@@ -165,11 +155,8 @@ func TestToolLoop(t *testing.T) {
 			}
 			name := fmt.Sprintf("%s/stream=%v", fault, stream)
 			t.Run(name, func(t *testing.T) { play(t, wholecalltest.Turn{}, wholecall.Policy{}, genai.BackendGeminiAPI) })
-			if slices.Contains(needFeedback, fault) {
-				continue
-			}
 			t.Run(name+"/signed", func(t *testing.T) {
-				exchanges := play(t, wholecalltest.Turn{Reasoning: "Two files."}, wholecall.Policy{Hold: wholecall.HoldTurn}, genai.BackendVertexAI)
+				exchanges := play(t, wholecalltest.Turn{Reasoning: "Two files."}, wholecall.Policy{}, genai.BackendVertexAI)
 				if last := exchanges[len(exchanges)-1].Request.Body; !strings.Contains(string(last), "thoughtSignature") {
 					t.Errorf("no signature came back: %s", last)
 				}
@@ -194,7 +181,8 @@ func TestKeepAlives(t *testing.T) {
 		Model: model(wholecalltest.Turn{Pause: 200 * time.Millisecond}), Faults: wholecalltest.Sequence(wholecalltest.CutStream), Pace: 5 * time.Millisecond,
 	}
 	s := start(t, upstream, wholecall.Policy{KeepAlive: time.Millisecond}, genai.BackendGeminiAPI, true)
-	if s.loop(); !strings.Contains(s.read.String(), "\r\n\r\n\r\n\r\n") {
+	s.loop()
+	if !strings.Contains(s.read.String(), "\r\n\r\n\r\n\r\n") {
 		t.Error("no keep-alive came")
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ollama/ollama/api"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/interop/sdkrig"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -101,12 +102,8 @@ func (s *shopper) loop(t *testing.T) {
 }
 
 func TestToolLoop(t *testing.T) {
-	final := []wholecalltest.Fault{wholecalltest.PermanentError, wholecalltest.RateLimited, wholecalltest.Filtered}
 	for _, stream := range []bool{true, false} {
-		faults := slices.DeleteFunc(wholecalltest.Faults(), func(f wholecalltest.Fault) bool {
-			return slices.Contains(final, f) || !slices.Contains(f.Dialects(stream), "ollama")
-		})
-		for _, fault := range append(faults, wholecalltest.Healthy) {
+		for _, fault := range append(sdkrig.Survivable("ollama", stream), wholecalltest.Stall, wholecalltest.Healthy) {
 			t.Run(fmt.Sprintf("%s/stream=%v", fault, stream), func(t *testing.T) {
 				t.Parallel()
 				var policy wholecall.Policy
@@ -114,7 +111,8 @@ func TestToolLoop(t *testing.T) {
 					policy.Limits.Silence = time.Second
 				}
 				s, upstream := newShopper(t, wholecalltest.Sequence(fault), 0, policy, stream)
-				if s.loop(t); upstream.Exchanges()[0].Fault != fault {
+				s.loop(t)
+				if upstream.Exchanges()[0].Fault != fault {
 					t.Error("the fault was not injected")
 				}
 			})
@@ -124,7 +122,8 @@ func TestToolLoop(t *testing.T) {
 
 func TestKeepAlives(t *testing.T) {
 	s, _ := newShopper(t, wholecalltest.Sequence(wholecalltest.CutStream), 200*time.Millisecond, wholecall.Policy{KeepAlive: time.Millisecond}, true)
-	if s.loop(t); s.empty == 0 {
+	s.loop(t)
+	if s.empty == 0 {
 		t.Error("no keep-alive came")
 	}
 }

@@ -3,7 +3,6 @@ package openai
 import (
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/openai/openai-go/v3/option"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/interop/sdkrig"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -25,22 +25,18 @@ func eachLoop(t *testing.T, test func(t *testing.T, dialect string, run loop, s 
 	}
 }
 
-// final lists the faults that are passed on and not retried.
-var final = []wholecalltest.Fault{wholecalltest.PermanentError, wholecalltest.Filtered, wholecalltest.RateLimited}
-
 func TestLoopSurvivesEachFault(t *testing.T) {
 	eachLoop(t, func(t *testing.T, dialect string, run loop, s setting) {
-		for _, fault := range wholecalltest.Faults() {
-			// Stalls are a matter of timers, and this task has no nested value to turn into a string.
-			if !slices.Contains(fault.Dialects(s.stream), dialect) || slices.Contains(final, fault) ||
-				fault == wholecalltest.Stall || fault == wholecalltest.StringifiedNested {
+		for _, fault := range sdkrig.Survivable(dialect, s.stream) {
+			if fault == wholecalltest.StringifiedNested { // this task has no nested value to turn into a string
 				continue
 			}
 			t.Run(string(fault), func(t *testing.T) {
 				u := &wholecalltest.Upstream{Model: plan(wholecalltest.Turn{Text: "I will write that now."}), Faults: firstTry(fault)}
 				a := s.start(t, u, wholecall.Policy{})
 				text, err := run(t, a)
-				if a.checkDone(t, u, text, err); !injected(u) {
+				a.checkDone(t, u, text, err)
+				if !injected(u) {
 					t.Error("the fault was never injected")
 				}
 			})
@@ -53,7 +49,8 @@ func TestKeepAlivesAreTolerated(t *testing.T) {
 		u := &wholecalltest.Upstream{Model: plan(wholecalltest.Turn{Pause: 200 * time.Millisecond}), Faults: firstTry(wholecalltest.Truncated)}
 		a := s.start(t, u, wholecall.Policy{KeepAlive: 10 * time.Millisecond})
 		text, err := run(t, a)
-		if a.checkDone(t, u, text, err); s.stream && a.keepAlives == 0 {
+		a.checkDone(t, u, text, err)
+		if s.stream && a.keepAlives == 0 {
 			t.Error("the SDK handed over no keep-alive")
 		}
 	})

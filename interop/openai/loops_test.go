@@ -121,7 +121,8 @@ func (m memory) advance(params *responses.ResponseNewParams, response *responses
 			results = append(results, rawItem(fmt.Sprintf(`{"type":"function_call_output","call_id":%q,"output":%q}`, item.CallID, result)))
 		}
 	}
-	if *input = append(*input, results...); m == chained {
+	*input = append(*input, results...)
+	if m == chained {
 		*input, params.PreviousResponseID = results, openai.String(response.ID)
 	}
 	return len(results) > 0

@@ -1,14 +1,19 @@
 package openai
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/interop/sdkrig"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -29,6 +34,60 @@ func eachSignedFault(t *testing.T, test func(*testing.T, memory, wholecalltest.F
 	}
 }
 
+func TestSignedConversations(t *testing.T) {
+	schema := map[string]any{"type": "object", "properties": sdkrig.Properties, "required": sdkrig.Required}
+	sdkrig.Converse(t, "responses", func(e sdkrig.Endpoint, prompt string) sdkrig.Agent {
+		client := openai.NewClient(option.WithBaseURL(e.URL+"/v1"), option.WithHTTPClient(e.Client), option.WithAPIKey("dummy"), option.WithMaxRetries(0))
+		params := encrypted.params()
+		params.Tools = []responses.ToolUnionParam{responses.ToolParamOfFunction(sdkrig.Tool, schema, false)}
+		params.Input.OfInputItemList = responses.ResponseInputParam{responses.ResponseInputItemParamOfMessage(prompt, "user")}
+		return func(context.Context) (run sdkrig.Run) {
+			a := &agent{client: client, stream: true}
+			response, err := responsesTurn(t, a, params)
+			if err == nil {
+				encrypted.advance(&params, response)
+				run.Answer = response.OutputText()
+			}
+			for _, args := range a.ran {
+				var file sdkrig.File
+				err = errors.Join(err, json.Unmarshal([]byte(args), &file))
+				run.Written = append(run.Written, file)
+			}
+			run.Err = err
+			return run
+		}
+	})
+}
+
+// A dropped background stream is read on from its sequence number, so nothing is generated twice.
+func TestBackgroundStreamIsResumed(t *testing.T) {
+	for name, f := range fronts {
+		u := &wholecalltest.Upstream{Model: plan(thoughtful), Faults: wholecalltest.Sequence(wholecalltest.CutStream)}
+		a, params := setting{f, true}.start(t, u, wholecall.Policy{}), chained.params()
+		params.Background = openai.Bool(true)
+		_, err := responsesTurn(t, a, params)
+		if err != nil || len(a.ran) != 1 || a.ran[0] != steps[0][0].Args || u.Count() != 2 || u.Tokens() != u.Exchanges()[0].Tokens {
+			t.Errorf("%s: ran %q after %d requests, with error %v", name, a.ran, u.Count(), err)
+		}
+	}
+}
+
+// The stored turn holds a call that the client never saw, and so cannot answer.
+func TestAFilteredStoredTurnCanBeFollowed(t *testing.T) {
+	eachSetting(t, func(t *testing.T, s setting) {
+		u := &wholecalltest.Upstream{Model: plan(thoughtful), Faults: wholecalltest.Sequence(wholecalltest.Filtered)}
+		a, params := s.start(t, u, wholecall.Policy{}), chained.params()
+		filtered, err := responsesTurn(t, a, params)
+		if err != nil || len(a.ran) > 0 {
+			t.Fatalf("ran %q, with error %v", a.ran, err)
+		}
+		params.PreviousResponseID = openai.String(filtered.ID)
+		if _, err := responsesTurn(t, a, params); err != nil || len(a.ran) != 1 {
+			t.Errorf("the next turn ran %q, with error %v", a.ran, err)
+		}
+	})
+}
+
 // The pause lets keep-alives open the response before the fault.
 func TestHeldTurnIsRetried(t *testing.T) {
 	eachSignedFault(t, func(t *testing.T, m memory, fault wholecalltest.Fault, s setting) {
@@ -37,7 +96,8 @@ func TestHeldTurnIsRetried(t *testing.T) {
 		u := &wholecalltest.Upstream{Model: plan(slow), Faults: firstTry(fault)}
 		a := s.start(t, u, wholecall.Policy{Hold: wholecall.HoldTurn, KeepAlive: 5 * time.Millisecond, KeepHistory: true})
 		text, err := m.loop(t, a)
-		if a.checkDone(t, u, text, err); u.Count() != 5 {
+		a.checkDone(t, u, text, err)
+		if u.Count() != 5 {
 			t.Errorf("got %d requests, want two for each step and one more", u.Count())
 		}
 	})
@@ -48,20 +108,21 @@ func TestTurnWithNothingShownIsRetried(t *testing.T) {
 		u := &wholecalltest.Upstream{Model: plan(wholecalltest.Turn{}), Faults: firstTry(fault)}
 		a := s.start(t, u, wholecall.Policy{KeepHistory: true})
 		text, err := m.loop(t, a)
-		if a.checkDone(t, u, text, err); !injected(u) {
+		a.checkDone(t, u, text, err)
+		if !injected(u) {
 			t.Error("the fault was never injected")
 		}
 	})
 }
 
-// A stream that has shown something ends in an error, and the client's own retry is healthy.
-// A document shows nothing before its end, and is retried.
+// A stored stream that has shown its id ends in an error, and the client's own retry is healthy.
+// One that is not stored goes on from its finished items, and a document is retried.
 func TestShownTurnIsNeverSpliced(t *testing.T) {
 	eachSignedFault(t, func(t *testing.T, m memory, fault wholecalltest.Fault, s setting) {
 		u := &wholecalltest.Upstream{Model: plan(thoughtful), Faults: wholecalltest.Sequence(fault)}
 		a := s.start(t, u, wholecall.Policy{KeepHistory: true})
 		text, err := m.loop(t, a)
-		if s.stream {
+		if s.stream && m != encrypted {
 			if !strings.Contains(message(err), "Trying again may help") || len(a.ran) > 0 || u.Count() != 1 {
 				t.Fatalf("after %d requests and %d calls, got %v", u.Count(), len(a.ran), err)
 			}

@@ -77,7 +77,8 @@ func (l *listener) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (l *listener) Write(data []byte) (int, error) {
-	if l.read = append(l.read, data...); bytes.Count(l.read, l.sign) >= 3 {
+	l.read = append(l.read, data...)
+	if bytes.Count(l.read, l.sign) >= 3 {
 		l.heard()
 	}
 	return len(data), nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/wholecall/wholecall/internal/testkit/fault"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -61,16 +62,16 @@ func Faulty(fault wholecalltest.Fault, reasoning, text string) *wholecalltest.Up
 	return u
 }
 
-// Survivable lists the faults of a dialect after which the default policy still delivers the turn.
+// Survivable lists the faults of a dialect that fit a plain call, and after which the default policy still delivers the turn.
 func Survivable(dialect string, stream bool) []wholecalltest.Fault {
 	return slices.DeleteFunc(wholecalltest.Faults(), func(f wholecalltest.Fault) bool {
 		switch f {
-		case wholecalltest.PermanentError, wholecalltest.Filtered, wholecalltest.RateLimited: // passed on
+		case wholecalltest.PermanentError, wholecalltest.Filtered, wholecalltest.RateLimited, wholecalltest.NotTheAPI: // final
 			return true
 		case wholecalltest.Stall: // takes the silence limit
 			return true
 		}
-		return !slices.Contains(f.Dialects(stream), dialect)
+		return !slices.Contains(f.Dialects(stream), dialect) || fault.Named(string(f)).Needs != ""
 	})
 }
 

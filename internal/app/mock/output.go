@@ -82,7 +82,10 @@ func (p *Printer) List() {
 	fmt.Fprintf(&text, row, "FAULT", "STREAM", "NOT", "WHAT HAPPENS")
 	for _, f := range fault.All {
 		entries = append(entries, entry{f.Name, f.Summary(), f.Lossless, f.Dialects(true), append([]string{}, f.Dialects(false)...)})
-		fmt.Fprintf(&text, row, f.Name, initials(f.Dialects(true)), initials(f.Dialects(false)), f.Summary())
+		fmt.Fprintf(&text, row, f.Name, initials(f.Dialects(true)), initials(f.Dialects(false)), f.Explain)
+		if f.Needs != "" {
+			fmt.Fprintf(&text, row, "", "", "", "needs "+f.Needs)
+		}
 	}
 	p.print(entries, text.String()+"\nThe letters are the dialects that have the fault, streamed and not:\n"+
 		"Chat, Responses, Anthropic, Gemini, Ollama, Bedrock.")

@@ -22,7 +22,8 @@ func Main(name string, validate func() error, run func(context.Context) error) {
 		}
 	}
 	timeout := flag.Duration("timeout", 30*time.Minute, "longest that the whole run may take")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		exitIf(errors.New("it takes only flags"), 2)
 	}
 	exitIf(validate(), 2)

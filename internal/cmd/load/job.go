@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/wholecall/wholecall/internal/testkit/client"
@@ -18,34 +19,78 @@ type job struct {
 	dialect string
 	stream  bool
 	turn    wholecalltest.Turn
+	steps   []client.Step // the history before it
+
+	signed bool // the model thinks first, and the client sends the turn back to see that it is taken
+	serial bool // the client forbids parallel calls
 
 	fault   wholecalltest.Fault
 	lasting bool // the fault is in every attempt, not only the first
 
-	asked    func()       // if set, it is called when the upstream has the first request
-	attempts atomic.Int32 // requests that the upstream has had
-	injected atomic.Bool  // the fault did fit the turn
+	asked    func()                 // if set, it is called when the upstream has the first request
+	attempts atomic.Int32           // requests that the upstream has had
+	injected atomic.Bool            // the fault did fit the turn
+	rejected atomic.Pointer[string] // why the upstream refused a request, if no fault was the cause
 }
 
 var tools = []client.Tool{{Name: "save", Schema: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},` +
-	`"note":{"type":"string"},"lines":{"type":"array"}},"required":["path","note","lines"]}`)}}
+	`"note":{"type":"string"},"lines":{"type":"array"},"mode":{"type":"integer"}},"required":["path","note","lines"]}`)}}
+
+// tools returns those that a job declares. Only some faults need more than the one.
+func (j *job) tools() []client.Tool {
+	switch {
+	case j.fault == wholecalltest.NamespaceFlattened:
+		return []client.Tool{{Name: tools[0].Name, Namespace: "notes", Schema: tools[0].Schema}}
+	case j.fault == wholecalltest.ArglessCallMerged:
+		return []client.Tool{tools[0], {Name: "list"}}
+	case slices.Contains(freeForm, j.fault):
+		return []client.Tool{{Name: tools[0].Name, FreeForm: true}}
+	}
+	return tools
+}
+
+var freeForm = []wholecalltest.Fault{wholecalltest.FreeFormCut, wholecalltest.FreeFormReplayed, wholecalltest.FreeFormDoubled}
+
+// suffer gives a job a fault, and what that needs in order to fit.
+func (j *job) suffer(f wholecalltest.Fault) {
+	j.fault = f
+	switch f {
+	case wholecalltest.LeakOnlyAFence:
+		j.turn.Text = ""
+	case wholecalltest.CopiesDespiteSerial:
+		j.serial, j.turn.Calls = true, j.turn.Calls[:1]
+	case wholecalltest.ArglessCallMerged:
+		j.turn.Calls[0] = wholecalltest.Call{Name: "list", Args: "{}"}
+	}
+}
+
+// thought returns the reasoning of an attempt, which differs from that of the others.
+func (j *job) thought(attempt int32) string {
+	if !j.signed {
+		return ""
+	}
+	return fmt.Sprintf("Thought %d on job %d.", attempt, j.number)
+}
 
 // newJob returns a healthy job whose text and arguments no other number has. They hold
-// an escape, a character beyond 16 bits and an array, since some faults need those.
+// an escape, a character beyond 16 bits, an array and a number, since some faults need those.
 func newJob(number int, dialect string, stream bool, calls int) *job {
 	j := &job{number: number, dialect: dialect, stream: stream}
 	j.turn.Text = fmt.Sprintf("Saving the notes of job %d for you right now.", number)
 	for call := range calls {
-		args := fmt.Sprintf(`{"path":"%d/%d.txt","note":"job %[1]d\n🌱","lines":[%[1]d,%[2]d]}`, number, call)
+		args := fmt.Sprintf(`{"path":"%d/%d.txt","note":"job %[1]d\n🌱","mode":644,"lines":[%[1]d,%[2]d]}`, number, call)
 		j.turn.Calls = append(j.turn.Calls, wholecalltest.Call{Name: "save", Args: args})
 	}
 	return j
 }
 
 func (j *job) request() client.Request {
-	return client.Request{Dialect: j.dialect, Stream: j.stream, Cap: 4096, Tools: tools, Prompt: fmt.Sprintf("%s%d.", marker, j.number)}
+	return client.Request{
+		Dialect: j.dialect, Stream: j.stream, Cap: 4096, Tools: j.tools(), Prompt: fmt.Sprintf("%s%d.", marker, j.number),
+		Thinking: j.signed, Serial: j.serial, Steps: j.steps,
+	}
 }
 
 func (j *job) String() string {
-	return fmt.Sprintf("job %d (%s, stream %t, fault %q, lasting %t)", j.number, j.dialect, j.stream, j.fault, j.lasting)
+	return fmt.Sprintf("job %d (%s, stream %t, signed %t, fault %q, lasting %t)", j.number, j.dialect, j.stream, j.signed, j.fault, j.lasting)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/wholecall/wholecall/internal/cmd/meant"
 	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
+	"github.com/wholecall/wholecall/internal/testkit/strict"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -27,7 +30,7 @@ const (
 )
 
 // final are the faults that a single time is enough to end a turn, since they are not the guard's to retry.
-var final = []wholecalltest.Fault{wholecalltest.PermanentError, wholecalltest.RateLimited, wholecalltest.Filtered}
+var final = []wholecalltest.Fault{wholecalltest.PermanentError, wholecalltest.RateLimited, wholecalltest.Filtered, wholecalltest.NotTheAPI}
 
 // judge says how a turn that was read to its end came out, and why if that is wrong or failed.
 func judge(j *job, reply *client.Reply) (outcome, error) {
@@ -38,6 +41,9 @@ func judge(j *job, reply *client.Reply) (outcome, error) {
 		if err := meant.Calls(reply.Calls, j.turn.Calls); err != nil {
 			return wrong, err
 		}
+	}
+	if why := j.rejected.Load(); why != nil {
+		return failed, fmt.Errorf("the upstream refused a request: %s", *why)
 	}
 	if j.injected.Load() {
 		return judgeFaulty(j, reply)
@@ -76,10 +82,32 @@ func judgeFaulty(j *job, reply *client.Reply) (outcome, error) {
 		return failed, fmt.Errorf("the response broke off: %w", reply.Broken)
 	case !told:
 		return failed, fmt.Errorf("the calls were lost without a word; the finish is %q", reply.Reason)
+	case j.steps != nil:
+		return failed, fmt.Errorf("the history was not cured: %.300s", reply.Error)
 	case !j.lasting && !slices.Contains(final, j.fault):
 		return failed, fmt.Errorf("refused, though another attempt would have been whole: %.300s", reply.Error+reply.Text)
 	}
 	return refused, nil
+}
+
+// takenBack checks that the provider would accept the request that follows a reply. It needs no socket for that.
+func takenBack(j *job, reply *client.Reply) error {
+	path, body, err := j.request().Next(reply, slices.Repeat([]string{"saved"}, len(reply.Calls))...).Build()
+	if err != nil {
+		return err
+	}
+	target, err := url.Parse(path)
+	if err != nil {
+		return err
+	}
+	next := provider.Route(target)
+	if err := next.Parse(body); err != nil {
+		return err
+	}
+	if err := strict.Check(next); err != nil {
+		return fmt.Errorf("the next request would be refused: %w", err)
+	}
+	return nil
 }
 
 // maxExamples is how many bad turns are described.
@@ -90,6 +118,8 @@ type tally struct {
 	mu       sync.Mutex // guards the fields below
 	sent     int
 	faulty   int
+	signed   int
+	kinds    map[wholecalltest.Fault]bool
 	counts   [outcomes]int
 	examples []error
 }
@@ -106,6 +136,13 @@ func (t *tally) add(j *job, o outcome, why error) {
 	t.counts[o]++
 	if j.injected.Load() {
 		t.faulty++
+		if t.kinds == nil {
+			t.kinds = map[wholecalltest.Fault]bool{}
+		}
+		t.kinds[j.fault] = true
+	}
+	if j.signed {
+		t.signed++
 	}
 	if why != nil && len(t.examples) < maxExamples {
 		t.examples = append(t.examples, fmt.Errorf("%v: %w", j, why))
@@ -115,8 +152,8 @@ func (t *tally) add(j *job, o outcome, why error) {
 func (t *tally) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return fmt.Sprintf("sent %d (%d with a fault), delivered %d, refused %d, abandoned %d, wrong %d, failed %d",
-		t.sent, t.faulty, t.counts[delivered], t.counts[refused], t.counts[abandoned], t.counts[wrong], t.counts[failed])
+	return fmt.Sprintf("sent %d (%d with one of %d faults, %d with reasoning), delivered %d, refused %d, abandoned %d, wrong %d, failed %d",
+		t.sent, t.faulty, len(t.kinds), t.signed, t.counts[delivered], t.counts[refused], t.counts[abandoned], t.counts[wrong], t.counts[failed])
 }
 
 // err describes the first turns that were wrong or failed.

@@ -88,7 +88,8 @@ func (r *rig) atRest(ctx context.Context) (holdings, error) {
 			return least, err
 		}
 		least = holdings{min(least.goroutines, m[goroutinesMetric]), min(least.descriptors, m[descriptorsMetric]), min(least.heap, m[heapMetric])}
-		if first = min(first, m[collectionsMetric]); m[collectionsMetric] >= first+collections {
+		first = min(first, m[collectionsMetric])
+		if m[collectionsMetric] >= first+collections {
 			return least, nil
 		}
 	}

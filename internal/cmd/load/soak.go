@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/testkit/fault"
 	"github.com/wholecall/wholecall/internal/testkit/provider"
 	"github.com/wholecall/wholecall/wholecalltest"
@@ -21,6 +22,7 @@ import (
 const (
 	faultOdds   = 5
 	lastingOdds = 10 // of those with a fault
+	signedOdds  = 4
 	slowOdds    = 100
 	hangUpOdds  = 100
 	deafOdds    = 500
@@ -32,8 +34,12 @@ const (
 	maxDeaf  = 2000            // connections left unread at one time
 )
 
-// slips are delivered, flagged, if the model insists on them. So it never does here.
-var slips = []wholecalltest.Fault{wholecalltest.SchemaViolation, wholecalltest.UnknownTool, wholecalltest.TextLeak}
+// isSlip reports whether a fault is delivered, flagged, if the model insists on it. So it never does here.
+func isSlip(f wholecalltest.Fault) bool {
+	return strings.Contains(string(f), "leak") || slices.Contains([]wholecalltest.Fault{
+		wholecalltest.SchemaViolation, wholecalltest.UnknownTool, wholecalltest.ParameterSwallowed, wholecalltest.TokenEndsValue, wholecalltest.EmptyTurn,
+	}, f)
+}
 
 func soakEnv(o options) []string { return []string{"WHOLECALL_MAX_SILENCE=" + o.silence.String()} }
 
@@ -50,9 +56,21 @@ type form struct {
 	stream  bool
 }
 
+// refusals are the faults that a plain history provokes: one earlier call, its result and a word from the user.
+var refusals = []wholecalltest.Fault{wholecalltest.HistoryIDFormat, wholecalltest.HistoryNoReasoning, wholecalltest.HistoryRoleOrder}
+
+func plainHistory() []client.Step {
+	call := client.Call{ID: "functions.save:" + strings.Repeat("0", 64), Name: tools[0].Name, Args: "{}"}
+	reply := &client.Reply{Calls: []client.Call{call}, Blocks: []*client.Block{{Kind: client.CallBlock, Call: call}}}
+	return []client.Step{{Reply: reply, Results: []string{"saved"}, Say: "Once more."}}
+}
+
 func faultsByForm() map[form][]wholecalltest.Fault {
 	faults := map[form][]wholecalltest.Fault{}
 	for _, f := range wholecalltest.Faults() {
+		if fault.Named(string(f)).Provoked != nil && !slices.Contains(refusals, f) {
+			continue
+		}
 		for _, stream := range []bool{false, true} {
 			for _, dialect := range f.Dialects(stream) {
 				faults[form{dialect, stream}] = append(faults[form{dialect, stream}], f)
@@ -83,7 +101,8 @@ func (r *rig) runSoak(ctx context.Context) error {
 		})
 	}
 	for i := 1; i <= r.turns && ctx.Err() == nil; i++ {
-		if numbers <- r.nextNumber(); i%20_000 == 0 {
+		numbers <- r.nextNumber()
+		if i%20_000 == 0 {
 			fmt.Fprintf(os.Stderr, "%4.0f s: %v\n", time.Since(start).Seconds(), &s.tally)
 		}
 	}
@@ -117,7 +136,11 @@ func (s *soak) play(ctx context.Context, number int) {
 	case number%faultOdds == 0:
 		name := s.faults[f][random.IntN(len(s.faults[f]))]
 		j = newJob(number, f.dialect, f.stream, max(len(j.turn.Calls), fault.Named(string(name)).Calls))
-		j.fault, j.lasting = name, oneIn(lastingOdds) && !slices.Contains(slips, name)
+		j.suffer(name)
+		j.lasting = oneIn(lastingOdds) && !isSlip(name)
+		if slices.Contains(refusals, name) {
+			j.steps, j.lasting = plainHistory(), true
+		}
 	case oneIn(deafOdds):
 		s.stopReading(ctx, j, oneIn(longOdds))
 		return
@@ -131,7 +154,16 @@ func (s *soak) play(ctx context.Context, number int) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, attempts*s.silence+turnTime)
 	defer cancel()
-	s.tally.judge(j, s.ask(ctx, j, wrap))
+	j.signed = oneIn(signedOdds)
+	reply := s.ask(ctx, j, wrap)
+	o, err := judge(j, reply)
+	if o == delivered && j.signed && j.injected.Load() && j.steps == nil { // a cured history would need the guard again
+		err = takenBack(j, reply)
+		if err != nil {
+			o = failed
+		}
+	}
+	s.tally.add(j, o, err)
 }
 
 // hangUp leaves while the upstream waits in the middle of the call.

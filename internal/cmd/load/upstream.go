@@ -58,10 +58,13 @@ func (u *upstream) job(r *wholecalltest.Request) *job {
 
 func (u *upstream) model(r *wholecalltest.Request) wholecalltest.Turn {
 	j := u.job(r)
-	if j.attempts.Add(1) == 1 && j.asked != nil {
+	attempt := j.attempts.Add(1)
+	if attempt == 1 && j.asked != nil {
 		j.asked()
 	}
-	return j.turn
+	turn := j.turn
+	turn.Reasoning = j.thought(attempt)
+	return turn
 }
 
 func (u *upstream) fault(r *wholecalltest.Request, _ wholecalltest.Turn) wholecalltest.Fault {
@@ -74,5 +77,8 @@ func (u *upstream) fault(r *wholecalltest.Request, _ wholecalltest.Turn) wholeca
 func (u *upstream) observe(x wholecalltest.Exchange) {
 	if x.Fault != wholecalltest.Healthy {
 		u.job(x.Request).injected.Store(true)
+	}
+	if x.Refusal != "" {
+		u.job(x.Request).rejected.Store(&x.Refusal)
 	}
 }

@@ -11,7 +11,7 @@ import (
 var leakFaults = []Fault{
 	leak("glm", "GLM's <arg_key> and <arg_value> pairs", glm),
 	leak("invoke", "Claude's <invoke> markup", invoke),
-	leak("minimax", "<invoke> markup inside <minimax:tool_call>", inside("minimax:tool_call", invoke)),
+	leak("minimax", "<invoke> inside <minimax:tool_call>", inside("minimax:tool_call", invoke)),
 	leak("gemma", "Gemma's <|tool_call> markup", gemma),
 	leak("lfm", "LFM's Python between tokens", lfm),
 	leak("seed", "Qwen's XML inside <seed:tool_call>", inside("seed:tool_call", qwen)),
@@ -25,7 +25,7 @@ var leakFaults = []Fault{
 	}),
 	{Name: "leak-closers", Explain: "all that is left of the call is its closing tags",
 		Calls: 1, scope: everywhere, edit: leaks(func([]provider.Call) string { return "</parameter>\n</function>\n</tool_call>" })},
-	{Name: "leak-in-reasoning", Explain: "the call is spelled out in the reasoning, and nothing follows",
+	{Name: "leak-in-reasoning", Explain: "the call is spelled out in reasoning; nothing follows",
 		Calls: 1, scope: notClaude, edit: leakInReasoning},
 	{Name: "leak-beside-empty-call", Explain: "a call has {}, and its arguments are in the text",
 		Calls: 1, scope: everywhere, edit: leakBesideEmptyCall},
@@ -35,7 +35,7 @@ var leakFaults = []Fault{
 type markup func([]provider.Call) string
 
 func leak(name, form string, spell markup) Fault {
-	return Fault{Name: "leak-" + name, Explain: "the call comes as text: " + form, Calls: 1, scope: everywhere, edit: leaks(spell)}
+	return Fault{Name: "leak-" + name, Explain: "the call is text: " + form, Calls: 1, scope: everywhere, edit: leaks(spell)}
 }
 
 func hasFreeForm(r *provider.Reply) bool {

@@ -18,7 +18,7 @@ var slipFaults = []Fault{
 		edit: func(req *provider.Request, r *provider.Reply) bool {
 			return callAnyway(req, r) && leaks(hermes("tool_call"))(req, r)
 		}},
-	{Name: "parameter-swallowed", Explain: "one string holds the markup and value of another argument, which is missing",
+	{Name: "parameter-swallowed", Explain: "one string has swallowed the next argument, with its markup",
 		Calls: 1, scope: everywhere, edit: sends(swallowed)},
 	{Name: "token-ends-value", Explain: "a string ends in a template's closing tag",
 		Calls: 1, scope: everywhere, edit: sends(inString(func(s string) string { return s[:len(s)-1] + `</arg_value>"` }))},

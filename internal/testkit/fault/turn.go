@@ -35,7 +35,7 @@ var wrongCallFaults = []Fault{
 	{Name: "unknown-call-item", Explain: "a call comes as an item of a new type, and the socket drops",
 		Calls: 1, scope: streamed(provider.Responses), Delivery: Delivery{Mishap: Drop, At: provider.AfterFirstCall},
 		edit: always(func(r *provider.Reply) { r.Quirk = provider.UnknownItem })},
-	{Name: "early-finish-dropped", Explain: "a finish follows the first of two calls, and the socket drops",
+	{Name: "early-finish-dropped", Explain: "a finish after the first of two calls, and the socket drops",
 		Calls: 2, scope: chatStream, Delivery: Delivery{Mishap: Drop, At: provider.AfterFirstCall},
 		edit: always(func(r *provider.Reply) { r.Quirk = provider.FinishMultiple })},
 }
