@@ -102,6 +102,9 @@ func TestALongCallIsResumed(t *testing.T) {
 		var run sdkrig.Run
 		a.execute(message, &run)
 		if err != nil || !reflect.DeepEqual(run.Written, []sdkrig.File{file}) || len(message.Content) != 3 || message.StopReason != sdk.StopReasonToolUse {
+			for _, x := range u.Exchanges() {
+				t.Logf("request %d: resumed %t, %d tokens, refusal %q", x.Request.Number, x.Resumed, x.Tokens, x.Refusal)
+			}
 			t.Fatalf("after %d requests, got %.600s with error %v", u.Count(), message.RawJSON(), err)
 		}
 		if len(args) < 5*maxTokens*bytesPerToken || u.Tokens() != tokens || u.Count() != 6 {

@@ -114,7 +114,7 @@ func TestSignedRequestsAreNeverChanged(t *testing.T) {
 				arrived <- struct{}{}
 				upstream.ServeHTTP(w, r)
 			})
-			a := newAgent(sdkrig.Connect(t, sdkrig.Transport, counting, wholecall.Policy{MaxTokensCeiling: 4 * maxCap}), true, auth)
+			a := newAgent(sdkrig.Connect(t, sdkrig.Transport, counting, wholecall.Policy{MaxTokensCeiling: 4 * maxCap, HealFirst: true}), true, auth)
 			c.history(a)
 			_, err := a.turn(t.Context())
 			if u.Count() == 0 || u.Count() != len(arrived) {

@@ -116,7 +116,9 @@ func (m memory) advance(params *responses.ResponseNewParams, response *responses
 	input := &params.Input.OfInputItemList
 	var results responses.ResponseInputParam
 	for _, item := range response.Output {
-		*input = append(*input, m.recall(item))
+		if item.Type != "reasoning" || m != replayed { // which has nothing to send back
+			*input = append(*input, m.recall(item))
+		}
 		if item.Type == "function_call" {
 			results = append(results, rawItem(fmt.Sprintf(`{"type":"function_call_output","call_id":%q,"output":%q}`, item.CallID, result)))
 		}
@@ -139,7 +141,7 @@ func rawItem(text string) responses.ResponseInputItemUnionParam {
 	return param.Override[responses.ResponseInputItemUnionParam](json.RawMessage(text))
 }
 
-// responsesTurn runs a streamed call at output_item.done, as Codex does.
+// responsesTurn runs a streamed call at output_item.done, and takes its output from those events, as Codex does.
 func responsesTurn(t *testing.T, a *agent, params responses.ResponseNewParams) (*responses.Response, error) {
 	run := func(item responses.ResponseOutputItemUnion) {
 		if item.Type == "function_call" {
@@ -159,6 +161,7 @@ func responsesTurn(t *testing.T, a *agent, params responses.ResponseNewParams) (
 	stream := a.client.Responses.NewStreaming(t.Context(), params)
 	defer stream.Close()
 	var acc responses.ResponseAccumulator
+	var done []responses.ResponseOutputItemUnion
 	for stream.Next() {
 		e := stream.Current()
 		var same responses.ResponsesServerEventUnion // the accumulator takes the WebSocket spelling of an event
@@ -171,6 +174,7 @@ func responsesTurn(t *testing.T, a *agent, params responses.ResponseNewParams) (
 		switch e.Type {
 		case "response.output_item.done":
 			run(e.Item)
+			done = append(done, e.Item)
 		case "keepalive":
 			a.keepAlives++
 		}
@@ -178,5 +182,9 @@ func responsesTurn(t *testing.T, a *agent, params responses.ResponseNewParams) (
 	if err := stream.Err(); err != nil {
 		return nil, err
 	}
-	return acc.ReconstructedResponse()
+	response, err := acc.ReconstructedResponse()
+	if err == nil && len(response.Output) == 0 {
+		response.Output = done
+	}
+	return response, err
 }
