@@ -80,7 +80,7 @@ func (s Sources) detail(r *http.Request) (any, error) {
 		d.Changes = append(d.Changes, explain.Change(attempt))
 	}
 	for _, fault := range report.Faults {
-		d.Origins = append(d.Origins, explain.Origin(report, fault))
+		d.Origins = append(d.Origins, journal.Origin(report, fault))
 	}
 	if report.Wire == nil {
 		return d, nil

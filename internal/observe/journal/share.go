@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 )
 
@@ -35,10 +34,10 @@ func sharesOf(r *wholecall.Report) []share {
 		faulty := !isOwnError(r, f)
 		b.note(byOutcome, outcome, faulty, 0)
 		b.note(byFault, f.Kind, faulty, f.Attempt)
-		b.note(byOrigin, string(f.Origin), faulty, f.Attempt)
+		b.note(byOrigin, string(Origin(r, f)), faulty, f.Attempt)
 		b.note(byTool, f.Tool, faulty, f.Attempt)
 		if 1 <= f.Attempt && f.Attempt <= len(r.Attempts) { // a fault in the request is no model's or upstream's
-			b.noteAttempt(r, f.Attempt, faulty)
+			b.noteAttempt(r, f.Attempt, faulty && !isCured(r, f))
 		}
 	}
 	return convert(b.order, func(l label) share { return share{l, b.byLabel[l].counts(r)} })
@@ -49,15 +48,23 @@ func endedEarly(r *wholecall.Report) bool {
 	return r.Outcome == wholecall.Failed || r.Outcome == wholecall.Abandoned
 }
 
-// isOwnError reports whether f is only the provider's error, which was passed on or had the request cured.
+// isOwnError reports whether f is only the provider's error, in a turn that passed it on.
 func isOwnError(r *wholecall.Report, f wholecall.Fault) bool {
-	kind := core.FaultKind(f.Kind)
-	return r.Outcome == wholecall.Failed && (kind == core.HTTPError || kind == core.InBandError) || IsCured(r, f)
+	return r.Outcome == wholecall.Failed && (f.Kind == wholecall.FaultHTTPError || f.Kind == wholecall.FaultInBandError)
 }
 
-// IsCured reports whether f is a rejection that was answered with a cure, and so is about the client's request.
-func IsCured(r *wholecall.Report, f wholecall.Fault) bool {
-	return f.Kind == string(core.HTTPError) && 1 <= f.Attempt && f.Attempt < len(r.Attempts) && r.Attempts[f.Attempt].Change == turn.ChangeCure
+// isCured reports whether f is a rejection that was answered with a cure.
+func isCured(r *wholecall.Report, f wholecall.Fault) bool {
+	return r.Outcome != wholecall.Failed && f.Kind == wholecall.FaultHTTPError &&
+		1 <= f.Attempt && f.Attempt < len(r.Attempts) && r.Attempts[f.Attempt].Change == turn.ChangeCure
+}
+
+// Origin says whose fault f is, in the light of the whole turn: a request that needed a cure is the client's.
+func Origin(r *wholecall.Report, f wholecall.Fault) wholecall.Origin {
+	if isCured(r, f) {
+		return wholecall.FromClient
+	}
+	return f.Origin
 }
 
 // blame is the part of a turn's trouble that goes with one label.

@@ -37,10 +37,14 @@ func testUnrated(t *testing.T, target string) {
 func TestACuredRejectionIsNotTheUpstreamsFault(t *testing.T) {
 	r := turnOf("a", wholecall.Retried, "http-error")
 	r.Attempts = append(r.Attempts, wholecall.Attempt{Upstream: "main", Change: "cure"})
+	var blamed []string
 	for _, s := range sharesOf(r) {
-		if (s.Faulty == 1) != (s.dimension == byOutcome) {
-			t.Errorf("%s: %+v", s.label, s.Counts)
+		if s.Faulty > 0 {
+			blamed = append(blamed, s.String())
 		}
+	}
+	if !slices.Equal(blamed, []string{"outcome=retried", "fault=http-error", "origin=client"}) {
+		t.Errorf("blamed: %v", blamed)
 	}
 }
 

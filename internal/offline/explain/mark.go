@@ -10,7 +10,6 @@ import (
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/judge"
-	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/offline/inspect"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
@@ -41,8 +40,6 @@ type Mark struct {
 func Place(r *wholecall.Report, f wholecall.Fault, response inspect.Result) Mark {
 	kind := core.FaultKind(f.Kind)
 	switch {
-	case 1 <= f.Attempt && f.Attempt <= len(r.Attempts) && r.Attempts[f.Attempt-1].Change == turn.ChangeResume:
-		return placeAtEnd(kind) // offsets count in the joined call, of which this response has only a piece
 	case 1 <= f.Call && f.Call <= len(response.Calls):
 		m := placeInCall(f, response.Calls[f.Call-1])
 		if m.Area >= InCall {

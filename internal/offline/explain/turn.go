@@ -8,6 +8,7 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/observe/journal"
 	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
@@ -115,7 +116,7 @@ func (p *printer) faults(s Story, attempt int, r Reading) {
 		if f.Path != "" {
 			head += " at " + f.Path
 		}
-		head += " (" + string(Origin(&s.Report, f)) + ")"
+		head += " (" + string(journal.Origin(&s.Report, f)) + ")"
 		if f.Detail != "" {
 			head += ": " + shorten(f.Detail, 2*excerpt)
 		}
@@ -165,7 +166,7 @@ var culprits = map[wholecall.Origin]string{
 func (p *printer) conclusion(s Story) {
 	var whose []string
 	for _, f := range s.Faults {
-		origin := Origin(&s.Report, f)
+		origin := journal.Origin(&s.Report, f)
 		if culprit := cmp.Or(culprits[origin], string(origin)); !slices.Contains(whose, culprit) {
 			whose = append(whose, culprit)
 		}

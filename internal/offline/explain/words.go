@@ -5,7 +5,6 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/engine/turn"
-	"github.com/wholecall/wholecall/internal/observe/journal"
 )
 
 var meanings = map[wholecall.Outcome]string{
@@ -39,7 +38,7 @@ var changes = map[string]string{
 	turn.ChangeCap:      "asked again with a higher token limit",
 	turn.ChangeCure:     "asked with a cured request",
 	turn.ChangeContinue: "asked to go on from the blocks that were finished",
-	turn.ChangeResume:   "resumed the attempt before, so this is only the rest of that reply",
+	turn.ChangeResume:   "resumed the attempt before; the two are shown joined",
 }
 
 // Change says how an attempt's request differed from the client's, in a clause. It is empty if it did not.
@@ -48,12 +47,4 @@ func Change(a wholecall.Attempt) string {
 		return ""
 	}
 	return cmp.Or(changes[a.Change], "request changed ("+a.Change+")")
-}
-
-// Origin says whose fault f is, in the light of the whole turn.
-func Origin(r *wholecall.Report, f wholecall.Fault) wholecall.Origin {
-	if r.Outcome != wholecall.Failed && journal.IsCured(r, f) {
-		return wholecall.FromClient
-	}
-	return f.Origin
 }
