@@ -61,6 +61,10 @@ func (c *reportCommand) write(cmd *cobra.Command, r *journal.Reader, id string) 
 	if err != nil {
 		return err
 	}
+	if masked.Faithful && !masked.Recording.Cured {
+		played, err := (&mock.Player{Recording: &masked.Recording}).Judge(cmd.Context())
+		masked.Faithful = err == nil && report.Verdict(played) == masked.Recording.Verdict
+	}
 	markdown, err := masked.Markdown(version.Get().Version)
 	if err != nil {
 		return err

@@ -42,6 +42,7 @@ func TestLlamaServer(t *testing.T) {
 	}
 	t.Run("back to back", s.backToBack)
 	t.Run("poisoned history", s.poisonedHistory)
+	t.Run("probe", s.probe)
 }
 
 func (s servers) healthy(t *testing.T, r client.Request) {

@@ -21,7 +21,7 @@ const (
 	wrongCalls      = "wrong-calls"      // too few, too many, or to another tool
 	noCall          = "no-call"          // words in place of the call
 	cappedDisguised = "capped-disguised" // the limit cut a call, and the finish reason hides it
-	offProtocol     = "off-protocol"     // the calls are there, but not where a client looks
+	offProtocol     = "off-protocol"     // the calls are there, but a plain client misreads them
 
 	// eitherOrigin is for a fault that may be the model's copying or the server's parsing.
 	eitherOrigin = "model or provider"
@@ -66,8 +66,8 @@ func grade(j job, guarded *client.Reply, turn *wholecall.Report) trial {
 		plain = client.Read(turn.Dialect, j.stream, body.ContentType, body.Bytes)
 	}
 	t.without, t.with = j.outcome(plain), j.outcome(guarded)
-	if j.cap > 0 && len(guarded.Calls) == 0 && first.Ending == "capped" { // no call, and told why
-		t.with = gotRight
+	if j.cap > 0 && turn.Outcome == wholecall.Retried && slices.Contains(turn.FaultKinds(), wholecall.FaultCapped) {
+		t.with = gotRight // the cut call was withheld, and the model wrote a smaller one as it was asked to
 	}
 	t.finished = plain.Reason != ""
 	t.unending = j.stream && !body.Broken && !t.finished && plain.Error == "" && j.mismatch(plain.Calls) == nil
@@ -79,7 +79,7 @@ func grade(j job, guarded *client.Reply, turn *wholecall.Report) trial {
 		case f.Kind == wholecall.FaultCapped && !admitsCap:
 			t.add(Finding{Kind: cappedDisguised, Origin: "provider", Example: fmt.Sprintf("the usage reached the limit, yet the finish reason is %q", first.Reason)})
 		default:
-			t.add(Finding{Kind: f.Kind, Origin: string(f.Origin), Example: cmp.Or(f.Detail, first.Reason)})
+			t.add(Finding{Kind: f.Kind, Origin: string(f.Origin), Example: f.Detail})
 		}
 	}
 	if j.cap == 0 || !admitsCap {
@@ -122,7 +122,7 @@ func (t *trial) compare(turn *wholecall.Report, plain *client.Reply) {
 	case first.Status/100 != 2:
 		t.add(Finding{Kind: wholecall.FaultHTTPError, Origin: "provider", Example: fmt.Sprintf("HTTP %d: %s", first.Status, first.Reason)})
 	default:
-		t.add(Finding{Kind: offProtocol, Origin: "provider", Example: strings.Join(plain.Flaws, "; ")})
+		t.add(Finding{Kind: offProtocol, Origin: "provider", Example: cmp.Or(strings.Join(plain.Flaws, "; "), "a client that decodes each event alone reads other calls")})
 	}
 }
 

@@ -81,7 +81,7 @@ func (r *Result) findings() string {
 	for _, f := range r.Findings {
 		line("  %s (%s): %s; streamed %s, not streamed %s; wholecall set %d right",
 			f.Kind, f.Origin, f.Rate, f.Streamed.count(), f.NotStreamed.count(), f.Rate.Count-f.Remaining)
-		line("    %s: %s", f.Cases[0], f.Example)
+		line("    first in %s", strings.TrimSuffix(f.Cases[0]+": "+f.Example, ": "))
 	}
 	for _, s := range r.Suggestions {
 		if s.Flags == "" {

@@ -76,12 +76,16 @@ func (o Options) Estimate() (healthy, most Spending) {
 			output += len(c.Name+c.Args)/bytesPerToken + 10
 		}
 		input := len(body)/bytesPerToken + template
-		healthy = Spending{healthy.Requests + 1, healthy.InputTokens + input, healthy.OutputTokens + min(output, request.Cap)}
+		one := Spending{1, input, min(output, request.Cap)}
+		healthy = healthy.plus(one)
+		if j.cap > 0 { // the guard asks once for a smaller call
+			healthy = healthy.plus(one)
+		}
 		tries := attempts
 		if j.poisoned {
 			tries = requestsPerTrial
 		}
-		most = Spending{most.Requests + tries, most.InputTokens + tries*(input+output), most.OutputTokens + tries*request.Cap}
+		most = most.plus(Spending{tries, tries * (input + output), tries * request.Cap})
 	}
 	return healthy, most
 }

@@ -110,9 +110,6 @@ func (s *server) ask(ctx context.Context, j job, renameCap bool) (*client.Reply,
 	s.upstream.Address(request, request.URL.EscapedPath(), dialect.Named(s.Dialect).Dialect)
 
 	policy := wholecall.Policy{Attempts: attempts, Limits: wholecall.Limits{Silence: s.Silence}}
-	if j.cap > 0 {
-		policy.Attempts = 1 // asked for a smaller call, a model would write one that was not dictated
-	}
 	response, err := (&wholecall.Transport{Base: s, Policy: policy, Capture: wholecall.Capture{All: true}}).RoundTrip(request)
 	if err != nil {
 		return nil, nil, err

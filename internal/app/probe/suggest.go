@@ -18,13 +18,14 @@ func suggest(r *Result, all trials) []Suggestion {
 	found := func(kinds ...string) bool {
 		return slices.ContainsFunc(r.Findings, func(f Finding) bool { return slices.Contains(kinds, f.Kind) })
 	}
-	remains := func(test func(core.FaultKind) bool) bool {
-		return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Remaining > 0 && test(core.FaultKind(f.Kind)) })
-	}
+	slipRemains := slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Remaining > 0 && core.FaultKind(f.Kind).Slip() })
+	outlasted := slices.ContainsFunc(all, func(t trial) bool {
+		return t.with != gotRight && t.spent.Requests >= attempts && len(t.faults) > 0 && core.FaultKind(t.faults[0].Kind).Transport()
+	})
+	// One finish shows that the server does send them, and two whole calls that it does not just stop after the first.
 	streamed, _ := all.byForm()
-	// One finish shows that the server does send them, and that a stream without one is cut.
-	neverFinishes := slices.ContainsFunc(streamed, func(t trial) bool { return t.unending }) &&
-		!slices.ContainsFunc(streamed, func(t trial) bool { return t.finished })
+	neverFinishes := found(wholecall.FaultCutStream) && !slices.ContainsFunc(streamed, func(t trial) bool { return t.finished }) &&
+		slices.ContainsFunc(streamed, func(t trial) bool { return t.unending && len(t.calls) > 1 })
 
 	suggestions := []Suggestion{}
 	for _, rule := range []struct {
@@ -34,11 +35,9 @@ func suggest(r *Result, all trials) []Suggestion {
 		{found(wholecall.FaultTextLeak), Suggestion{"--leaks promote",
 			"calls come as text. This delivers them without a retry; a server that you run may also need its tool parser turned on"}},
 		{found(wholecall.FaultCapped), Suggestion{"--max-tokens-ceiling 16384", "calls reach the token limit. This retries them with a higher one"}},
-		{remains(core.FaultKind.Slip), Suggestion{"--schema enforce", "calls that do not fit their tools outlast a retry. This refuses them"}},
+		{slipRemains, Suggestion{"--schema enforce", "calls that do not fit their tools outlast a retry. This refuses them"}},
 		{neverFinishes, Suggestion{"--eof-is-clean", "no stream has a finish, though its calls are whole. With this, a cut between two calls goes unseen"}},
-		{!neverFinishes && remains(core.FaultKind.Transport), Suggestion{"--attempts 5", "some turns failed on every attempt. A second --upstream, as a fallback, helps more"}},
-		{r.History.Without.Count < r.History.With.Count && r.History.Without.Count == 0, Suggestion{"--heal-first",
-			"the server rejects a broken history, as it may. wholecall then cures it; this saves the rejected request"}},
+		{!neverFinishes && outlasted, Suggestion{"--attempts 5", "some turns failed on every attempt. A second --upstream, as a fallback, helps more"}},
 		{slices.ContainsFunc(all, func(t trial) bool { return t.status == http.StatusTooManyRequests }), Suggestion{"",
 			"The server limited the rate, which counts as a fault. Probe again with --concurrency 1"}},
 		{r.Streamed.Without.High < r.NotStreamed.Without.Low, Suggestion{"",

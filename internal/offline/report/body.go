@@ -73,6 +73,13 @@ func (m *bodyMask) frame(raw []byte, isAWS bool, at place) []byte {
 			return slices.Concat(name, m.words.mask(raw[:start], m.framing), m.value(data, at), m.words.mask(raw[end:], m.framing))
 		}
 	}
+	if bytes.Contains(raw, []byte("}\n{")) { // lines of JSON, where a document was expected
+		out := slices.Clone(name)
+		for line := range bytes.Lines(raw) {
+			out = append(out, m.frame(line, false, at)...)
+		}
+		return out
+	}
 	if at.inError {
 		return slices.Concat(name, m.words.mask(raw, errorVocabulary))
 	}

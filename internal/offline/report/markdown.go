@@ -47,7 +47,7 @@ func (r *Report) Markdown(version string) ([]byte, error) {
 		b.WriteString("The request that was rejected is not recorded, so the playing ends at the rejection.\n")
 	}
 	if !r.Faithful {
-		b.WriteString("**The recording does not get the verdict above:** the fault lies in a value that is masked, or past the bytes that were kept.\n")
+		b.WriteString("**The recording does not get the verdict above:** that depends on a masked value, on the request, or on bytes that were not kept.\n")
 	}
 	masked := "Arguments, text and reasoning are masked"
 	if r.keepValues {

@@ -67,7 +67,11 @@ func (r *Report) verdicts(turn *wholecall.Report) (all []string) {
 	for n, a := range turn.Attempts {
 		if a.Status/100 != 2 {
 			e := r.dialect.ReadError(a.Status, turn.Wire.Responses[n].Bytes)
-			all = append(all, fmt.Sprint(e.Class, e.Fault, e.Cures))
+			verdict := fmt.Sprint(e.Class, e.Fault)
+			for _, cure := range e.Cures {
+				verdict += " " + string(cure.Kind)
+			}
+			all = append(all, verdict)
 			continue
 		}
 		result := judged(turn, n)

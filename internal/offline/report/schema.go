@@ -27,13 +27,15 @@ type schemaMask struct {
 func maskTools(turn *wholecall.Report, m schemaMask) (tools []wholecall.Tool) {
 	called := map[string]bool{}
 	for n := range turn.Attempts {
-		result := judged(turn, n)
-		for _, c := range result.Calls {
+		for _, c := range judged(turn, n).Calls {
 			called[c.Name] = true
 		}
-		for _, f := range result.Faults {
-			called[f.Tool] = true
-		}
+	}
+	for _, f := range turn.Faults {
+		called[f.Tool] = true
+	}
+	for _, c := range turn.Calls {
+		called[c.Name] = true
 	}
 	schemas := make([]rawjson.Value, len(turn.Wire.Tools))
 	for i, tool := range turn.Wire.Tools {
