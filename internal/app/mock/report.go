@@ -67,10 +67,10 @@ func (p *Player) request() client.Request {
 	case rules.MustCall:
 		r.Choice = "required"
 	}
-	for _, t := range rules.Tools {
+	for i, t := range rules.Tools {
 		tool := client.Tool{Name: t.Name, Schema: t.Schema, FreeForm: t.FreeForm}
-		if namespace, name, ok := strings.Cut(t.Name, "."); ok && p.Dialect == "responses" {
-			tool.Namespace, tool.Name = namespace, name
+		if i < len(rules.Namespaces) && rules.Namespaces[i] != "" {
+			tool.Namespace, tool.Name = rules.Namespaces[i], strings.TrimPrefix(t.Name, rules.Namespaces[i]+".")
 		}
 		r.Tools = append(r.Tools, tool)
 	}

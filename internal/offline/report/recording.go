@@ -74,7 +74,7 @@ func Verdict(turn *wholecall.Report) string {
 
 func newRecording(turn *wholecall.Report) Recording {
 	rec := Recording{Format: format, Dialect: turn.Dialect, Model: turn.Model, Stream: turn.Stream, Verdict: Verdict(turn), Rules: Rules{Wire: *turn.Wire}}
-	rec.Rules.Wire.Responses, rec.Rules.Tools = nil, withNamespaces(turn)
+	rec.Rules.Wire.Responses = nil
 	for n, a := range turn.Attempts {
 		body := turn.Wire.Responses[n]
 		response := Response{
@@ -91,24 +91,6 @@ func newRecording(turn *wholecall.Report) Recording {
 		rec.Responses, rec.Cured = append(rec.Responses, response), rec.Cured || a.Change == "cure"
 	}
 	return rec
-}
-
-// withNamespaces returns a turn's tools, as "namespace.name" where a call had the two joined in its name. The record has no other trace of namespaces.
-func withNamespaces(turn *wholecall.Report) []wholecall.Tool {
-	tools := slices.Clone(turn.Wire.Tools)
-	for n := range turn.Attempts {
-		if !hasFault(turn, n, wholecall.FaultNamespaceFlattened) {
-			continue
-		}
-		for _, c := range judged(turn, n).Calls {
-			for i, tool := range tools {
-				if prefix, ok := strings.CutSuffix(c.RawName, tool.Name); ok && prefix != "" {
-					tools[i].Name = strings.TrimRight(prefix, "_./:") + "." + tool.Name
-				}
-			}
-		}
-	}
-	return tools
 }
 
 var recordingStart = regexp.MustCompile(`\{\s*"wholecall_report":`)

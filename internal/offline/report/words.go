@@ -20,7 +20,7 @@ const markupWords = `true false null none nan infinity json arguments parameters
 
 // errorWords are those in which providers say what is wrong. In an error's message, they stay too.
 const errorWords = `
-	a above account after again allowed alphanumeric already alternate an and any api are argument array at available back bad balance be
+	9 a above account after again allowed alphanumeric already alternate an and any api are argument array at available back bad balance be
 	because been before beginning begins billing blank block blocks both but by can cannot capacity char character characters closed column
 	connection constraint contain content contents context corresponding corrupt could credit credits declarations decrypt details did diff
 	different does duplicate each early element emitted empty enabled encrypted eof error errors escape exceed exceeded exceeds exception
