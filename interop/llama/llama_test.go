@@ -21,14 +21,18 @@ import (
 	"github.com/wholecall/wholecall/interop/rig"
 )
 
-// servers holds the two ways to the model.
-type servers struct{ direct, guarded string }
+// servers holds the ways to the model. raising is guarded too, and may raise a token limit.
+type servers struct{ direct, guarded, raising string }
+
+func startProxy(t *testing.T, upstream string, flags ...string) string {
+	addr := rig.FreeAddr(t)
+	rig.Serve(t, exec.Command(rig.Binary(t), append([]string{"serve", "--upstream", upstream, "--listen", addr}, flags...)...), addr)
+	return "http://" + addr
+}
 
 func TestLlamaServer(t *testing.T) {
 	s := servers{direct: startLlama(t)}
-	addr := rig.FreeAddr(t)
-	rig.Serve(t, exec.Command(rig.Binary(t), "serve", "--upstream", s.direct, "--listen", addr), addr)
-	s.guarded = "http://" + addr
+	s.guarded, s.raising = startProxy(t, s.direct), startProxy(t, s.direct, "--max-tokens-ceiling", "100")
 
 	for _, dialect := range []string{"chat", "anthropic", "responses"} {
 		for _, stream := range []bool{true, false} {
@@ -36,6 +40,7 @@ func TestLlamaServer(t *testing.T) {
 			t.Run(fmt.Sprintf("%s/stream=%v", dialect, stream), func(t *testing.T) {
 				t.Run("healthy", func(t *testing.T) { s.healthy(t, r) })
 				t.Run("token limit", func(t *testing.T) { s.tokenLimit(t, r) })
+				t.Run("raised limit", func(t *testing.T) { s.raisedLimit(t, r) })
 				t.Run("stop string", func(t *testing.T) { s.stopString(t, r) })
 			})
 		}
@@ -78,6 +83,13 @@ func (s servers) tokenLimit(t *testing.T, r client.Request) {
 	}
 }
 
+func (s servers) raisedLimit(t *testing.T, r client.Request) {
+	r.Cap = len(script) - 2
+	reply := ask(t, s.raising, r)
+	wantWhole(t, reply)
+	wantOutcome(t, reply, wholecall.Retried)
+}
+
 // control asks without the proxy. The server's Responses events lack the indexes that
 // a strict client needs, so such a stream is read from its final copy of the output.
 func (s servers) control(t *testing.T, r client.Request, member ...any) *client.Reply {
@@ -106,13 +118,10 @@ func (s servers) stopString(t *testing.T, r client.Request) {
 
 // llama-server closes a connection after a stream without saying so, and the next request finds it dead.
 func (s servers) backToBack(t *testing.T) {
-	for i := range 200 {
+	for range 200 {
 		reply := ask(t, s.guarded, request("chat", true))
 		wantWhole(t, reply)
-		// A second counted attempt would make the outcome "retried".
-		if outcome := reply.Trailer.Get(wholecall.OutcomeHeader); outcome != string(wholecall.Clean) {
-			t.Fatalf("request %d: outcome %q", i+1, outcome)
-		}
+		wantOutcome(t, reply, wholecall.Clean) // a second counted attempt would make it "retried"
 	}
 }
 
@@ -129,7 +138,20 @@ func (s servers) poisonedHistory(t *testing.T) {
 		if control := ask(t, s.direct, r); control.Status != http.StatusInternalServerError {
 			t.Errorf("%s: without the proxy, got status %d: %s", dialect, control.Status, control.Raw)
 		}
-		wantWhole(t, ask(t, s.guarded, r))
+		// The request goes out as it is, and is cured once it has been rejected. The next one is cured from memory.
+		for _, outcome := range []wholecall.Outcome{wholecall.Retried, wholecall.Mended} {
+			reply := ask(t, s.guarded, r)
+			wantWhole(t, reply)
+			wantOutcome(t, reply, outcome)
+			r = r.Next(reply, "saved")
+		}
+	}
+}
+
+func wantOutcome(t *testing.T, reply *client.Reply, want wholecall.Outcome) {
+	t.Helper()
+	if got := reply.Header.Get(wholecall.OutcomeHeader) + reply.Trailer.Get(wholecall.OutcomeHeader); got != string(want) {
+		t.Fatalf("the outcome is %q, want %s", got, want)
 	}
 }
 

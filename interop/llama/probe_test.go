@@ -16,7 +16,7 @@ type finding struct {
 	Rate rate
 }
 
-// The scripted model makes the same call whatever it is asked, so the probe must fail it on every API.
+// The scripted model cannot copy, and the server's grammar makes valid calls of what it says. Only a probe can see that.
 func (s servers) probe(t *testing.T) {
 	cmd := exec.Command(rig.Binary(t), "probe", "--upstream", s.direct, "--model", "scripted", "--rounds", "1", "--max-tokens", "100", "--json",
 		"--dialect", "chat", "--dialect", "anthropic", "--dialect", "responses")
@@ -25,7 +25,6 @@ func (s servers) probe(t *testing.T) {
 	var report struct {
 		Servers []struct {
 			Dialect  string
-			Faulty   rate
 			Findings []finding
 			History  struct{ Without, With rate } `json:"poisoned_history"`
 		}
@@ -34,7 +33,13 @@ func (s servers) probe(t *testing.T) {
 		t.Fatalf("status %d, %v:\n%s", cmd.ProcessState.ExitCode(), err, out)
 	}
 	for _, s := range report.Servers {
-		t.Logf("%+v", s)
-		_ = slices.Clone(s.Findings)
+		found := func(kind string) bool {
+			return slices.ContainsFunc(s.Findings, func(f finding) bool { return f.Kind == kind && f.Rate.Count > 0 })
+		}
+		// Only on Responses does the server call a capped turn completed, and only Anthropic's API takes a broken history.
+		if !found("wrong-value") || found("capped-disguised") != (s.Dialect == "responses") ||
+			s.History.With.Count != 2 || (s.History.Without.Count > 0) != (s.Dialect == "anthropic") {
+			t.Errorf("got %+v", s)
+		}
 	}
 }

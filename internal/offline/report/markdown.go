@@ -116,6 +116,9 @@ func describe(f wholecall.Fault, result inspect.Result) string {
 	if f.Detail != "" {
 		line += ": " + code(f.Detail)
 	}
+	if f.Kind == wholecall.FaultTextLeak && result.Text != "" {
+		line += "\n\n" + strings.TrimSuffix(block("text", termtext.Block(clip(result.Text))+"\n"), "\n")
+	}
 	if f.Offset > 0 && f.Call > 0 && f.Call <= len(result.Calls) {
 		line += "\n\n" + strings.TrimSuffix(block("text", termtext.Point(result.Calls[f.Call-1].Raw, f.Offset, "")), "\n")
 	}
