@@ -3,6 +3,7 @@ package llama
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -150,7 +151,7 @@ func (s servers) poisonedHistory(t *testing.T) {
 
 func wantOutcome(t *testing.T, reply *client.Reply, want wholecall.Outcome) {
 	t.Helper()
-	if got := reply.Header.Get(wholecall.OutcomeHeader) + reply.Trailer.Get(wholecall.OutcomeHeader); got != string(want) {
+	if got := cmp.Or(reply.Trailer.Get(wholecall.OutcomeHeader), reply.Header.Get(wholecall.OutcomeHeader)); got != string(want) {
 		t.Fatalf("the outcome is %q, want %s", got, want)
 	}
 }

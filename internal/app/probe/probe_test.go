@@ -179,7 +179,7 @@ func editing(h http.Handler, response func([]byte) []byte) http.HandlerFunc {
 		h.ServeHTTP(recorder, r)
 		w.Header().Set("Content-Type", recorder.Header().Get("Content-Type"))
 		w.WriteHeader(recorder.Code)
-		w.Write(response(recorder.Body.Bytes()))
+		_, _ = w.Write(response(recorder.Body.Bytes()))
 	}
 }
 
@@ -194,8 +194,8 @@ func TestSuggestions(t *testing.T) {
 		t.Error("--eof-is-clean would hide this server's cuts")
 	}
 	unfinished := editing(newMock(t, mock.Options{}), func(body []byte) []byte {
-		if at := bytes.Index(body, []byte(`"finish_reason":"tool_calls"`)); at >= 0 && bytes.HasPrefix(body, []byte("data:")) {
-			return body[:bytes.LastIndex(body[:at], []byte("data:"))]
+		if before, _, ok := bytes.Cut(body, []byte(`"finish_reason":"tool_calls"`)); ok && bytes.HasPrefix(body, []byte("data:")) {
+			return body[:bytes.LastIndex(before, []byte("data:"))]
 		}
 		return body
 	})

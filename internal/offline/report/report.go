@@ -63,25 +63,23 @@ func New(turn *wholecall.Report, keepValues bool) (*Report, error) {
 }
 
 // verdicts judges each response of a turn, and gives what must survive masking.
-func (r *Report) verdicts(turn *wholecall.Report) (all []string) {
+func (r *Report) verdicts(turn *wholecall.Report) (facts []any) {
 	for n, a := range turn.Attempts {
 		if a.Status/100 != 2 {
 			e := r.dialect.ReadError(a.Status, turn.Wire.Responses[n].Bytes)
-			verdict := fmt.Sprint(e.Class, e.Fault)
+			facts = append(facts, e.Class, e.Fault)
 			for _, cure := range e.Cures {
-				verdict += " " + string(cure.Kind)
+				facts = append(facts, cure.Kind)
 			}
-			all = append(all, verdict)
 			continue
 		}
 		result := judged(turn, n)
-		verdict := fmt.Sprint(result.Ending, len(result.Calls))
+		facts = append(facts, result.Ending, len(result.Calls))
 		for _, f := range result.Faults {
-			verdict += fmt.Sprint(" ", f.Kind, f.Call, f.Mended)
+			facts = append(facts, f.Kind, f.Call, f.Mended)
 		}
-		all = append(all, verdict)
 	}
-	return all
+	return facts
 }
 
 func judged(turn *wholecall.Report, n int) inspect.Result {
