@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wholecall/wholecall/internal/app/mock"
+	"github.com/wholecall/wholecall/internal/offline/report"
+	"github.com/wholecall/wholecall/internal/text/textfile"
 )
 
 func newMockCommand() *cobra.Command {
@@ -20,12 +22,14 @@ func newMockCommand() *cobra.Command {
 		listen  string
 		rate    float64
 		list    bool
+		file    string
 	)
 	cmd := &cobra.Command{
 		Use:   "mock",
 		Short: "Run a faulty upstream, to test any agent against",
 		Long: `Mock answers any dialect with a call built from the request's own tool schemas,
 and answers the result in text. With --upstream it relays a real provider instead.
+A prompt can dictate calls, each on a line as: NAME {"key":"value"}
 
 Faults hit only turns that have a call: all of them, unless --every or --rate says
 otherwise. Without --fault, those two flags use a mix of the most common faults.`,
@@ -35,6 +39,8 @@ otherwise. Without --fault, those two flags use a mix of the most common faults.
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			printer.Out = cmd.OutOrStdout()
 			switch given := cmd.Flags().Changed; {
+			case given("report"):
+				return playReport(cmd, listen, file, &printer)
 			case list:
 				printer.List()
 				return nil
@@ -58,7 +64,11 @@ otherwise. Without --fault, those two flags use a mix of the most common faults.
 	flags.Uint64Var(&options.Seed, "seed", 1, "`number` that fixes which requests --rate picks")
 	flags.StringVar(&options.Upstream, "upstream", "", "base `URL` of a real provider to relay")
 	flags.BoolVar(&list, "list", false, "explain each fault and exit")
+	flags.StringVar(&file, "report", "", "play the recording in this `FILE`, which 'wholecall report' made")
 	flags.BoolVar(&printer.JSON, "json", false, "write JSON, one value a line")
+	for _, other := range []string{"fault", "every", "rate", "seed", "upstream", "list"} {
+		cmd.MarkFlagsMutuallyExclusive("report", other)
+	}
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("fault", cobra.FixedCompletions(mock.Completions(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -72,13 +82,48 @@ func serveMock(cmd *cobra.Command, address string, options mock.Options, printer
 	upstream.Observe = printer.Exchange
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if address == "" { // which net.Listen would take for every interface
-		return errors.New("--listen needs an address, such as 127.0.0.1:8788")
-	}
-	listener, err := net.Listen("tcp", address)
+	listener, err := listenForMock(address)
 	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
+		return err
 	}
 	printer.Listening("http://" + listener.Addr().String())
 	return mock.Serve(ctx, listener, upstream)
+}
+
+func playReport(cmd *cobra.Command, address, file string, printer *mock.Printer) error {
+	const largest = 256 << 20
+	text, err := textfile.Read(file, cmd.InOrStdin(), largest)
+	if err != nil {
+		return err
+	}
+	recording, err := report.Read(text)
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	player := &mock.Player{Recording: recording}
+	turn, err := player.Judge(ctx)
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	listener, err := listenForMock(address)
+	if err != nil {
+		return err
+	}
+	url := "http://" + listener.Addr().String()
+	printer.Listening(url)
+	printer.Played(player, turn, url)
+	return mock.Serve(ctx, listener, player)
+}
+
+func listenForMock(address string) (net.Listener, error) {
+	if address == "" { // which net.Listen would take for every interface
+		return nil, errors.New("--listen needs an address, such as 127.0.0.1:8788")
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	return listener, nil
 }

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -86,43 +83,4 @@ func (c *reportCommand) write(cmd *cobra.Command, r *journal.Reader, id string) 
 		return err
 	}
 	return c.print(cmd, result, fmt.Sprintf("Wrote %s: %s. Read it before you send it.\n", result.File, result.Verdict))
-}
-
-// playReport is the mock command for a report.
-func playReport(cmd *cobra.Command, address, file string, printer *mock.Printer) error {
-	const largest = 256 << 20
-	text, err := textfile.Read(file, cmd.InOrStdin(), largest)
-	if err != nil {
-		return err
-	}
-	recording, err := report.Read(text)
-	if err != nil {
-		return fmt.Errorf("%s: %w", file, err)
-	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
-	player := &mock.Player{Recording: recording}
-	turn, err := player.Judge(ctx)
-	if err != nil {
-		return fmt.Errorf("%s: %w", file, err)
-	}
-	listener, err := listenForMock(address)
-	if err != nil {
-		return err
-	}
-	url := "http://" + listener.Addr().String()
-	printer.Listening(url)
-	printer.Played(player, turn, url)
-	return mock.Serve(ctx, listener, player)
-}
-
-func listenForMock(address string) (net.Listener, error) {
-	if address == "" { // which net.Listen would take for every interface
-		return nil, errors.New("--listen needs an address, such as 127.0.0.1:8788")
-	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("--listen: %w", err)
-	}
-	return listener, nil
 }

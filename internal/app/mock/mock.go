@@ -52,6 +52,7 @@ func New(o Options) (*wholecalltest.Upstream, error) {
 	if slices.ContainsFunc(faults, func(f wholecalltest.Fault) bool { return fault.Named(string(f)).Calls > 1 }) {
 		u.Model = callTwice
 	}
+	u.Model = obeying(u.Model)
 	if o.Upstream != "" {
 		u.Relay, err = url.Parse(o.Upstream)
 		if err != nil || u.Relay.Host == "" || u.Relay.Scheme != "http" && u.Relay.Scheme != "https" {

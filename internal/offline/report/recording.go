@@ -84,7 +84,7 @@ func newRecording(turn *wholecall.Report) Recording {
 		switch {
 		case len(body.Bytes) == 0:
 		case utf8.Valid(body.Bytes) && !frame.IsAWS(body.Bytes):
-			response.Text = strings.SplitAfter(string(body.Bytes), "\n\n")
+			response.Text = slices.DeleteFunc(strings.SplitAfter(string(body.Bytes), "\n\n"), func(s string) bool { return s == "" })
 		default:
 			response.Binary = body.Bytes
 		}
