@@ -17,9 +17,7 @@ for task in sys.argv[1:]:
     runner = client.beta.messages.tool_runner(
         model="claude-sonnet-5-5",
         max_tokens=4096,
-        thinking={"type": "adaptive"},
         tools=[write_file],
         messages=[{"role": "user", "content": task}],
-        stream=True,
     )
     print("".join(block.text for block in runner.until_done().content if block.type == "text"))

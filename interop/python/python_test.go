@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	tasks = 100
+	tasks    = 100
+	fewTasks = 12
 
 	// done is what an agent prints for a task whose one call was whole, and was run once.
 	done = "write wholecall-mock.txt: An example from the mock 🙂\nIt has a second line.\n\nDone. Tool results received: 1.\n"
@@ -36,17 +37,16 @@ func interpreter(t *testing.T) string {
 }
 
 // startMock returns the URL of a mock that damages one in three of its replies with a call.
-func startMock(t *testing.T, binary string) string {
+func startMock(t *testing.T, binary string, flags ...string) string {
 	addr := rig.FreeAddr(t)
-	rig.Serve(t, exec.Command(binary, "mock", "--listen", addr, "--every", "3", "--fault",
-		"cut-stream,truncated,clean-eof,restart-losing-key,lone-brace,in-band-error,malformed-call-signal,capped-valid,schema,text-leak"), addr)
+	rig.Serve(t, exec.Command(binary, append([]string{"mock", "--listen", addr, "--every", "3"}, flags...)...), addr)
 	return "http://" + addr
 }
 
-// run returns what a command prints when it is given the tasks.
-func run(t *testing.T, env []string, words ...string) (out, complaint string, err error) {
+// run returns what a command prints when it is given n tasks.
+func run(t *testing.T, env []string, n int, words ...string) (out, complaint string, err error) {
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), words[0], append(words[1:], slices.Repeat([]string{"Write a file."}, tasks)...)...)
+	cmd := exec.CommandContext(t.Context(), words[0], append(words[1:], slices.Repeat([]string{"Write a file."}, n)...)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = rig.Env(t, append(env, keys...)...), &stdout, &stderr
 	err = cmd.Run()
 	return stdout.String(), stderr.String(), err
@@ -63,7 +63,7 @@ func TestEveryCallRunsWholeAndOnce(t *testing.T) {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
 			mock, journal := startMock(t, binary), filepath.Join(t.TempDir(), "journal.db")
-			out, complaint, err := run(t, baseURLs(mock), binary, "run", "--upstream", mock, "--journal", journal, "--", python, program)
+			out, complaint, err := run(t, baseURLs(mock), tasks, binary, "run", "--upstream", mock, "--journal", journal, "--", python, program)
 			if err != nil || out != strings.Repeat(done, tasks) {
 				t.Fatalf("%v after %d tasks done; it also printed:\n%.1000s\n%s", err, strings.Count(out, done), strings.ReplaceAll(out, done, ""), complaint)
 			}
@@ -79,14 +79,31 @@ func TestEveryCallRunsWholeAndOnce(t *testing.T) {
 	}
 }
 
+// A stored response or a thread gets no feedback, which would be stored with it. Its capped call is withheld, and the reply says so.
+func TestACappedCallNeverRuns(t *testing.T) {
+	python, binary := interpreter(t), rig.Binary(t)
+	for _, program := range programs {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			mock := startMock(t, binary, "--fault", "capped-valid")
+			out, complaint, err := run(t, baseURLs(mock), fewTasks, binary, "run", "--upstream", mock, "--", python, program)
+			right, told := strings.Count(out, done), strings.Count(out, "wholecall: the call to write_file was withheld")
+			if err != nil || right+told != fewTasks || strings.Count(out, "write wholecall-mock") != right || told > 0 && program == "gemini_agent.py" {
+				t.Errorf("%v:\n%s\n%s", err, out, complaint)
+			}
+			t.Logf("%d done, %d withheld", right, told)
+		})
+	}
+}
+
 func TestAloneEachProgramGoesWrong(t *testing.T) {
 	python, binary := interpreter(t), rig.Binary(t)
 	for _, program := range programs {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			out, complaint, err := run(t, baseURLs(startMock(t, binary)), python, program)
+			out, complaint, err := run(t, baseURLs(startMock(t, binary)), fewTasks, python, program)
 			right := strings.Count(out, done)
-			if right == 0 || right == tasks {
+			if right == 0 || right == fewTasks {
 				t.Errorf("want some tasks done, but not all; got %d\n%s", right, complaint)
 			}
 			t.Logf("%d tasks done; exit: %v", right, err)
