@@ -113,6 +113,9 @@ func TestAReportOfEachFaultPlaysAlikeAndHoldsNoCanary(t *testing.T) {
 			if !slices.Contains(f.Dialects(form.Stream), form.Dialect) || form.Variant == client.Azure || form.Variant == client.Vertex {
 				continue
 			}
+			if f.Delivery.Mishap == fault.Stall && form.Dialect != "chat" { // each takes two seconds, and has the bytes of a cut
+				continue
+			}
 			t.Run(f.Name+"/"+formName(form), func(t *testing.T) {
 				t.Parallel()
 				turn := faultyTurn(t, form, f)

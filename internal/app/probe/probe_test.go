@@ -120,9 +120,14 @@ var seenAs = map[string]string{
 // harmless are the mock's habits that are no fault.
 var harmless = []string{"done-only", "blank-identity", "interleaved-calls"}
 
+// unprobed are the faults that need a request or a turn that no case has.
+var unprobed = []string{
+	"cut-in-text", "argless-call-merged", "copies-despite-serial", "namespace-flattened", "free-form-cut", "free-form-replayed", "free-form-doubled",
+}
+
 func TestEachFaultIsNamed(t *testing.T) {
 	for _, f := range fault.All {
-		if f.Provoked != nil || f.Delivery.Mishap == fault.Stall {
+		if f.Provoked != nil || slices.Contains(unprobed, f.Name) {
 			continue
 		}
 		t.Run(f.Name, func(t *testing.T) {
@@ -135,9 +140,13 @@ func TestEachFaultIsNamed(t *testing.T) {
 				}
 				return wholecalltest.Fault(f.Name)
 			}
-			r := probeOne(t, serve(t, slices.Concat(f.Dialects(true), f.Dialects(false))[0], upstream), options(1, 4))
+			o := options(1, 18)
+			if f.Delivery.Mishap == fault.Stall {
+				o.Silence = time.Second
+			}
+			r := probeOne(t, serve(t, slices.Concat(f.Dialects(true), f.Dialects(false))[0], upstream), o)
 			if !slices.ContainsFunc(upstream.Exchanges(), func(x wholecalltest.Exchange) bool { return x.Fault != wholecalltest.Healthy }) {
-				t.Skip("no case has what this fault needs")
+				t.Fatal("no case has what this fault needs")
 			}
 			want := f.Name
 			if strings.HasPrefix(want, "leak-") {
