@@ -57,7 +57,7 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 	known := e.conversations.Recall(conversation)
 	if known.IsRetry { // the client makes the further attempts
 		job.Policy = new(p.turn)
-		job.Policy.Attempts = 1
+		job.Policy.Attempts, job.Policy.IsRetry = 1, true
 	}
 	changes := prepareRequest(&job, p.settings, known.Cures)
 	job.Ended = func(record *turn.Record) { e.conversations.Learn(conversation, known, record) }

@@ -71,7 +71,8 @@ const (
 	FaultNamespaceFlattened  = "namespace-flattened"
 	FaultCopiesDespiteSerial = "copies-despite-serial"
 	FaultStreamForUnary      = "stream-for-unary"
-	FaultStreamRestarted     = "stream-restarted"
+	FaultCallVoided          = "call-voided"
+	FaultEventUnnamed        = "event-unnamed"
 	FaultRoleEmpty           = "role-empty"
 )
 

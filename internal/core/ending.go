@@ -42,7 +42,9 @@ type Ending struct {
 
 	Reason string // the provider's finish reason or error message
 	Error  []byte // the provider's error as JSON, if it sent one
-	Status int    // the HTTP status that the error names, if any
+	// Document is the whole reply, if it is one document that holds a final error and no output.
+	Document []byte
+	Status   int // the HTTP status that the error names, if any
 
 	// ToolFinish is set if the finish reason promises calls. PlainFinish is set if
 	// it denies them, in a dialect that has a reason for calls.

@@ -79,7 +79,6 @@ const (
 	NamespaceFlattened  FaultKind = "namespace-flattened"
 	CopiesDespiteSerial FaultKind = "copies-despite-serial"
 	StreamForUnary      FaultKind = "stream-for-unary"
-	StreamRestarted     FaultKind = "stream-restarted"
 	CallVoided          FaultKind = "call-voided"
 	EventUnnamed        FaultKind = "event-unnamed"
 	RoleEmpty           FaultKind = "role-empty"

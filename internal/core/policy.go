@@ -19,6 +19,7 @@ type Policy struct {
 
 	KeepHistory bool // a rejected request is not cured
 	NoContinue  bool // shown output that is bound in any way rules out another attempt
+	IsRetry     bool // the request is the client's own retry of a turn that we gave up on, so it gets one attempt
 	Approves    bool // whole calls wait for the caller's approval
 	// LeakFormats adds to the formats that are known.
 	LeakFormats []LeakFormat

@@ -45,7 +45,19 @@ type Request struct {
 
 	// Retries502 is set if the client retries HTTP 502 whatever the response's headers say.
 	Retries502 bool
+	// Hides says which errors in an open stream the client does not show. Our message then goes out as text first.
+	Hides Hiding
 }
+
+// A Hiding is a sort of errors that a client keeps from the person.
+type Hiding uint8
+
+// The hidings.
+const (
+	HidesNone Hiding = iota
+	HidesRetryable
+	HidesAll
+)
 
 // A Tool is a declared tool that the client runs.
 type Tool struct {

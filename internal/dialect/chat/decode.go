@@ -194,6 +194,9 @@ func (d *decoder) document(body []byte) {
 	}
 	k := readChunk(doc)
 	if end := k.failure(); end != nil {
+		if end.Class == core.Rejected && k.choices.Blank() {
+			end.Document = body
+		}
 		d.Fail(*end)
 		return
 	}

@@ -39,8 +39,12 @@ func (d *decoder) document(body []byte) {
 	doc := d.ReadDocument(body, func(doc rawjson.Value) bool {
 		return doc.Get("object").Is("response") || doc.Get("output").IsArray() || !decoding.Hollow(doc.Get("error"))
 	})
-	if doc != nil {
-		d.terminal(&incoming{data: rawjson.Object(), response: doc})
+	if doc == nil {
+		return
+	}
+	d.terminal(&incoming{data: rawjson.Object(), response: doc})
+	if d.Failure != nil && d.Failure.Class == core.Rejected && doc.Get("output").Blank() {
+		d.Failure.Document = body
 	}
 }
 

@@ -85,6 +85,9 @@ func (s State) attemptCount() string {
 	if s.attempts > 1 {
 		return fmt.Sprintf("%d attempts", s.attempts)
 	}
+	if s.Policy.IsRetry {
+		return "1 more attempt"
+	}
 	return "1 attempt"
 }
 

@@ -40,7 +40,7 @@ func (a *Attempt) Release(v *judge.Verdict, note string) bool {
 	closing.Untouched = !a.spliced && !a.edited && v.Ending == judge.EndClean && !slices.ContainsFunc(v.Faults, isEdit)
 	switch {
 	case v.Ending == judge.EndCapped:
-		s.sayNote(note)
+		s.Say(note)
 		closing.Finish = core.AtCap
 	case len(calls) > 0:
 		closing.Finish = core.WithCalls

@@ -136,6 +136,12 @@ func (s *Stage) OpenStream() {
 // Fail ends the open response with an error.
 func (s *Stage) Fail(f core.Failure) { s.Out = s.encoder.Fail(s.Out, f) }
 
+// PassDocument makes a document the whole response, which must not be open.
+func (s *Stage) PassDocument(document []byte) {
+	s.attach(false)
+	s.Out, s.open = append(s.Out, document...), true
+}
+
 // CanNote reports whether the response can end normally with a note.
 func (s *Stage) CanNote() bool { return s.encoder != nil }
 
@@ -144,11 +150,12 @@ func (s *Stage) Note(message string) {
 	if !s.open {
 		s.attach(s.request.Stream)
 	}
-	s.sayNote(message)
+	s.Say(message)
 	s.Out, s.open = s.encoder.Close(s.Out, core.Closing{Finish: core.Normal}), true
 }
 
-func (s *Stage) sayNote(message string) {
+// Say adds a message of our own to the text.
+func (s *Stage) Say(message string) {
 	if s.shown.Answered {
 		message = paragraph + message
 	}

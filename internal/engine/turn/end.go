@@ -121,6 +121,11 @@ func (t *Turn) forward(latest *attempt, v *judge.Verdict) Step {
 		t.Record.Outcome, t.Record.Message, t.Record.Attempts[a.last].Discarded = Failed, v.Blocking().Detail, false
 		return Step{Action: Forward, Attempt: a.last}
 	}
+	if end.Document != nil && latest.reader != nil && !t.Request.Stream && !t.stage.IsOpen() {
+		t.stage.PassDocument(end.Document)
+		t.Record.Outcome, t.Record.Message = Failed, end.Reason
+		return Step{Action: Finish}
+	}
 	if latest.staged != nil {
 		latest.staged.OpenForError()
 	}
@@ -158,6 +163,9 @@ func (t *Turn) refuse(f core.Fault, retry bool) Step {
 	case !retry && t.Request.Retries502: // a 502 would multiply our attempts by the client's
 		status = http.StatusFailedDependency
 		t.stage.OpenStream()
+	}
+	if t.stage.IsOpen() && (t.Request.Hides == core.HidesAll || t.Request.Hides == core.HidesRetryable && retry) {
+		t.stage.Say(message)
 	}
 	return t.fail(Refused, core.Failure{Message: message, Status: status, Retry: retry})
 }

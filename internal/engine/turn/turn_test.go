@@ -125,6 +125,18 @@ func TestADeniedStandbyIsNotDelivered(t *testing.T) {
 	}
 }
 
+func TestAClientThatHidesErrorsGetsTheMessageAsText(t *testing.T) {
+	cut := []byte(chunk(`{"role":"assistant","content":"Looking."}`, "null"))
+	for hides, want := range map[core.Hiding]bool{core.HidesNone: false, core.HidesRetryable: true, core.HidesAll: true} {
+		s := setup(t, `{}`)
+		s.Request.Hides = hides
+		sent, _ := replay.Play(s, false, cut)
+		if v := replay.Judge(s, sent, len(sent)); bytes.Contains(v.Text, []byte("wholecall:")) != want || v.End.Error == nil {
+			t.Errorf("hiding %d: the client got %s", hides, sent)
+		}
+	}
+}
+
 func TestASpentBudgetLeavesTheRetryToAFallbackOrTheClient(t *testing.T) {
 	for fallbacks, want := range []turn.Action{turn.Refuse, turn.Ask} {
 		one := turn.New(setup(t, `{}`), "test", fallbacks)
