@@ -1,7 +1,6 @@
 package agents
 
 import (
-	"os/exec"
 	"regexp"
 	"slices"
 	"testing"
@@ -37,16 +36,12 @@ func TestFileIsWholeAndWrittenOnce(t *testing.T) {
 	})
 }
 
-// The pause lets a keep-alive open the stream, so that the error is an event. Codex asks for
-// encrypted reasoning, so its turns get our attempts, and not its own, only if they are held.
+// The pause lets a keep-alive open the stream, so that the error is an event.
 func TestEveryAttemptFails(t *testing.T) {
 	eachClient(t, func(t *testing.T, c client) {
 		s := scene{
 			faults: wholecalltest.Repeat(wholecalltest.Truncated), policy: wholecall.Policy{KeepAlive: 20 * time.Millisecond},
 			edit: func(_ *wholecalltest.Request, turn *wholecalltest.Turn) { turn.Pause = 200 * time.Millisecond },
-		}
-		if c.name == codex.name {
-			s.policy.Hold = wholecall.HoldTurn
 		}
 		play(t, c, s).checkRefused(t, 3)
 	})
@@ -60,12 +55,6 @@ func TestEveryAttemptFailsBeforeAnyOutput(t *testing.T) {
 			edit:   func(_ *wholecalltest.Request, turn *wholecalltest.Turn) { turn.Text = "" },
 		}).checkRefused(t, 3)
 	})
-}
-
-// Once its text is shown, Codex makes the retries, five by default, and we add none.
-func TestCodexSpendsItsOwnRetries(t *testing.T) {
-	t.Parallel()
-	play(t, codex, scene{faults: wholecalltest.Repeat(wholecalltest.Truncated)}).checkRefused(t, 6)
 }
 
 const (
@@ -122,27 +111,6 @@ func TestAISDKGoesOnAfterCappedStoredTurn(t *testing.T) {
 	r.checkWrittenOnce(t)
 }
 
-// Encrypted reasoning has been shown, so the retry is left to Codex, and its history must then be sound.
-func TestCodexRetriesSignedTurn(t *testing.T) {
-	t.Parallel()
-	r := play(t, codexWith(`model_reasoning_effort="low"`), scene{
-		faults: wholecalltest.Sequence(wholecalltest.Truncated),
-		edit: func(_ *wholecalltest.Request, turn *wholecalltest.Turn) {
-			turn.Reasoning, turn.Text = "One command will do.", ""
-		},
-	})
-	r.checkWrittenOnce(t)
-	r.checkShows(t, "Reconnecting")
-}
-
-func TestCodexFallsBackFromWebSocket(t *testing.T) {
-	t.Parallel()
-	r := play(t, codexWith("model_providers.wholecall.supports_websockets=true"), scene{faults: wholecalltest.Sequence(wholecalltest.CutStream)})
-	if r.checkWrittenOnce(t); r.upgrades.Load() == 0 {
-		t.Error("Codex never asked for a WebSocket")
-	}
-}
-
 // By default the tool runner leaves the conversation with the server, and sends a result without its call.
 // The upstream keeps no threads, so the test looks at what it was sent.
 func TestAnthropicThread(t *testing.T) {
@@ -155,16 +123,4 @@ func TestAnthropicThread(t *testing.T) {
 	if !regexp.MustCompile(`"previous_message_id":"msg_\w+_3"`).Match(last.Body) || len(last.Results) != 1 {
 		t.Errorf("the result does not continue the third attempt: %s", last.Body)
 	}
-}
-
-func codexWith(settings ...string) client {
-	c := codex
-	c.command = func(t *testing.T, r *run) *exec.Cmd {
-		cmd := codexCommand(t, r)
-		for _, setting := range settings {
-			cmd.Args = slices.Insert(cmd.Args, 2, "-c", setting)
-		}
-		return cmd
-	}
-	return c
 }

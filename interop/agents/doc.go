@@ -1,4 +1,6 @@
-// Package agents drives real clients through the proxy: the npm packages openai,
-// @anthropic-ai/sdk and ai, and the programs opencode and codex. Each is set up by
-// its snippet in docs/clients.md. Run "npm ci" in this folder first.
+// Package agents drives real clients through the proxy. Run "npm ci" in this folder first.
+//
+// The npm packages openai, @anthropic-ai/sdk and ai, and the programs opencode and codex, are set up by
+// their snippets in docs/clients.md. Claude Code, Codex, Gemini CLI and opencode are also started
+// by plain "wholecall run", with a mock on loopback that answers under the providers' own names.
 package agents

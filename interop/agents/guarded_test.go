@@ -66,6 +66,8 @@ func fitted(p program, fault wholecalltest.Fault) (program, wholecalltest.Fault)
 	return p, fault
 }
 
+var ourMessage = regexp.MustCompile(`wholecall: .* the response was cut off.* Turn [a-z]+`)
+
 // With AGENT_DEFAULTS set, no agent's retries are shortened.
 func TestAgentsShowWhy(t *testing.T) {
 	const mostRequests = 15
@@ -77,7 +79,7 @@ func TestAgentsShowWhy(t *testing.T) {
 				s.env = append(s.env, p.hasty...)
 			}
 			screen, _ := s.guarded(p.first, firstPrompt) // not every agent's status shows a failure
-			if !strings.Contains(screen, withheld) {
+			if !ourMessage.MatchString(screen) {
 				t.Error("the agent did not show our message")
 			}
 			if _, err := os.Stat(s.file()); err == nil {

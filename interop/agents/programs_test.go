@@ -3,6 +3,7 @@ package agents
 import (
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -61,9 +62,7 @@ const opencodeFile = ".config/opencode/opencode.json"
 
 func (p program) with(name string, change func(*program)) program {
 	files := map[string]string{}
-	for name, text := range p.files {
-		files[name] = text
-	}
+	maps.Copy(files, p.files)
 	p.name, p.files, p.env, p.first = name, files, slices.Clone(p.env), slices.Clone(p.first)
 	change(&p)
 	return p

@@ -46,7 +46,6 @@ type run struct {
 
 	upstream *wholecalltest.Upstream
 	released atomic.Int64 // calls that the proxy delivered
-	upgrades atomic.Int64 // WebSocket requests that it got
 
 	output string
 	err    error
@@ -99,12 +98,7 @@ func (r *run) startProxy(t *testing.T, upstream string, p wholecall.Policy) *htt
 		t.Fatal(err)
 	}
 	proxy.Observer = wholecall.ObserverFunc(func(report *wholecall.Report) { r.released.Add(int64(len(report.Calls))) })
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if strings.EqualFold(req.Header.Get("Upgrade"), "websocket") {
-			r.upgrades.Add(1)
-		}
-		proxy.ServeHTTP(w, req)
-	}))
+	server := httptest.NewServer(proxy)
 	r.proxy = server.URL
 	return server
 }

@@ -158,10 +158,14 @@ func splice(text []byte, start, end int, with string) []byte {
 
 // lineEnd returns the offset just after the line that holds an offset.
 func lineEnd(text []byte, at int) int {
-	if n := bytes.IndexByte(text[at:], '\n'); n >= 0 {
-		return at + n + 1
+	n := bytes.IndexAny(text[at:], "\r\n")
+	switch {
+	case n < 0:
+		return len(text)
+	case bytes.HasPrefix(text[at+n:], []byte("\r\n")):
+		return at + n + 2
 	}
-	return len(text)
+	return at + n + 1
 }
 
 // insertLine adds a line at an offset that is the start of a line, or the end of the text.
@@ -174,5 +178,5 @@ func insertLine(text []byte, at int, line string) []byte {
 
 // removeLine takes out the line that holds text[start:end].
 func removeLine(text []byte, start, end int) []byte {
-	return splice(text, bytes.LastIndexByte(text[:start], '\n')+1, lineEnd(text, end), "")
+	return splice(text, bytes.LastIndexAny(text[:start], "\r\n")+1, lineEnd(text, end), "")
 }

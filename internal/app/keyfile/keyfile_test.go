@@ -19,6 +19,7 @@ func TestSetChangesOnlyItsKey(t *testing.T) {
 		{"a.toml", "t.x.url", "[t]\nx = { a = 1, url = \"old\" }\n", "[t]\nx = { a = 1, url = \"new\" }\n"},
 		{"a.toml", "url", "a = '''\nurl = \"text\"\n'''\nurl = \"old\"\n", "a = '''\nurl = \"text\"\n'''\nurl = \"new\"\n"},
 		{".env", "URL", "# URL=off\nA=1\n", "# URL=off\nA=1\nURL=new\n"},
+		{".env", "URL", "# mine\rURL=old\rA=1", "# mine\rURL=new\rA=1"},
 		{".env", "URL", "A=\nexport URL = 'old' # mine\n", "A=\nexport URL = new # mine\n"},
 	} {
 		for _, ending := range []string{"\n", "\r\n"} {

@@ -160,12 +160,12 @@ func TestWhatWentByUnguarded(t *testing.T) {
 	var tally Tally
 	tally.Unguarded(httptest.NewRequest(http.MethodGet, "/v1/models", nil), "")
 	for range 2 {
-		tally.Unguarded(httptest.NewRequest(http.MethodPost, "/v1beta/interactions?key=secret", nil), "")
+		tally.Unguarded(httptest.NewRequest(http.MethodPost, "/agent/gemini/v1beta/interactions?key=secret", nil), "")
 	}
 	socket := httptest.NewRequest(http.MethodGet, "/v1/responses", nil)
 	socket.Header.Set("Upgrade", "websocket")
 	tally.Unguarded(socket, "steering")
-	if got := tally.Passed(); !slices.Equal(got, []string{"POST /v1beta/interactions, 2 times", "WebSocket /v1/responses (steering), 1 time"}) {
+	if got := tally.Passed(); !slices.Equal(got, []string{"2 requests (no turn of a known API): POST /v1beta/interactions", "1 request (steering): WebSocket /v1/responses"}) {
 		t.Errorf("got %q", got)
 	}
 }

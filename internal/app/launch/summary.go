@@ -2,11 +2,8 @@ package launch
 
 import (
 	"fmt"
-	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -20,7 +17,7 @@ type Tally struct {
 	outcomes map[wholecall.Outcome]int
 	turns    int
 	calls    int
-	passed   map[string]int // what went by unguarded, by description
+	passed   map[string]*passage // by reason
 }
 
 // Observe counts one turn.
@@ -33,43 +30,6 @@ func (t *Tally) Observe(r *wholecall.Report) {
 		t.outcomes = map[wholecall.Outcome]int{}
 	}
 	t.outcomes[r.Outcome]++
-}
-
-// maxKinds bounds the list of what went by, since paths may hold ids.
-const maxKinds = 8
-
-// Unguarded counts a request that was passed on without being guarded. One that only fetches can hold no turn.
-func (t *Tally) Unguarded(r *http.Request, why string) {
-	what := r.Method
-	if r.Header.Get("Upgrade") != "" {
-		what = "WebSocket"
-	} else if r.Method == http.MethodGet || r.Method == http.MethodHead {
-		return
-	}
-	what += " " + r.URL.EscapedPath()
-	if why != "" {
-		what += " (" + why + ")"
-	}
-
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.passed == nil {
-		t.passed = map[string]int{}
-	}
-	if t.passed[what] == 0 && len(t.passed) >= maxKinds {
-		what = "other requests"
-	}
-	t.passed[what]++
-}
-
-// Passed returns a line for each kind of request that went by unguarded.
-func (t *Tally) Passed() (lines []string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, what := range slices.Sorted(maps.Keys(t.passed)) {
-		lines = append(lines, what+", "+count(t.passed[what], "time"))
-	}
-	return lines
 }
 
 // Summary returns one line on what the proxy did, given how many requests it had and where its log is.

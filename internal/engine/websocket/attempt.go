@@ -141,10 +141,21 @@ func (a *attempt) next() (message, error) {
 	case event := <-a.events:
 		return event, nil
 	case <-a.link.gone.Done():
-		return message{}, fmt.Errorf("the WebSocket closed: %v", context.Cause(a.link.gone)) //nolint:errorlint // a wrapped io.EOF would pass for a clean end
+		return message{}, lossOf(context.Cause(a.link.gone))
 	case <-a.ctx.Done():
 		return message{}, context.Cause(a.ctx)
 	}
+}
+
+// lossOf words the end of a connection in mid-response, which must not pass for the end of a body.
+func lossOf(cause error) error {
+	if closing, ok := errors.AsType[ws.CloseError](cause); ok {
+		return fmt.Errorf("the WebSocket was closed: %s", strings.TrimSpace(closing.Code.String()+" "+closing.Reason))
+	}
+	if errors.Is(cause, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return cause
 }
 
 // take frames an event for Read. What is not JSON is left for the turn to judge.
