@@ -102,12 +102,14 @@ func TestAISDKChunkTimerIgnoresKeepAlives(t *testing.T) {
 }
 
 // The line that stands in for a capped call is an item that the provider has not stored, and the AI SDK refers to it by id.
+// The provider rejects that once, and the request is cured.
 func TestAISDKGoesOnAfterCappedStoredTurn(t *testing.T) {
 	t.Parallel()
 	c := aiResponses
 	c.command = script("AI SDK", "ai", "followUp(provider)")
 	r := play(t, c, scene{faults: wholecalltest.Sequence(wholecalltest.Capped)})
 	r.checkShows(t, withheld)
+	r.cures = 1
 	r.checkWrittenOnce(t)
 }
 

@@ -88,6 +88,7 @@ func TestAgentsShowWhy(t *testing.T) {
 			if n := s.upstream.Count(); n > mostRequests {
 				t.Errorf("the upstream saw %d requests", n)
 			}
+			s.checkNoneRejected()
 		})
 	}
 }

@@ -47,6 +47,8 @@ type run struct {
 	upstream *wholecalltest.Upstream
 	released atomic.Int64 // calls that the proxy delivered
 
+	cures int // how many requests the upstream is expected to reject
+
 	output string
 	err    error
 }
@@ -125,10 +127,14 @@ func (r *run) checkWrittenOnce(t *testing.T) {
 	if n := r.released.Load(); n != 1 || r.err != nil || !strings.Contains(r.output, lastWords) {
 		t.Errorf("%d calls were delivered, or the client did not reach its end", n)
 	}
+	var rejected []string
 	for _, x := range r.upstream.Exchanges() {
 		if x.Refusal != "" {
-			t.Errorf("request %d was refused: %s", x.Request.Number, x.Refusal)
+			rejected = append(rejected, x.Refusal)
 		}
+	}
+	if len(rejected) != r.cures {
+		t.Errorf("the upstream rejected %q", rejected)
 	}
 }
 

@@ -113,11 +113,7 @@ func (s *sitting) checkWritten(attempts int) {
 	if got, err := os.ReadFile(s.file()); err != nil || string(got) != content {
 		s.t.Errorf("the file holds %q (%v)", got, err)
 	}
-	for _, x := range s.upstream.Exchanges() {
-		if x.Refusal != "" || x.Skipped != "" {
-			s.t.Errorf("request %d: refused for %q; fault that did not fit: %q", x.Request.Number, x.Refusal, x.Skipped)
-		}
-	}
+	s.checkNoneRejected()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.attempts != attempts {
@@ -128,6 +124,15 @@ func (s *sitting) checkWritten(attempts int) {
 	}
 	if s.socket != nil && slices.Contains(s.asked, "POST "+s.turns) {
 		s.t.Error("a turn went over HTTP")
+	}
+}
+
+func (s *sitting) checkNoneRejected() {
+	s.t.Helper()
+	for _, x := range s.upstream.Exchanges() {
+		if x.Refusal != "" || x.Skipped != "" {
+			s.t.Errorf("request %d: rejected for %q; fault that did not fit: %q", x.Request.Number, x.Refusal, x.Skipped)
+		}
 	}
 }
 
