@@ -28,7 +28,7 @@ for task in sys.argv[1:]:
     news: ResponseInputParam = [{"role": "user", "content": task}]
     previous = None
     while news:
-        response = client.responses.create(model="gpt-5", tools=[TOOL], input=news, previous_response_id=previous or omit)
+        response = client.responses.create(model="gpt-5.6", tools=[TOOL], input=news, previous_response_id=previous or omit)
         previous = response.id
         news = [
             {"type": "function_call_output", "call_id": item.call_id, "output": write_file(**json.loads(item.arguments))}

@@ -4,7 +4,7 @@ import sys
 
 from pydantic_ai import Agent
 
-agent = Agent("openai:gpt-5")  # reads OPENAI_BASE_URL
+agent = Agent("openai:gpt-5.6")  # reads OPENAI_BASE_URL
 
 
 @agent.tool_plain

@@ -92,13 +92,13 @@ func parseAnthropic(r *Request) error {
 
 // systemPrompt leaves out the block in which Claude Code says who is billed, which differs with each request.
 func (b *anthropicBody) systemPrompt() string {
-	text := b.System.text
+	texts := []string{b.System.text}
 	for _, block := range b.System.value {
 		if !strings.HasPrefix(block.Text, "x-anthropic-billing-header:") {
-			text += block.Text
+			texts = append(texts, block.Text)
 		}
 	}
-	return text
+	return strings.Join(texts, "")
 }
 
 // Betas lists the betas that the request's headers ask for, sorted.

@@ -30,7 +30,7 @@ func parseBedrock(r *Request) error {
 	var body struct {
 		InferenceConfig              struct{ MaxTokens int }
 		AdditionalModelRequestFields struct{ Thinking *struct{ Type string } }
-		System                       []struct{ Text string }
+		System                       prose
 		ToolConfig                   struct {
 			Tools []struct {
 				ToolSpec *struct {
@@ -50,11 +50,7 @@ func parseBedrock(r *Request) error {
 		return err
 	}
 	r.Cap = body.InferenceConfig.MaxTokens
-	var system string
-	for _, block := range body.System {
-		system += block.Text
-	}
-	r.Preamble = []json.RawMessage{[]byte(Quote(system))}
+	r.Preamble = []json.RawMessage{[]byte(Quote(string(body.System)))}
 	for _, t := range body.ToolConfig.Tools {
 		if t.ToolSpec != nil {
 			spec, _ := json.Marshal(t.ToolSpec) // it was decoded from JSON

@@ -45,7 +45,7 @@ func (s *Socket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }() // it may have closed already
 	conn.SetReadLimit(-1)
 	s.connections.Add(1)
 
