@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -19,7 +20,7 @@ func readFile(t *testing.T, name string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return string(data)
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
 }
 
 func submatches(pattern, text string) (found []string) {
@@ -29,22 +30,111 @@ func submatches(pattern, text string) (found []string) {
 	return found
 }
 
-func TestEveryFaultIsDocumented(t *testing.T) {
-	page, kinds := readFile(t, "docs/faults.md"), submatches(`FaultKind = "(.+)"`, readFile(t, "internal/core/fault.go"))
-	if len(kinds) == 0 {
-		t.Fatal("no fault kinds were found")
+// readFiles joins the files that match any of the patterns.
+func readFiles(t *testing.T, patterns ...string) (text string) {
+	t.Helper()
+	for _, name := range filesMatching(t, patterns...) {
+		text += readFile(t, name)
 	}
-	for _, kind := range kinds {
+	return text
+}
+
+func filesMatching(t *testing.T, patterns ...string) (names []string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		found, err := fs.Glob(os.DirFS(root), pattern)
+		if len(found) == 0 {
+			t.Fatalf("no file matches %s: %v", pattern, err)
+		}
+		names = append(names, found...)
+	}
+	return names
+}
+
+var manual = []string{"README.md", "docs/*.md"}
+
+func TestEveryFaultIsDocumented(t *testing.T) {
+	page := readFile(t, "docs/faults.md")
+	for _, kind := range slices.Concat(
+		stringConstants(t, "internal/core/fault.go", ""),
+		stringConstants(t, "internal/core/history/kinds.go", ""),
+		stringConstants(t, "args/args.go", "rule"),
+	) {
 		if !strings.Contains(page, "`"+kind+"`") {
 			t.Errorf("docs/faults.md lacks %s", kind)
 		}
 	}
 }
 
+func TestEveryLeakFormatIsDocumented(t *testing.T) {
+	listed := submatches(`(?m)^([\w-]+) `, readFile(t, "docs/faults.md"))
+	formats := submatches(`\{name: "(.+?)"`, readFile(t, "internal/engine/leak/formats.go"))
+	if len(formats) == 0 {
+		t.Fatal("no formats were found")
+	}
+	for _, format := range formats {
+		if !slices.Contains(listed, format) {
+			t.Errorf("docs/faults.md lacks %s", format)
+		}
+	}
+}
+
+// unindented lets a snippet match the code that it was taken from, at any depth.
+func unindented(code string) string {
+	return "\n" + regexp.MustCompile(`(?m)^[ \t]+`).ReplaceAllString(code, "")
+}
+
+// TestEverySnippetIsRun holds each code block of the manual against the test that runs it.
+func TestEverySnippetIsRun(t *testing.T) {
+	tested := map[string]string{
+		"go":     readFiles(t, "interop/guide/*_test.go", "interop/conversation/*_test.go", "*/example_test.go"),
+		"python": readFiles(t, "interop/python/*.py"),
+	}
+	clientTests, releaseTests := readFiles(t, "interop/agents/*_test.go"), readFiles(t, "interop/release/*_test.go")
+	parts := regexp.MustCompile("(?ms)^## ([^\n]+)$|^```(\\w*)\n(.*?)^```$")
+
+	for _, page := range filesMatching(t, manual...) {
+		heading := "" // until its first block
+		for _, part := range parts.FindAllStringSubmatch(readFile(t, page), -1) {
+			language, code, isRun := part[2], part[3], false
+			switch language {
+			case "text": // output, or a picture
+				isRun = true
+			case "go", "python":
+				isRun = strings.Contains(unindented(tested[language]), unindented(code))
+			case "js", "json", "toml": // interop/agents takes these from the page, by their heading
+				isRun = page == "docs/clients.md" && heading != "" && strings.Contains(clientTests, strconv.Quote(heading))
+			case "yaml": // package config loads these
+				isRun = page == "docs/configuration.md"
+			case "sh":
+				isRun = commandsAreRun(code, releaseTests)
+			}
+			heading = part[1]
+			if heading == "" && !isRun {
+				t.Errorf("%s: no test runs\n%s", page, part[0])
+			}
+		}
+	}
+}
+
+// commandsAreRun reports whether each line is a wholecall command, which cmd/wholecall's
+// TestReadme runs, the command that runs this test, or one whose words are in tests.
+func commandsAreRun(lines, tests string) bool {
+	for line := range strings.Lines(lines) {
+		command, _, _ := strings.Cut(line, "#")
+		command = strings.TrimSpace(command)
+		isOurs := strings.HasPrefix(strings.TrimPrefix(command, "go run ./cmd/"), "wholecall ")
+		if !isOurs && command != "go test ./..." && !strings.Contains(tests, `"`+strings.ReplaceAll(command, " ", `", "`)+`"`) {
+			return false
+		}
+	}
+	return true
+}
+
 func TestLinksLeadSomewhere(t *testing.T) {
-	pages, _ := fs.Glob(os.DirFS(root), "docs/*.md")
-	for _, page := range append(pages, "README.md") {
-		for _, link := range submatches(`\]\(([^):]+)\)`, readFile(t, page)) {
+	codeBlocks := regexp.MustCompile("(?ms)^```.*?^```$")
+	for _, page := range filesMatching(t, manual...) {
+		for _, link := range submatches(`\]\(([^):]+)\)`, codeBlocks.ReplaceAllString(readFile(t, page), "")) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := page
 			if file != "" {
