@@ -1,3 +1,6 @@
+# docker build -t wholecall .
+# docker run -p 127.0.0.1:8787:8787 -v wholecall:/data --stop-timeout 135 \
+#   -e WHOLECALL_TOKEN -e WHOLECALL_UPSTREAM=https://api.openai.com/v1 wholecall
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
