@@ -30,14 +30,14 @@ func memoryBudget(most int, limits memoryLimits) int {
 
 // Go's collector lets the heap grow to twice what is live: too far when that is mostly large calls,
 // which cost nothing to scan, and too little when it is small. With a lower percentage and a
-// ballast, which is never touched and so takes no memory, the room is 16 MiB and a quarter of what is live.
+// ballast, which is never touched and so takes no memory, the room is 8 MiB and a quarter of what is live.
 const (
 	gcPercent   = 25
-	ballastSize = 64 << 20
+	ballastSize = 32 << 20
 )
 
 // ballast comes in pieces, since one that lands on a page that was used before is cleared, and so touched, all through.
-var ballast = sync.OnceValue(func() (pieces [64][]byte) {
+var ballast = sync.OnceValue(func() (pieces [32][]byte) {
 	for i := range pieces {
 		pieces[i] = make([]byte, ballastSize/len(pieces))
 	}

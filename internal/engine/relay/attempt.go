@@ -124,11 +124,14 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, a *Attemp
 		var n int
 		r.watch.listen(last.progressed)
 		n, err = body.Read(buffer[:])
-		r.watch.heard()
+		waited := r.watch.heard()
 		a.Tape.Write(buffer[:n])
 		last = r.feed(buffer[:n])
 		if last.clientFailed {
 			return step, errClientGone
+		}
+		if err == nil && !last.done && n < readSize/2 && waited > minGap && waited < maxGap && r.isInCall() {
+			sleep(ctx, gatherTime)
 		}
 	}
 	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) {
@@ -139,6 +142,26 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, a *Attemp
 	}
 	r.watch.await(nil)
 	return r.conclude(func() turn.Step { return r.turn.End(err, a.Upstream.EOFIsClean) }), err
+}
+
+// Waking up for a frame costs more than reading it. Nobody sees the fragments of a held call,
+// so where they come this close together, a pause lets several gather for the next read.
+const (
+	minGap     = 20 * time.Microsecond // a quicker read found its bytes already there
+	maxGap     = 4 * time.Millisecond
+	gatherTime = 8 * time.Millisecond
+)
+
+// isInCall reports whether a held call is still arriving, so that the end of the turn is not next.
+func (r *Relay) isInCall() bool {
+	r.state.Lock()
+	defer r.state.Unlock()
+	held := r.turn.Holding()
+	if len(held) == 0 {
+		return false
+	}
+	arguments := held[len(held)-1].Args
+	return len(arguments) > 0 && arguments[len(arguments)-1] != '}'
 }
 
 var outOfMemory = core.Fault{Kind: core.OverLimit, Limit: "memory", Detail: "the open turns have used up the memory budget"}

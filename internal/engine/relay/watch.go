@@ -38,7 +38,8 @@ func (w *watch) listen(progressed bool) {
 	w.since.Store(now + 1)
 }
 
-func (w *watch) heard() { w.since.Store(0) }
+// heard ends a wait for the upstream, and returns how long it took.
+func (w *watch) heard() time.Duration { return time.Since(w.start) - time.Duration(w.since.Swap(0)-1) }
 
 // await starts the wait for an attempt that cancel can end, or with nil ends it.
 func (w *watch) await(cancel context.CancelCauseFunc) {
