@@ -77,8 +77,10 @@ func (t *Tape) Write(data []byte) {
 
 func (t *Tape) record(line []byte) {
 	like, prefix := 0, sharedPrefix(line, t.lines[0])
-	if n := sharedPrefix(line, t.lines[1]); n > prefix {
-		like, prefix = 1, n
+	if prefix < len(line)/2 {
+		if n := sharedPrefix(line, t.lines[1]); n > prefix {
+			like, prefix = 1, n
+		}
 	}
 	suffix := sharedSuffix(line[prefix:], t.lines[like])
 	rest := line[prefix : len(line)-suffix]
@@ -156,21 +158,24 @@ func (t *Tape) Len() int { return t.length }
 func (t *Tape) Size() int { return t.stored }
 
 func sharedPrefix(a, b []byte) (n int) {
-	for end := min(len(a), len(b)); n < end; n++ {
-		for ; n+8 < end; n += 8 {
-			if diff := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); diff != 0 {
-				return n + bits.TrailingZeros64(diff)/8
-			}
+	for ; len(a) >= 8 && len(b) >= 8; a, b, n = a[8:], b[8:], n+8 {
+		if diff := binary.LittleEndian.Uint64(a) ^ binary.LittleEndian.Uint64(b); diff != 0 {
+			return n + bits.TrailingZeros64(diff)/8
 		}
-		if a[n] != b[n] {
-			break
-		}
+	}
+	for i := 0; i < len(a) && i < len(b) && a[i] == b[i]; i++ {
+		n++
 	}
 	return n
 }
 
 func sharedSuffix(a, b []byte) (n int) {
-	for end := min(len(a), len(b)); n < end && a[len(a)-1-n] == b[len(b)-1-n]; {
+	for ; len(a) >= 8 && len(b) >= 8; a, b, n = a[:len(a)-8], b[:len(b)-8], n+8 {
+		if diff := binary.LittleEndian.Uint64(a[len(a)-8:]) ^ binary.LittleEndian.Uint64(b[len(b)-8:]); diff != 0 {
+			return n + bits.LeadingZeros64(diff)/8
+		}
+	}
+	for i := 1; i <= len(a) && i <= len(b) && a[len(a)-i] == b[len(b)-i]; i++ {
 		n++
 	}
 	return n
