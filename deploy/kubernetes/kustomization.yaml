@@ -1,3 +1,6 @@
+# To deploy, with the token and any keys in secrets.env:
+#   kubectl create secret generic wholecall --from-env-file=secrets.env
+#   kubectl apply -k deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

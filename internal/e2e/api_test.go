@@ -116,8 +116,11 @@ func TestATransportsFallbackGetsItsOwnPathAndKey(t *testing.T) {
 		}
 		resp := startTransport(transport, "http://first.test/api").withHeader("Authorization", "Bearer first-key").open(t.Context(), t, chatRequest)
 		defer resp.Body.Close()
-		replied := make(chan *client.Reply)
-		go func() { replied <- client.ReadResponse("chat", true, resp) }()
+		body, replied := resp.Body, make(chan *client.Reply)
+		go func() {
+			data, _ := io.ReadAll(body)
+			replied <- client.Read("chat", true, "text/event-stream", data)
+		}()
 		synctest.Wait()
 		if held := transport.Held(); len(held) != 2 || held[0].Attempt != 2 {
 			t.Errorf("held %+v", held)
