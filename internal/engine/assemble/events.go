@@ -29,7 +29,8 @@ func (r *Reader) take(e *core.Event) {
 		r.reply.Answered = r.reply.Answered || e.Kind == core.Text
 		r.keep(e)
 	case core.Content:
-		r.reply.Answered = r.reply.Answered || e.Binding == core.BindNone || e.Shows
+		isReasoning := e.Binding == core.BindItem || e.Binding != core.BindNone && !e.Shows
+		r.reply.Answered = r.reply.Answered || !isReasoning
 		r.reply.Output++
 	case core.Void:
 		r.reply.Blocks = slices.DeleteFunc(r.reply.Blocks, func(b core.Block) bool { return b.Kind == core.CallPart })
