@@ -113,7 +113,8 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, a *Attemp
 
 	forwardsAll := r.Policy.Hold == core.HoldNone
 	fixed := r.Request.Body.Len() + len(r.Encoded) + coding.Window(resp.Header.Get("Content-Encoding"))
-	for last := (fed{progressed: true}); ; {
+	gathering, isEncoded := false, body != io.Reader(resp.Body) // a decoder gives its backlog bit by bit
+	for last := (fed{events: 1}); ; {
 		if !r.Lease.Cover(fixed+last.kept+r.taped()) && !forwardsAll {
 			a.Broken = true
 			return r.abort(outOfMemory), errors.New(outOfMemory.Detail)
@@ -122,7 +123,7 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, a *Attemp
 			break
 		}
 		var n int
-		r.watch.listen(last.progressed)
+		r.watch.listen(last.events > 0)
 		n, err = body.Read(buffer[:])
 		waited := r.watch.heard()
 		a.Tape.Write(buffer[:n])
@@ -130,8 +131,9 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, a *Attemp
 		if last.clientFailed {
 			return step, errClientGone
 		}
-		if err == nil && !last.done && n < readSize/2 && waited > minGap && waited < maxGap && r.isInCall() {
-			sleep(ctx, gatherTime)
+		gathering = err == nil && !last.done && n < readSize/2 && isRapid(waited, last.events, gathering && !isEncoded) && r.isInCall()
+		if gathering {
+			time.Sleep(gatherTime)
 		}
 	}
 	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) {
@@ -144,26 +146,6 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, a *Attemp
 	return r.conclude(func() turn.Step { return r.turn.End(err, a.Upstream.EOFIsClean) }), err
 }
 
-// Waking up for a frame costs more than reading it. Nobody sees the fragments of a held call,
-// so where they come this close together, a pause lets several gather for the next read.
-const (
-	minGap     = 20 * time.Microsecond // a quicker read found its bytes already there
-	maxGap     = 4 * time.Millisecond
-	gatherTime = 8 * time.Millisecond
-)
-
-// isInCall reports whether a held call is still arriving, so that the end of the turn is not next.
-func (r *Relay) isInCall() bool {
-	r.state.Lock()
-	defer r.state.Unlock()
-	held := r.turn.Holding()
-	if len(held) == 0 {
-		return false
-	}
-	arguments := held[len(held)-1].Args
-	return len(arguments) > 0 && arguments[len(arguments)-1] != '}'
-}
-
 var outOfMemory = core.Fault{Kind: core.OverLimit, Limit: "memory", Detail: "the open turns have used up the memory budget"}
 
 // releaseCost is how many copies of a held call exist while it is checked and written.
@@ -172,7 +154,7 @@ const releaseCost = 4
 // fed is what came of giving the turn some bytes.
 type fed struct {
 	done         bool // it needs no more
-	progressed   bool // they were more than keep-alives
+	events       int  // how many they held, keep-alives aside
 	clientFailed bool
 	kept         int // the memory that it needs
 }
@@ -184,7 +166,7 @@ func (r *Relay) feed(data []byte) (f fed) {
 	r.move(func() turn.Step {
 		before := r.turn.Progress()
 		f.done = len(data) > 0 && r.turn.Feed(data)
-		f.progressed = r.turn.Progress() != before
+		f.events = r.turn.Progress() - before
 		f.kept = releaseCost*r.turn.Footprint() + r.result.Sent.Tape.Size()
 		return turn.Step{}
 	})

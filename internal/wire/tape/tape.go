@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	maxLine  = 1 << 10 // longer lines are stored as they are
-	minBlock = 1 << 10
-	maxBlock = 64 << 10
+	maxLine   = 1 << 10 // longer lines are stored as they are
+	minBlock  = 1 << 10
+	minPacked = 4 << 10 // smaller blocks are not compressed
+	maxBlock  = 64 << 10
 
 	// maxStored bounds a tape's memory. No model writes enough in one reply to reach it.
 	maxStored = 8 << 20
@@ -100,15 +101,15 @@ func (t *Tape) room(n int) *block {
 		if cap(last.data)-len(last.data) >= n {
 			return last
 		}
-		if cap(last.data) >= maxBlock {
+		if cap(last.data) >= minPacked {
 			data = last.data[:0]
 			t.stored -= cap(data)
 			last.pack()
 			t.stored += cap(last.data)
 		}
 	}
-	if cap(data) < n {
-		data = make([]byte, 0, max(n, min(max(t.stored/2, minBlock), maxBlock)))
+	if size := max(n, min(max(t.stored/2, minBlock), maxBlock)); cap(data) < max(n, size/2) {
+		data = make([]byte, 0, size)
 	}
 	t.blocks, t.stored = append(t.blocks, block{data: data}), t.stored+cap(data)
 	return &t.blocks[len(t.blocks)-1]
