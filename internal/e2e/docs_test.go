@@ -104,6 +104,8 @@ func TestEverySnippetIsRun(t *testing.T) {
 				isRun = strings.Contains(unindented(tested[language]), unindented(code))
 			case "js", "json", "toml": // interop/agents takes these from the page, by their heading
 				isRun = page == "docs/clients.md" && heading != "" && strings.Contains(clientTests, strconv.Quote(heading))
+			case "console": // and types in the README's session
+				isRun = page == "README.md" && strings.Count(readFile(t, page), "```console") == 1
 			case "yaml": // package config loads these
 				isRun = page == "docs/configuration.md"
 			case "sh":
@@ -124,11 +126,16 @@ func commandsAreRun(lines, tests string) bool {
 		command, _, _ := strings.Cut(line, "#")
 		command = strings.TrimSpace(command)
 		isOurs := strings.HasPrefix(strings.TrimPrefix(command, "go run ./cmd/"), "wholecall ")
-		if !isOurs && command != "go test ./..." && !strings.Contains(tests, `"`+strings.ReplaceAll(command, " ", `", "`)+`"`) {
+		if !isOurs && command != "go test ./..." && !asArguments(command).MatchString(tests) {
 			return false
 		}
 	}
 	return true
+}
+
+// asArguments matches a command as Go code runs it, where a variable may hold the program.
+func asArguments(command string) *regexp.Regexp {
+	return regexp.MustCompile(`\b` + strings.ReplaceAll(regexp.QuoteMeta(command), " ", `"?, "`) + `"\)`)
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
