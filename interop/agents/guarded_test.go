@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +43,7 @@ func TestAgentsRecover(t *testing.T) {
 			"healthy": wholecalltest.Healthy, "cut": wholecalltest.CutStream, "forged": wholecalltest.Truncated, "capped": wholecalltest.Capped,
 		} {
 			t.Run(p.name+"/"+name, func(t *testing.T) {
+				t.Parallel()
 				p, fault := fitted(p, fault)
 				s := recovers(t, binary, p, fault)
 				attempts := s.attempts
@@ -72,8 +74,9 @@ var ourMessage = regexp.MustCompile(`wholecall: .* the response was cut off.* Tu
 func TestAgentsShowWhy(t *testing.T) {
 	const mostRequests = 15
 	binary := rig.Binary(t)
-	for _, p := range append(programs, geminiWithGoogle) {
+	for _, p := range slices.Concat(programs, []program{geminiWithGoogle}) {
 		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
 			s := sit(t, binary, p, wholecalltest.CutStream, math.MaxInt)
 			if os.Getenv("AGENT_DEFAULTS") == "" {
 				s.env = append(s.env, p.hasty...)
@@ -96,7 +99,10 @@ func TestAgentsShowWhy(t *testing.T) {
 func TestLogins(t *testing.T) {
 	binary := rig.Binary(t)
 	for _, p := range logins {
-		t.Run(p.name, func(t *testing.T) { recovers(t, binary, p, wholecalltest.CutStream) })
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			recovers(t, binary, p, wholecalltest.CutStream)
+		})
 	}
 }
 
@@ -121,7 +127,10 @@ func TestUpstreamFromOwnConfiguration(t *testing.T) {
 			p.env[0], p.first, p.turns = "OWN_KEY=dummy", append(p.first, "--model", "own/m"), "api.openai.com/other/v1/messages"
 		}),
 	} {
-		t.Run(p.name, func(t *testing.T) { recovers(t, binary, p, wholecalltest.CutStream) })
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			recovers(t, binary, p, wholecalltest.CutStream)
+		})
 	}
 }
 
@@ -131,6 +140,7 @@ func TestSetup(t *testing.T) {
 	codexWithKey := codexOverSocket.with("codex", func(p *program) { p.files[".codex/auth.json"] = `{"OPENAI_API_KEY": "dummy"}` })
 	for _, p := range []program{claudeCode, codexWithKey, geminiCLI, opencodeWithClaude} {
 		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
 			s, address := sit(t, binary, p, wholecalltest.CutStream, 1), rig.FreeAddr(t)
 			s.env = append(s.env, "NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1")
 			advice, err := s.execute(binary, "setup", p.name, "--url", "http://"+address)

@@ -50,7 +50,7 @@ var (
 	}
 	opencodeWithClaude = program{
 		name: "opencode", path: "opencode-linux-*/bin/opencode", turns: "api.anthropic.com/v1/messages",
-		first: []string{"run", "--title", "test", "--variant", "high"}, next: []string{"run", "--variant", "high", "--continue"},
+		first: []string{"run", "--pure", "--title", "test", "--variant", "high"}, next: []string{"run", "--pure", "--variant", "high", "--continue"},
 		env: []string{"ANTHROPIC_API_KEY=dummy", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1"},
 		files: map[string]string{
 			opencodeFile: `{"$schema": "https://opencode.ai/config.json", "model": "anthropic/claude-sonnet-4-5", "share": "disabled", "snapshot": false}`,

@@ -48,7 +48,7 @@ func findGemini(h *Host) (*Wiring, error) {
 		return &Wiring{Unguarded: []string{"Gemini CLI's turns, since its sandbox cannot reach this proxy"}}, nil
 	}
 
-	w := &Wiring{Caveat: "Gemini CLI reads that .env file only in folders that it trusts, and only if no other .env file is nearer."}
+	w := &Wiring{Caveat: "Gemini CLI reads that .env file only in folders that it trusts. A nearer .env file, or the environment, outranks it."}
 	for _, name := range geminiEndpoints(login) {
 		variable := geminiVariables[name]
 		endpoint := Endpoint{Name: name, Base: cmp.Or(getenv(variable), geminiBases[name])}

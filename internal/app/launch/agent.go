@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"os"
@@ -28,13 +29,14 @@ func (plan *Plan) AddAgent(command []string, getenv func(string) string) error {
 		return nil
 	}
 	delete(plan.paths, a.Owns)
-	dir, err := os.Getwd()
-	if err != nil {
-		return err
-	}
-	home, _ := os.UserHomeDir() // without one, there are no files of the user's to read
+	dir, dirErr := os.Getwd()
+	home, homeErr := os.UserHomeDir()
 	host := &agent.Host{Getenv: getenv, Home: home, Dir: dir, Program: command[:args], Args: command[args:]}
-	wiring, err := a.Find(host)
+	var wiring *agent.Wiring
+	err := cmp.Or(dirErr, homeErr)
+	if err == nil {
+		wiring, err = a.Find(host)
+	}
 	if err != nil {
 		plan.leave(fmt.Sprintf("what %s sends to an address in its own configuration, which cannot be read: %v", a.Name, err))
 		return nil
