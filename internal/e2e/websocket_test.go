@@ -88,7 +88,8 @@ func (r *socketRig) until(kinds ...string) (last rawjson.Value, calls []rawjson.
 	r.t.Helper()
 	for !slices.Contains(kinds, last.Get("type").Text()) {
 		var err error
-		if last, err = r.hear(); err != nil {
+		last, err = r.hear()
+		if err != nil {
 			r.t.Fatal(err)
 		}
 		if item := last.Get("item"); last.Get("type").Is("response.output_item.done") && item.Get("type").Is("function_call") {
@@ -162,6 +163,35 @@ func TestSocketRecoversWithTheWholeConversation(t *testing.T) {
 			}
 			if heard := r.noted(&r.heard); !strings.Contains(heard[len(heard)-1], "previous_response_id") {
 				t.Error("the session never went back to sending only what is new")
+			}
+		})
+	}
+}
+
+func TestEachFaultEndsOverASocketAsOverHTTP(t *testing.T) {
+	for _, fault := range wholecalltest.Faults() {
+		if !slices.Contains(fault.Dialects(true), "responses") || fault == wholecalltest.Stall {
+			continue
+		}
+		t.Run(string(fault), func(t *testing.T) {
+			t.Parallel()
+			create := createMessage("", socketPrompt)
+			plain := newSocketRig(t, wholecall.Policy{}, fault)
+			resp, err := plain.client.Post(plain.url+"/v1/responses", "application/json", strings.NewReader(strings.Replace(create, `"type": "response.create"`, `"stream":true`, 1)))
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer resp.Body.Close()
+			_, _ = io.Copy(io.Discard, resp.Body) // the report has it
+			want := <-plain.reports
+
+			r := newSocketRig(t, wholecall.Policy{}, fault)
+			r.say(create)
+			_, calls := r.until("response.completed", "response.incomplete", "error")
+			got := <-r.reports
+			if got.Outcome != want.Outcome || len(calls) != len(want.Calls) || r.upstream.Count() != plain.upstream.Count() {
+				t.Errorf("%s with %d calls after %d requests; over HTTP, %s with %d after %d",
+					got.Outcome, len(calls), r.upstream.Count(), want.Outcome, len(want.Calls), plain.upstream.Count())
 			}
 		})
 	}

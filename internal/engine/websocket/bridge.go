@@ -62,7 +62,7 @@ func (b *Bridge) Serve(w http.ResponseWriter, r *http.Request) error {
 	client, err := ws.Accept(w, r, &ws.AcceptOptions{Subprotocols: strings.Fields(conn.Subprotocol()), InsecureSkipVerify: true})
 	if err != nil {
 		_ = conn.CloseNow()
-		return nil // Accept has answered
+		return nil //nolint:nilerr // Accept has answered
 	}
 	newSession(b, r, client).run(conn)
 	return nil

@@ -79,7 +79,7 @@ func (t *turn) finish() {
 	if outcome != "clean" || !t.unchanged || t.link == nil {
 		t.conversation.upstreamHas = false
 	}
-	t.session.turn = nil
+	t.turn = nil
 	close(t.done)
 }
 
