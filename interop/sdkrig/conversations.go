@@ -40,7 +40,7 @@ func Converse(t *testing.T, dialect string, newAgent func(e Endpoint, prompt str
 	var totals totals
 	for first := range atOnce {
 		p := &player{t: t, dialect: dialect, totals: &totals}
-		p.mock = wholecalltest.Upstream{Model: diarist, Faults: p.due, Observe: p.observe, Keep: -1}
+		p.mock = wholecalltest.Upstream{Model: diarist, Faults: p.due, Observe: p.observe, Keep: -1, Fragment: 48}
 		e := Connect(t, []Way{Proxy, Transport}[first%2], p, wholecall.Policy{})
 		players.Go(func() {
 			for n := first; n < conversations; n += atOnce {
