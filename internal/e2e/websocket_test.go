@@ -170,7 +170,8 @@ func TestSocketRecoversWithTheWholeConversation(t *testing.T) {
 
 func TestEachFaultEndsOverASocketAsOverHTTP(t *testing.T) {
 	for _, fault := range wholecalltest.Faults() {
-		if !slices.Contains(fault.Dialects(true), "responses") || fault == wholecalltest.Stall {
+		// A stall takes minutes, and a web page in place of the API is no message on a socket.
+		if !slices.Contains(fault.Dialects(true), "responses") || fault == wholecalltest.Stall || fault == wholecalltest.NotTheAPI {
 			continue
 		}
 		t.Run(string(fault), func(t *testing.T) {
