@@ -173,10 +173,7 @@ func (d *decoder) open(e core.Event, message rawjson.Value) {
 	_, isSSE := d.Framing.(*frame.SSE)
 	d.Opened, d.readsOn = true, isSSE && strings.Contains(message.Get("model").Text(), "/")
 	d.readUsage(message.Get("usage"))
-	e.Kind, e.Label = core.Opening, messageStart
-	if d.Request.Stored {
-		e.Binding = core.BindOpaque // the next request names this id
-	}
+	e.Kind, e.Label, e.Binding = core.Opening, messageStart, d.messageBinding()
 	content := message.Get("content")
 	if content.Blank() {
 		d.Send(e)
@@ -191,6 +188,14 @@ func (d *decoder) open(e core.Event, message rawjson.Value) {
 	if reason := message.Get("stop_reason").Text(); reason != "" {
 		d.Finish(reason)
 	}
+}
+
+// messageBinding is opaque in a thread, where the next request names this message's id.
+func (d *decoder) messageBinding() core.Binding {
+	if d.Request.Stored {
+		return core.BindOpaque
+	}
+	return core.BindNone
 }
 
 func (d *decoder) messageDelta(e core.Event, delta rawjson.Value) {

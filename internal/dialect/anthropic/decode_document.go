@@ -44,7 +44,7 @@ func (d *decoder) document(body []byte) {
 	}
 	d.Finish(reason)
 	d.Terminated = true
-	d.Send(core.Event{Kind: core.Tail, Label: gather.LabelDocument, Raw: body, Data: doc})
+	d.Send(core.Event{Kind: core.Tail, Label: gather.LabelDocument, Raw: body, Data: doc, Binding: d.messageBinding()})
 }
 
 // wholeBlock sends one event for a block of a document. Unless it is a call, that has the block as its Data.

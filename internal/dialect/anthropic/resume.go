@@ -38,11 +38,12 @@ func (Dialect) AskToResume(r *core.Request, h http.Header) []byte {
 
 // A pause is what a decoder keeps in order to resume.
 type pause struct {
-	token  string
-	done   []rawjson.Value // the complete blocks
-	size   int             // of those, or past blocks.MaxKept if one was too large to keep
-	cut    *blocks.Block   // the block that was left incomplete, which stays open
-	agreed int             // how much of its text has come again
+	token   string
+	done    []rawjson.Value // the complete blocks
+	size    int             // of those, or past blocks.MaxKept if one was too large to keep
+	cut     *blocks.Block   // the block that was left incomplete, which stays open
+	agreed  int             // how much of its text has come again
+	written int             // in a document, how long the cut call's arguments were
 
 	body    *core.Body // of the request that was paused first
 	awaited bool       // the response to a resumption has not begun a block yet
@@ -187,7 +188,15 @@ func (d *decoder) departs() {
 // cutCall reads the call that a document left incomplete, if there is one. Its arguments come whole in the next.
 func (d *decoder) cutCall(block rawjson.Value) {
 	p := &d.pause
-	if !block.Get("type").Is("incomplete_tool_use") || p.cut != nil {
+	if !block.Get("type").Is("incomplete_tool_use") {
+		return
+	}
+	before := p.written
+	p.written = len(block.Get("partial_json"))
+	if p.cut != nil {
+		if p.written > before { // the resumption was not idle
+			d.Send(core.Event{Kind: core.CallPart, Index: p.cut.Index, Call: core.Header{Unfinished: true}})
+		}
 		return
 	}
 	e := core.Event{Index: d.Count}
