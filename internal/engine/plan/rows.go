@@ -57,7 +57,7 @@ func mayCorrect(s State, v *judge.Verdict) bool {
 
 // answersOnlyFeedback holds for a reply that talks about feedback which the client never saw, in place of the call that it asked for.
 func answersOnlyFeedback(s State, v *judge.Verdict) bool {
-	return len(v.Calls) == 0 && s.wantsCall && standbyCanFollow(s, v) && v.Reply.Binding != core.BindOpaque
+	return len(v.Calls) == 0 && s.WantsCall && standbyCanFollow(s, v) && v.Reply.Binding != core.BindOpaque
 }
 
 // goesOnWithNothing holds for a continuation that adds nothing to a turn which had begun a call.

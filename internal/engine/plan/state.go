@@ -23,6 +23,7 @@ type State struct {
 	ResumeFailed bool
 
 	Fallbacks  int  // upstreams not yet tried
+	WantsCall  bool // the request has feedback that asks for a call
 	WroteEmpty bool // an earlier attempt wrote {} for a tool that requires more
 
 	attempts, cures               int
@@ -35,7 +36,6 @@ type State struct {
 	asked                         [judge.Hopeless]bool
 
 	change    core.Change
-	wantsCall bool       // the feedback asks for a call
 	original  core.Fault // what the latest attempt was to set right
 	standby   *judge.Verdict
 	rejection *judge.Verdict // the first that a cure followed

@@ -132,5 +132,5 @@ func askOnceUnchanged(s *State, v *judge.Verdict) Step {
 func (s *State) correct(v *judge.Verdict, result func(*judge.Verdict, int) string) {
 	fault := s.culprit(v)
 	s.change.Feedback = feedback(v, fault, result, s.NewID)
-	s.wantsCall = fault.Kind != core.DeniedTool && fault.Kind != core.NotApproved && !s.Request.NoCalls
+	s.WantsCall = fault.Kind != core.DeniedTool && fault.Kind != core.NotApproved && !s.Request.NoCalls
 }

@@ -16,6 +16,7 @@ type Attempt struct {
 	streams   bool
 	spliced   bool // an earlier attempt has shown something
 	corrected bool // it answers a request that the client never made
+	owesCall  bool // and that asks for a call, so words alone are about what the client never saw
 	edited    bool // it cannot go out as it came
 
 	queue   []item
@@ -42,11 +43,11 @@ func (it *item) passes(offset int) bool {
 }
 
 // Begin starts to stage an attempt, counted from 0, that an upstream has answered 2xx.
-func (s *Stage) Begin(number int, corrected bool) *Attempt {
+func (s *Stage) Begin(number int, corrected, owesCall bool) *Attempt {
 	if s.encoder == nil {
 		s.encoder = s.dialect.NewEncoder(s.request, s.request.Stream)
 	}
-	a := &Attempt{stage: s, number: number, corrected: corrected, leaks: judge.WatchLeaks(s.request, s.policy)}
+	a := &Attempt{stage: s, number: number, corrected: corrected, owesCall: owesCall, leaks: judge.WatchLeaks(s.request, s.policy)}
 	a.splice()
 	return a
 }
@@ -177,7 +178,7 @@ const longHold = 12
 // flush sends the front of the queue up to the last thing worth showing. It stops
 // at a call, and at text that may turn out to be one.
 func (a *Attempt) flush() {
-	if a.stage.holdsAll || !a.stage.encoder.Streams() {
+	if a.stage.holdsAll || a.owesCall && !a.hasCall || !a.stage.encoder.Streams() {
 		return
 	}
 	safe := a.textLength

@@ -107,7 +107,7 @@ func (t *Turn) Begin(contentType string) {
 	a := &attempt{first: n, last: n, reader: assemble.NewReader(t.Dialect, t.Request, t.Policy.Limits, contentType)}
 	a.reader.Forgets, t.current = !t.Request.MayCall(), a
 	if t.Policy.Hold != core.HoldNone {
-		a.staged = t.stage.Begin(n, t.last().Change == ChangeFeedback)
+		a.staged = t.stage.Begin(n, t.last().Change == ChangeFeedback, t.state.WantsCall)
 		a.reader.Listener = a.staged
 	}
 }
