@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -146,6 +147,7 @@ func (t *tally) add(j *job, o outcome, why error) {
 	}
 	if why != nil && len(t.examples) < maxExamples {
 		t.examples = append(t.examples, fmt.Errorf("%v: %w", j, why))
+		fmt.Fprintln(os.Stderr, t.examples[len(t.examples)-1]) // at once, since a run takes long
 	}
 }
 

@@ -71,8 +71,9 @@ func (d *decoder) call(e *core.Event, b *blocks.Block, block rawjson.Value) {
 		e.Text = input
 	default:
 		// The placeholder stands only once the block is closed, and never where no schema says that it could.
+		// For a tool that requires something it is no written {}, however often it comes.
 		e.Call.Unfinished, b.Waiting = true, true
-		if tool := d.Request.Tools.Find(e.Call.Name); input.IsObject() && (tool == nil || tool.Schema != nil) {
+		if tool := d.Request.Tools.Find(e.Call.Name); input.IsObject() && (tool == nil || tool.Schema != nil && rawjson.Value(tool.Schema).Get("required").Blank()) {
 			e.Text = input
 		}
 	}
