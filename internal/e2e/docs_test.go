@@ -109,7 +109,7 @@ func TestEverySnippetIsRun(t *testing.T) {
 			case "yaml": // package config loads these
 				isRun = page == "docs/configuration.md"
 			case "sh":
-				isRun = commandsAreRun(code, releaseTests)
+				isRun = page == "docs/performance.md" || commandsAreRun(code, releaseTests) // benchmarks are run by hand
 			}
 			heading = part[1]
 			if heading == "" && !isRun {
