@@ -161,12 +161,12 @@ func answeredTurn(t *testing.T, r client.Request, status int, body string) *whol
 
 // byCharacter sends arguments a character at a time, with more fields in each choice.
 func byCharacter(arguments, more string) string {
-	stream := `data: {"choices":[{"delta":{"role":"assistant","tool_calls":[{"index":0,"id":"c","function":{"name":"write"}}]}}]}` + "\n\n"
+	stream := []byte(`data: {"choices":[{"delta":{"role":"assistant","tool_calls":[{"index":0,"id":"c","function":{"name":"write"}}]}}]}` + "\n\n")
 	for _, c := range arguments {
 		piece, _ := json.Marshal(string(c))
-		stream += fmt.Sprintf(`data: {"choices":[{%s"delta":{"tool_calls":[{"index":0,"function":{"arguments":%s}}]}}]}`+"\n\n", more, piece)
+		stream = fmt.Appendf(stream, `data: {"choices":[{%s"delta":{"tool_calls":[{"index":0,"function":{"arguments":%s}}]}}]}`+"\n\n", more, piece)
 	}
-	return stream + `data: {"choices":[{"delta":{},"finish_reason":"tool_calls"}]}` + "\n\ndata: [DONE]\n\n"
+	return string(stream) + `data: {"choices":[{"delta":{},"finish_reason":"tool_calls"}]}` + "\n\ndata: [DONE]\n\n"
 }
 
 func TestAReportMasksWhatTheMockNeverSends(t *testing.T) {
