@@ -126,14 +126,14 @@ func (t *intake) parse(body []byte) {
 	}
 	r := &core.Request{Body: core.NewBody(body), Query: t.in.URL.RawQuery, BodySigned: credential.SigV4(t.in), Retries502: insistent(t.in), Hides: hides(t.in)}
 	_, r.Path = matchPath(t.in.URL)
-	object, isObject := rawjson.ParseObject(r.Body.JSON())
+	isObject := r.Body.Validate()
 	switch {
 	case isObject && t.dialect.Parse(r):
 		for i := range r.Tools {
 			r.Tools[i].Schema = slices.Clone(r.Tools[i].Schema) // so that a packed body is freed
 		}
 		t.request = r
-	case isObject && mentionsTools(object):
+	case isObject && mentionsTools(r.Body.JSON()):
 		t.unread = "it declares tools, but is no request of the API that its path names"
 	case !isObject && mayBeObject(body):
 		t.unread = "its body is not valid JSON"

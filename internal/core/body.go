@@ -2,10 +2,13 @@ package core
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A Body is a request's body. It is the largest thing that an open turn keeps, and few
@@ -13,6 +16,7 @@ import (
 // concurrent use. A nil Body is empty.
 type Body struct {
 	size, start, end int // the JSON object is plain[start:end]
+	outline          rawjson.Outline
 
 	mu            sync.Mutex // guards the fields below, of which one is nil
 	plain, packed []byte
@@ -63,6 +67,15 @@ func (b *Body) JSON() []byte {
 	}
 	return b.Text()[b.start:b.end]
 }
+
+// Validate reports whether JSON is one valid object. It is called before the Body is shared.
+func (b *Body) Validate() (ok bool) {
+	b.outline, ok = rawjson.ParseOutline(b.JSON())
+	return ok
+}
+
+// Members yields the members of JSON, which must be valid. After Validate it need not read them to find their ends.
+func (b *Body) Members() iter.Seq2[[]byte, rawjson.Value] { return b.outline.Members(b.JSON()) }
 
 var packBuffers = sync.Pool{New: func() any { return new([]byte) }}
 

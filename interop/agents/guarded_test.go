@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/wholecall/wholecall/interop/rig"
 	"github.com/wholecall/wholecall/wholecalltest"
@@ -134,6 +135,16 @@ func TestUpstreamFromOwnConfiguration(t *testing.T) {
 	}
 }
 
+// awaitRecord waits for a turn with this outcome. The journal is written a moment after the turn ends.
+func (s *sitting) awaitRecord(outcome string) {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if turns, _ := s.execute(s.binary, "turns"); strings.Contains(turns, outcome) {
+			return
+		}
+	}
+	s.t.Errorf("no turn is recorded as %s", outcome)
+}
+
 // The proxy is started by the command that setup prints, and the agent by itself.
 func TestSetup(t *testing.T) {
 	binary := rig.Binary(t)
@@ -156,9 +167,7 @@ func TestSetup(t *testing.T) {
 				t.Error("the agent did not reach its end")
 			}
 			s.checkWritten(2)
-			if turns, _ := s.execute(binary, "turns"); !strings.Contains(turns, "retried") {
-				t.Error("the proxy did not retry the turn")
-			}
+			s.awaitRecord("retried")
 			if _, err := s.execute(binary, "setup", p.name, "--undo"); err != nil {
 				t.Error(err)
 			}

@@ -16,7 +16,7 @@ func (Dialect) Parse(r *core.Request) bool {
 	body, tools := rawjson.Value(r.Body.JSON()), declarations{request: r}
 	var messages rawjson.Value
 	var versioned, prompts bool
-	for key, v := range body.Members() {
+	for key, v := range r.Body.Members() {
 		switch string(key) {
 		case "messages":
 			messages = v

@@ -16,7 +16,7 @@ func (Dialect) Parse(r *core.Request) bool {
 	r.Stream = action == "converse-stream"
 	r.MoreTools = strings.Contains(r.Model, ":prompt/") // a managed prompt brings its own
 	isTurn := r.MoreTools
-	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
+	for key, v := range r.Body.Members() {
 		switch string(key) {
 		case "messages", "promptVariables":
 			isTurn = true

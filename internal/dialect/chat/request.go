@@ -10,7 +10,7 @@ import (
 // Parse implements [core.Dialect].
 func (Dialect) Parse(r *core.Request) bool {
 	var messages, maxTokens, maxCompletion rawjson.Value
-	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
+	for key, v := range r.Body.Members() {
 		switch string(key) {
 		case "messages":
 			messages = v

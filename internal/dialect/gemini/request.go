@@ -16,7 +16,7 @@ func (Dialect) Parse(r *core.Request) bool {
 	r.Model, r.Stream = model, path.stream || formAsked(r).isEvents()
 
 	var contents rawjson.Value
-	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
+	for key, v := range r.Body.Members() {
 		switch string(key) {
 		case "contents":
 			contents = v

@@ -12,7 +12,7 @@ import (
 func (Dialect) Parse(r *core.Request) bool {
 	var messages rawjson.Value
 	r.Stream = true
-	for key, v := range rawjson.Value(r.Body.JSON()).Members() {
+	for key, v := range r.Body.Members() {
 		switch string(key) {
 		case "messages":
 			messages = v

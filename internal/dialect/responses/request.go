@@ -10,10 +10,9 @@ import (
 
 // Parse implements [core.Dialect]. Other APIs have paths that end in /responses, such as a form's.
 func (Dialect) Parse(r *core.Request) bool {
-	body := rawjson.Value(r.Body.JSON())
 	var input, tools, choice, store, previous rawjson.Value
 	isTurn := false
-	for key, v := range body.Members() {
+	for key, v := range r.Body.Members() {
 		switch string(key) {
 		case "input":
 			input = v
