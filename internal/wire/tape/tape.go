@@ -3,8 +3,8 @@
 // Whether a turn's bytes are wanted is known only when it ends, so every open
 // stream keeps them. Its lines are nearly all alike, and each is stored as its
 // difference from one of the two before it. Unlike a general compressor, that
-// needs no tables for each stream and almost no time. Only a tape that grows
-// long all the same has its full blocks compressed as well.
+// needs no tables for each stream and almost no time. It fails where lines differ
+// at both ends, as with a counter or a checksum, so full blocks are compressed as well.
 package tape
 
 import (
@@ -18,10 +18,9 @@ import (
 )
 
 const (
-	maxLine   = 1 << 10 // longer lines are stored as they are
-	minBlock  = 1 << 10
-	minPacked = 4 << 10 // smaller blocks are not compressed
-	maxBlock  = 64 << 10
+	maxLine  = 1 << 10 // longer lines are stored as they are
+	minBlock = 1 << 10
+	maxBlock = 64 << 10
 
 	// maxStored bounds a tape's memory. No model writes enough in one reply to reach it.
 	maxStored = 8 << 20
@@ -33,16 +32,12 @@ const (
 type Tape struct {
 	Limit int // bytes past this many are dropped
 
-	blocks  []block
+	full    [][]byte // compressed blocks of records
+	open    []byte   // the block that is being filled
 	lines   recent
 	length  int
 	stored  int
 	clipped bool
-}
-
-type block struct {
-	data   []byte
-	packed bool
 }
 
 // recent holds the last two short lines, newest first.
@@ -86,70 +81,59 @@ func (t *Tape) record(line []byte) {
 	suffix := sharedSuffix(line[prefix:], t.lines[like])
 	rest := line[prefix : len(line)-suffix]
 
-	b := t.room(3*binary.MaxVarintLen32 + len(rest))
-	b.data = binary.AppendUvarint(b.data, uint64(prefix<<1|like))
-	b.data = binary.AppendUvarint(b.data, uint64(suffix))
-	b.data = append(binary.AppendUvarint(b.data, uint64(len(rest))), rest...)
+	t.makeRoom(3*binary.MaxVarintLen32 + len(rest))
+	t.open = binary.AppendUvarint(t.open, uint64(prefix<<1|like))
+	t.open = binary.AppendUvarint(t.open, uint64(suffix))
+	t.open = append(binary.AppendUvarint(t.open, uint64(len(rest))), rest...)
 	t.lines.remember(line)
-}
-
-// room returns a block with space for n more bytes. Blocks never grow, so they leave no garbage.
-func (t *Tape) room(n int) *block {
-	var data []byte
-	if len(t.blocks) > 0 {
-		last := &t.blocks[len(t.blocks)-1]
-		if cap(last.data)-len(last.data) >= n {
-			return last
-		}
-		if cap(last.data) >= minPacked {
-			data = last.data[:0]
-			t.stored -= cap(data)
-			last.pack()
-			t.stored += cap(last.data)
-		}
-	}
-	if size := max(n, min(max(t.stored/2, minBlock), maxBlock)); cap(data) < max(n, size/2) {
-		data = make([]byte, 0, size)
-	}
-	t.blocks, t.stored = append(t.blocks, block{data: data}), t.stored+cap(data)
-	return &t.blocks[len(t.blocks)-1]
 }
 
 var packBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// pack replaces the block's data by a compressed copy.
-func (b *block) pack() {
-	buffer := packBuffers.Get().(*[]byte)
-	defer packBuffers.Put(buffer)
-	*buffer = s2.Encode((*buffer)[:cap(*buffer)], b.data)
-	b.data, b.packed = slices.Clone(*buffer), true
+// makeRoom gives the open block space for n more bytes. It is used again once it is compressed, so it leaves little garbage.
+func (t *Tape) makeRoom(n int) {
+	if cap(t.open)-len(t.open) >= n {
+		return
+	}
+	if len(t.open) > 0 {
+		buffer := packBuffers.Get().(*[]byte)
+		defer packBuffers.Put(buffer)
+		*buffer = s2.Encode((*buffer)[:cap(*buffer)], t.open)
+		block := slices.Clone(*buffer)
+		t.full, t.open, t.stored = append(t.full, block), t.open[:0], t.stored+cap(block)
+	}
+	if size := max(n, min(max(t.stored/4, minBlock), maxBlock)); cap(t.open) < max(n, size/2) {
+		t.open, t.stored = make([]byte, 0, size), t.stored+size-cap(t.open)
+	}
 }
 
 // Bytes returns what was written, and whether a limit clipped it.
 func (t *Tape) Bytes() (data []byte, clipped bool) {
 	data = make([]byte, 0, t.length)
 	var lines recent
-	var unpacked []byte
-	for _, b := range t.blocks {
-		block := b.data
-		if b.packed {
-			unpacked, _ = s2.Decode(unpacked[:cap(unpacked)], b.data) // these are our own bytes
-			block = unpacked
-		}
-		next := func() int {
-			n, size := binary.Uvarint(block)
-			block = block[size:]
-			return int(n)
-		}
-		for len(block) > 0 {
-			head, suffix, n := next(), next(), next()
-			like, start := lines[head&1], len(data)
-			data = append(append(append(data, like[:head>>1]...), block[:n]...), like[len(like)-suffix:]...)
-			block = block[n:]
-			lines.remember(data[start:])
-		}
+	var block []byte
+	for _, packed := range t.full {
+		block, _ = s2.Decode(block[:cap(block)], packed) // these are our own bytes
+		data = replay(data, block, &lines)
 	}
-	return data, t.clipped
+	return replay(data, t.open, &lines), t.clipped
+}
+
+// replay appends the lines that a block has recorded.
+func replay(data, block []byte, lines *recent) []byte {
+	next := func() int {
+		n, size := binary.Uvarint(block)
+		block = block[size:]
+		return int(n)
+	}
+	for len(block) > 0 {
+		head, suffix, n := next(), next(), next()
+		like, start := lines[head&1], len(data)
+		data = append(append(append(data, like[:head>>1]...), block[:n]...), like[len(like)-suffix:]...)
+		block = block[n:]
+		lines.remember(data[start:])
+	}
+	return data
 }
 
 // Len returns how many bytes Bytes would.

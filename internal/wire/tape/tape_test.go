@@ -24,12 +24,19 @@ func FuzzWhatGoesInComesOut(f *testing.F) {
 }
 
 func TestAStreamTakesAFractionOfItsSize(t *testing.T) {
-	tape := Tape{Limit: 1 << 20}
-	for i := range 1000 {
-		tape.Write(fmt.Appendf(nil, "event: delta\ndata: {\"type\":\"content_block_delta\",\"index\":0,\"delta\":{\"text\":\"word %d\"}}\n\n", i))
-	}
-	if data, _ := tape.Bytes(); tape.Size() > len(data)/5 {
-		t.Errorf("%d bytes take %d", len(data), tape.Size())
+	for name, frame := range map[string]string{
+		"one place differs": "event: delta\ndata: {\"type\":\"content_block_delta\",\"index\":0,\"delta\":{\"text\":\"word %d\"}}\n\n",
+		"both ends differ": "event: delta\ndata: {\"sequence_number\":%[1]d,\"type\":\"response.output_text.delta\",\"item_id\":\"msg_0a1b2c3d4e5f\"," +
+			"\"output_index\":0,\"content_index\":0,\"logprobs\":[],\"delta\":\"word %[1]d\"}\n\n",
+	} {
+		tape, written := Tape{Limit: 1 << 20}, []byte(nil)
+		for i := range 200 {
+			written = fmt.Appendf(written, frame, i)
+			tape.Write(written[tape.Len():])
+		}
+		if got, _ := tape.Bytes(); !bytes.Equal(got, written) || tape.Size() > len(written)/4 {
+			t.Errorf("%s: %d bytes take %d, and %d come back", name, len(written), tape.Size(), len(got))
+		}
 	}
 }
 
