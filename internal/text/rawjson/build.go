@@ -75,8 +75,11 @@ func separate(open Value) Value {
 // Grow makes room for n more bytes. It doubles, where append would take many small steps and leave five times the garbage.
 // Past a megabyte it leaves the step to append, since room that is never used then costs more than garbage.
 func Grow(b []byte, n int) []byte {
-	if cap(b)-len(b) >= n {
+	switch {
+	case cap(b)-len(b) >= n:
 		return b
+	case len(b) > 1<<20:
+		return slices.Grow(b, max(n, 1<<20))
 	}
-	return slices.Grow(b, max(n, min(len(b), 1<<20), 1<<10))
+	return append(make([]byte, 0, len(b)+max(n, len(b), 1<<10)), b...)
 }
