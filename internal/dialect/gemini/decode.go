@@ -46,6 +46,7 @@ type decoder struct {
 	assembled   int // bytes that streamed arguments have taken
 	usage       core.Usage
 	metered     bool   // the chunk in the stencil has usage
+	counted     []byte // the latest such chunk, if none since had usage; only the last is read
 	blocked     string // why the prompt was refused
 	serverCalls bool
 	ranCode     bool
@@ -69,7 +70,7 @@ type answer struct {
 func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
 	if e := d.stencil.Match(raw); e != nil {
 		if d.metered {
-			d.usage = readUsage(readChunk(nil, e.Data).usage)
+			d.counted = append(d.counted[:0], e.Data...)
 		}
 		emit(e)
 		return false
@@ -107,7 +108,7 @@ func (d *decoder) chunk(raw []byte, data rawjson.Value) {
 	}
 	d.identify(&k)
 	if k.usage.IsObject() {
-		d.usage = readUsage(k.usage)
+		d.usage, d.counted = readUsage(k.usage), d.counted[:0]
 	}
 	switch first := k.candidates.First(); {
 	case d.Failure != nil:

@@ -138,6 +138,9 @@ func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 		d.Mended.Add(core.TerminatorMissing)
 	}
 	end = d.Conclude(end)
+	if len(d.counted) > 0 {
+		d.usage = readUsage(readChunk(nil, d.counted).usage)
+	}
 	end.Usage, end.ServerCalls, end.ServerActed = d.usage, d.serverCalls, d.ranCode
 	return end
 }

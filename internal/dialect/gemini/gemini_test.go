@@ -184,3 +184,18 @@ func wellFramed(sent []byte) bool {
 	}
 	return true
 }
+
+func TestTheLatestUsageCounts(t *testing.T) {
+	counted := func(tokens string) string {
+		return strings.Replace(textChunk, `"promptTokenCount":9`, `"promptTokenCount":9,"candidatesTokenCount":`+tokens, 1)
+	}
+	for last, want := range map[string]int{"": 40, callChunk: 40, `{"usageMetadata":{"candidatesTokenCount":41}}`: 41} {
+		d, ignore := Dialect{}.NewDecoder(replay.Setup(t, Dialect{}, eventsPath, request).Request, "", []byte("data")), func(*core.Event) {}
+		for _, chunk := range []string{counted("1"), counted("2"), counted("3"), counted("40"), last} {
+			d.Decode([]byte("data: "+chunk+"\r\n\r\n"), ignore)
+		}
+		if got := d.End(nil, ignore).Usage.Output; got != want {
+			t.Errorf("ending with %q: %d tokens, want %d", last, got, want)
+		}
+	}
+}
