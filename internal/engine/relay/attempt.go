@@ -131,7 +131,8 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, a *Attemp
 		if last.clientFailed {
 			return step, errClientGone
 		}
-		gathering = err == nil && !last.done && n < readSize/2 && isRapid(waited, last.events, gathering && !isEncoded) && r.isInCall()
+		isTrickle := err == nil && !last.done && n < readSize/2 && isRapid(waited, last.events, gathering && !isEncoded)
+		gathering = isTrickle && r.readsDirectly(resp) && r.isInCall()
 		if gathering {
 			time.Sleep(gatherTime)
 		}

@@ -1,6 +1,9 @@
 package relay
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 // Waking up for a frame costs more than reading it. Nobody sees the fragments of a held call,
 // so where they come close together, a pause lets several gather for the next read.
@@ -13,6 +16,12 @@ const (
 // isRapid reports whether a read shows that frames come close together: it waited only a moment, or a pause before it paid off.
 func isRapid(waited time.Duration, events int, afterPause bool) bool {
 	return waited < maxGap && (waited > minGap || afterPause && events > 1)
+}
+
+// readsDirectly reports whether this goroutine reads the connection itself. Over HTTP/2 or a
+// WebSocket another wakes for each frame in any case, and a pause only adds a wake-up.
+func (r *Relay) readsDirectly(resp *http.Response) bool {
+	return resp.ProtoMajor == 1 && r.Socket == nil
 }
 
 // isInCall reports whether a held call is still arriving, so that the end of the turn is not next.
