@@ -24,17 +24,25 @@ func FuzzWhatGoesInComesOut(f *testing.F) {
 }
 
 func TestAStreamTakesAFractionOfItsSize(t *testing.T) {
-	for name, frame := range map[string]string{
-		"one place differs": "event: delta\ndata: {\"type\":\"content_block_delta\",\"index\":0,\"delta\":{\"text\":\"word %d\"}}\n\n",
-		"both ends differ": "event: delta\ndata: {\"sequence_number\":%[1]d,\"type\":\"response.output_text.delta\",\"item_id\":\"msg_0a1b2c3d4e5f\"," +
-			"\"output_index\":0,\"content_index\":0,\"logprobs\":[],\"delta\":\"word %[1]d\"}\n\n",
+	const (
+		oneChange  = "event: delta\ndata: {\"type\":\"content_block_delta\",\"index\":0,\"delta\":{\"text\":\"word %d\"}}\n\n"
+		twoChanges = "event: delta\ndata: {\"sequence_number\":%[1]d,\"type\":\"response.output_text.delta\",\"item_id\":\"msg_0a1b2c3d4e5f\"," +
+			"\"output_index\":0,\"content_index\":0,\"logprobs\":[],\"delta\":\"word %[1]d\"}\n\n"
+	)
+	for name, c := range map[string]struct {
+		frame          string
+		frames, factor int
+	}{
+		"long":                    {oneChange, 1000, 5},
+		"short":                   {oneChange, 200, 4},
+		"short, both ends differ": {twoChanges, 200, 4},
 	} {
 		tape, written := Tape{Limit: 1 << 20}, []byte(nil)
-		for i := range 200 {
-			written = fmt.Appendf(written, frame, i)
+		for i := range c.frames {
+			written = fmt.Appendf(written, c.frame, i)
 			tape.Write(written[tape.Len():])
 		}
-		if got, _ := tape.Bytes(); !bytes.Equal(got, written) || tape.Size() > len(written)/4 {
+		if got, _ := tape.Bytes(); !bytes.Equal(got, written) || tape.Size() > len(written)/c.factor {
 			t.Errorf("%s: %d bytes take %d, and %d come back", name, len(written), tape.Size(), len(got))
 		}
 	}
