@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/wholecall/wholecall/internal/cmd/child"
+	"github.com/wholecall/wholecall/interop/cmd/child"
 )
 
 // afterwork is how long a proxy is given for what it does after a turn, such as writing its journal.

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/cmd/meant"
 	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/interop/cmd/meant"
 )
 
 // attempts is the server's default.

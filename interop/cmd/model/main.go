@@ -1,7 +1,7 @@
 // Model has an agent do a fixed set of tool tasks on a trained model, without and with wholecall,
 // and prints how it went as a Markdown table. Start llama-server first; convert.py makes its model.
 //
-//	go run ./internal/cmd/model -server http://127.0.0.1:8080 [-rounds N] [-v]
+//	go run -C interop ./cmd/model -server http://127.0.0.1:8080 [-rounds N] [-v]
 //
 // No fault is injected. If time runs out, the table has the rounds that were finished.
 package main
@@ -17,7 +17,7 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/cmd/entry"
+	"github.com/wholecall/wholecall/interop/cmd/entry"
 )
 
 // limits are the agent's caps on output tokens: one that every right call fits, and one that the longer ones do not.

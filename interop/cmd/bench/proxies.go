@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/cmd/child"
+	"github.com/wholecall/wholecall/interop/cmd/child"
 )
 
 // A proxy is one of those compared.

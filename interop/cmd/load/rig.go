@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/wholecall/wholecall/internal/cmd/child"
 	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/testkit/provider"
+	"github.com/wholecall/wholecall/interop/cmd/child"
 )
 
 const mebibyte = 1 << 20

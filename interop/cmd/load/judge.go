@@ -11,10 +11,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/wholecall/wholecall/internal/cmd/meant"
 	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/testkit/provider"
 	"github.com/wholecall/wholecall/internal/testkit/strict"
+	"github.com/wholecall/wholecall/interop/cmd/meant"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 

@@ -42,7 +42,7 @@ func TestEveryDialectIsCheckedAndTimed(t *testing.T) {
 }
 
 func TestAHistoryOfRealSourceDoesNotRepeatItself(t *testing.T) {
-	scripts, err := (&options{dialect: "all", source: "../../app/config"}).scripts()
+	scripts, err := (&options{dialect: "all", source: "../../../internal/app/config"}).scripts()
 	if err != nil || len(scripts) != len(provider.Dialects) {
 		t.Fatalf("%d scripts, %v", len(scripts), err)
 	}

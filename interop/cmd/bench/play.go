@@ -16,9 +16,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/cmd/meant"
 	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/testkit/provider"
+	"github.com/wholecall/wholecall/interop/cmd/meant"
 )
 
 // playHeader tells the upstream which play a request belongs to.

@@ -1,8 +1,8 @@
 // Bench plays a coding agent's turn through httputil.ReverseProxy, nginx and
 // wholecall, and prints what each costs as a Markdown table. It needs Linux.
 //
-//	go run ./internal/cmd/bench [-dialect NAME|all] [-h2] [-source DIR] [-journal URL]
-//	go run ./internal/cmd/bench -profile cpu.prof
+//	go run -C interop ./cmd/bench [-dialect NAME|all] [-h2] [-source DIR] [-journal URL]
+//	go run -C interop ./cmd/bench -profile cpu.prof
 //
 // Each round starts every proxy afresh, in an order that rotates; the table has
 // the median of the rounds. Every reply is checked, after the clock has stopped.
@@ -18,9 +18,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/cmd/child"
-	"github.com/wholecall/wholecall/internal/cmd/entry"
 	"github.com/wholecall/wholecall/internal/testkit/provider"
+	"github.com/wholecall/wholecall/interop/cmd/child"
+	"github.com/wholecall/wholecall/interop/cmd/entry"
 )
 
 type options struct {

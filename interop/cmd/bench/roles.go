@@ -17,7 +17,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/app/config"
 	"github.com/wholecall/wholecall/internal/app/server"
-	"github.com/wholecall/wholecall/internal/cmd/child"
+	"github.com/wholecall/wholecall/interop/cmd/child"
 )
 
 // This program is also two of the servers that it measures. A variable tells a child which to be.

@@ -6,7 +6,7 @@
 //
 // Each phase has a server of its own. The exit status is 1 if anything failed.
 //
-//	go run ./internal/cmd/load [-phases streams,soak,limits]
+//	go run -C interop ./cmd/load [-phases streams,soak,limits]
 package main
 
 import (
@@ -17,8 +17,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/cmd/child"
-	"github.com/wholecall/wholecall/internal/cmd/entry"
+	"github.com/wholecall/wholecall/interop/cmd/child"
+	"github.com/wholecall/wholecall/interop/cmd/entry"
 )
 
 type options struct {
