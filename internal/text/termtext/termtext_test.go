@@ -31,3 +31,11 @@ func TestPoint(t *testing.T) {
 		}
 	}
 }
+
+func TestClipCutsBetweenCharacters(t *testing.T) {
+	for text, want := range map[string]string{"abcd": "abcd", "abcde": "abcd…", "abcé": "abc…", "": ""} {
+		if got := Clip(text, 4); got != want {
+			t.Errorf("Clip(%q, 4) = %q, want %q", text, got, want)
+		}
+	}
+}
