@@ -17,7 +17,6 @@ import (
 type loader struct {
 	env      map[string]string
 	used     map[string]bool // the variables that something has asked for
-	allowed  []*node         // the globs of tool rules that say "deny: false"
 	warnings []string
 }
 
@@ -57,9 +56,6 @@ func Load(flags *Flags, environ []string) (*Settings, error) {
 		return nil, err
 	}
 	if err := applyLayers(fields[1:], layers); err != nil {
-		return nil, err
-	}
-	if err := checkAllowed(l.allowed, s.Policy.rules()); err != nil {
 		return nil, err
 	}
 	if (s.TLSCert == "") != (s.TLSKey == "") {
@@ -166,22 +162,16 @@ func (l *loader) fromFile(path string, fields []field) (map[string]*node, error)
 }
 
 func (l *loader) unknownVariables(fields []field) (warnings []string) {
-	var keys []string
+	var known []string
 	for _, f := range fields {
 		if !f.fileOnly {
-			keys = append(keys, f.key)
+			known = append(known, f.variable())
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.env)) {
-		key, ours := strings.CutPrefix(strings.ToUpper(name), envPrefix)
-		if !ours || l.used[name] {
-			continue
+		if strings.HasPrefix(strings.ToUpper(name), envPrefix) && !l.used[name] {
+			warnings = append(warnings, name+" is not a setting, and is ignored"+didYouMean(name, known))
 		}
-		warning := name + " is not a setting, and is ignored"
-		if key := closest(key, keys); key != "" {
-			warning += "; did you mean " + field{key: key}.variable() + "?"
-		}
-		warnings = append(warnings, warning)
 	}
 	return warnings
 }

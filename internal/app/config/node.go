@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,6 +44,8 @@ type source struct {
 
 // A placedError already says where the mistake is.
 type placedError struct{ error }
+
+func isPlaced(err error) bool { return errors.As(err, new(placedError)) }
 
 func (n *node) errorf(format string, args ...any) error {
 	return placedError{fmt.Errorf("%s: %w", n.where, fmt.Errorf(format, args...))}
@@ -103,7 +107,8 @@ func (n *node) byKey(fields []field) (map[string]*node, error) {
 	for _, e := range n.entries {
 		i := slices.IndexFunc(keys, func(key string) bool { return fold(key) == fold(e.key.text) })
 		if i < 0 {
-			return nil, e.key.errorf("unknown key %q; %s", e.key.text, keyHint(e.key.text, keys))
+			hint := cmp.Or(didYouMean(e.key.text, keys), "; the keys here are "+strings.Join(keys, ", "))
+			return nil, e.key.errorf("unknown key %q%s", e.key.text, hint)
 		}
 		if first := seen[keys[i]]; first != nil {
 			return nil, e.key.errorf("%s is given twice, first at %s; keep one", keys[i], first.where)

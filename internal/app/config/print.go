@@ -1,9 +1,7 @@
 package config
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
+	"errors"
 	"io"
 	"net/url"
 	"path/filepath"
@@ -11,7 +9,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/goccy/go-yaml"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
 )
 
 // hidden stands for a secret in printed settings. It is valid in every part of a URL.
@@ -46,54 +46,60 @@ func hideInURL(text string) string {
 
 func isMasked(n *node) bool { return strings.Contains(n.text, hidden) }
 
-func isZero(value any) bool { return reflect.ValueOf(value).IsZero() }
+func isZero(value any) bool { return value == nil || reflect.ValueOf(value).IsZero() }
 
 // Print writes every setting with its secrets hidden, as YAML or as JSON. Either loads again.
 func (s *Settings) Print(w io.Writer, asJSON bool) error {
-	var all yaml.MapSlice
-	for _, f := range s.fields() {
-		if f.key != "config" {
-			all = append(all, yaml.MapItem{Key: f.key, Value: f.get()})
-		}
+	all := mappingOf(s.fields(), func(f field) bool { return f.key != "config" })
+	text, err := yaml.Dump(all, yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
+	if asJSON {
+		text, err = json.Marshal(all, jsontext.WithIndent("  "))
+		text = append(text, '\n')
 	}
-	if !asJSON {
-		return yaml.NewEncoder(w, yaml.IndentSequence(true), yaml.CustomMarshaler(quoteYAML)).Encode(all)
+	if err == nil {
+		_, err = io.WriteString(w, strings.ReplaceAll(string(text), "${", "$${"))
 	}
-	var out bytes.Buffer
-	if err := json.Indent(&out, []byte(compactJSON(all)), "", "  "); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintln(w, out.String())
 	return err
 }
 
-var plainText = regexp.MustCompile(`^[\w/][\w/.:=*()@?&-]*[\w/*)]$`)
+// A mapping is printed with its keys in order, which a Go map would lose.
+type mapping []pair
 
-func quoteYAML(text string) ([]byte, error) {
-	if plainText.MatchString(text) && !strings.EqualFold(text, "null") {
-		return []byte(text), nil
-	}
-	return []byte(compactJSON(text)), nil
+type pair struct {
+	key   string
+	value any
 }
 
-// compactJSON keeps the order of keys, which encoding/json does only for structs.
-func compactJSON(value any) string {
-	var parts []string
-	switch value := value.(type) {
-	case yaml.MapSlice:
-		for _, item := range value {
-			parts = append(parts, compactJSON(item.Key)+":"+compactJSON(item.Value))
+func mappingOf(fields []field, keep func(field) bool) (m mapping) {
+	for _, f := range fields {
+		if keep(f) {
+			m = append(m, pair{f.key, f.get()})
 		}
-		return "{" + strings.Join(parts, ",") + "}"
-	case []any:
-		for _, item := range value {
-			parts = append(parts, compactJSON(item))
-		}
-		return "[" + strings.Join(parts, ",") + "]"
 	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // text, numbers and booleans cannot fail
-	return strings.ReplaceAll(strings.TrimSpace(out.String()), "${", "$${")
+	return m
+}
+
+// nonZero returns those of fields that have a value.
+func nonZero(fields []field) mapping {
+	return mappingOf(fields, func(f field) bool { return !isZero(f.get()) })
+}
+
+func (m mapping) MarshalYAML() (any, error) {
+	tree := &yaml.Node{Kind: yaml.MappingNode}
+	for _, p := range m {
+		value := new(yaml.Node)
+		if err := value.Encode(p.value); err != nil {
+			return nil, err
+		}
+		tree.Content = append(tree.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: p.key}, value)
+	}
+	return tree, nil
+}
+
+func (m mapping) MarshalJSONTo(out *jsontext.Encoder) error {
+	err := out.WriteToken(jsontext.BeginObject)
+	for _, p := range m {
+		err = errors.Join(err, out.WriteToken(jsontext.String(p.key)), json.MarshalEncode(out, p.value))
+	}
+	return errors.Join(err, out.WriteToken(jsontext.EndObject))
 }

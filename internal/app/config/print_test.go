@@ -45,6 +45,7 @@ func TestOverriddenPlaceholderIsServed(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	f.Add(example(f))
 	f.Add("")
+	f.Add("deny: [\"a\\x7f\\u0085\"]\nupstream: {url: 'http://a', headers: {'007': a}}")
 	f.Add("deny: ['null', 'a:', '#', '*', '$${a}', \"é\\\"\"]\ndrop_errors: ['a: [b] \\s # <c>']\ndrain: 0\nmax_held: 1000")
 	f.Add("routes:\n- &r {model: a, deny: [], prefix: /}\n- {<<: *r, model: b}\n- {}")
 	f.Fuzz(func(t *testing.T, text string) {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/text/glob"
 )
@@ -29,13 +27,7 @@ func under(path, prefix string) bool { return strings.HasPrefix(path+"/", prefix
 
 func routesValue(s *Settings) value {
 	v := listValue(&s.Routes, "", nil, s.parseRoute, func(r Route) any {
-		given := yaml.MapSlice{}
-		for _, f := range r.fields() {
-			if r.given[f.key] && f.get() != "" {
-				given = append(given, yaml.MapItem{Key: f.key, Value: f.get()})
-			}
-		}
-		return given
+		return mappingOf(r.fields(), func(f field) bool { return r.given[f.key] != nil && f.get() != "" })
 	})
 	v.fileOnly = true
 	return v
@@ -49,14 +41,9 @@ func (s *Settings) parseRoute(n *node) (Route, error) {
 	if len(s.Routes) == maxRoutes {
 		return r, fmt.Errorf("there are more than %d routes", maxRoutes)
 	}
-	outer := len(n.from.allowed)
-	values, err := n.decode(r.fields())
-	if err != nil {
+	var err error
+	if r.given, err = n.decode(r.fields()); err != nil {
 		return r, err
-	}
-	r.given = map[string]bool{}
-	for key := range values {
-		r.given[key] = true
 	}
 	for i, earlier := range s.Routes {
 		if under(r.Prefix, earlier.Prefix) && (earlier.Model == "" || r.Model != "" && glob.Match(earlier.Model, r.Model)) {
@@ -64,9 +51,7 @@ func (s *Settings) parseRoute(n *node) (Route, error) {
 			break
 		}
 	}
-	allowed := n.from.allowed[outer:]
-	n.from.allowed = n.from.allowed[:outer]
-	return r, checkAllowed(allowed, s.policyOf(r).Tools)
+	return r, nil
 }
 
 // CatchAll returns a route that takes every request, and has nothing of its own.
@@ -111,22 +96,9 @@ func (s *Settings) ProxyRoutes() ([]wholecall.Route, error) {
 
 // policyOf puts a route's own rules before the top-level ones, so that no route lifts a denial.
 func (s *Settings) policyOf(r Route) wholecall.Policy {
-	p := r.Policy
-	return wholecall.Policy{
-		Attempts:         p.Attempts,
-		Hold:             p.Hold,
-		Schema:           p.Schema,
-		OnSpent:          p.OnSpent,
-		Leaks:            p.Leaks,
-		MaxTokensCeiling: p.MaxTokensCeiling,
-		KeepAlive:        p.KeepAlive,
-		NoContinueSigned: !p.ContinueSigned,
-		Resume:           p.Resume,
-		HealFirst:        p.HealFirst,
-		KeepHistory:      !p.Heal,
-		Limits:           p.Limits,
-		Tools:            slices.Concat(p.rules(), s.Policy.rules()),
-		DropErrors:       slices.Concat(p.DropErrors, s.Policy.DropErrors),
-		LeakFormats:      slices.Concat(p.LeakFormats, s.Policy.LeakFormats),
-	}
+	p := r.Policy.Policy
+	p.Tools = slices.Concat(r.Policy.rules(), s.Policy.rules())
+	p.DropErrors = slices.Concat(p.DropErrors, s.Policy.DropErrors)
+	p.LeakFormats = slices.Concat(p.LeakFormats, s.Policy.LeakFormats)
+	return p
 }

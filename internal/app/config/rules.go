@@ -7,10 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/wholecall/wholecall"
-	"github.com/wholecall/wholecall/internal/text/glob"
 )
 
 // listValue makes a value of several items. A source that gives it replaces the whole list.
@@ -65,47 +62,15 @@ func patternsValue(p *[]*regexp.Regexp) value {
 	}, func(pattern *regexp.Regexp) any { return pattern.String() })
 }
 
-// repairValue reads GLOB=MODE, a bare MODE for all tools, or a mapping from globs to modes.
 func repairValue(p *[]wholecall.ToolRule) value {
-	v := listValue(p, "GLOB=MODE", splitCommas, parseRepair, func(rule wholecall.ToolRule) any {
-		return rule.Match + "=" + string(rule.Repair)
-	})
-	set := v.set
-	v.set = func(n *node) error {
-		flat := &node{kind: kindList}
-		for _, item := range n.list(nil) {
-			if item.kind != kindMap {
-				flat.items = append(flat.items, item)
-			}
-			for _, e := range item.entries {
-				flat.items = append(flat.items, e.key.withText(e.key.text+"="+e.value.text))
-			}
+	return listValue(p, "GLOB=MODE", splitCommas, func(n *node) (rule wholecall.ToolRule, err error) {
+		match, mode, _ := strings.Cut(n.text, "=")
+		if rule.Repair, err = parseChoice(mode, repairModes); err != nil {
+			return rule, fmt.Errorf("expected GLOB=MODE, such as 'write_*=last-resort': %w", err)
 		}
-		if err := set(flat); err != nil {
-			return err
-		}
-		seen := map[string]bool{}
-		for _, rule := range *p {
-			if seen[rule.Match] {
-				return fmt.Errorf("%q is given twice; keep one", rule.Match)
-			}
-			seen[rule.Match] = true
-		}
-		return nil
-	}
-	return v
-}
-
-func parseRepair(n *node) (rule wholecall.ToolRule, err error) {
-	match, mode, found := strings.Cut(n.text, "=")
-	if !found {
-		match, mode = "*", n.text
-	}
-	if rule.Repair, err = parseChoice(mode, repairModes); err != nil {
-		return rule, fmt.Errorf("expected GLOB=MODE, such as 'write_*=last-resort': %w", err)
-	}
-	rule.Match, err = parseGlob(n.withText(match))
-	return rule, err
+		rule.Match, err = parseGlob(n.withText(match))
+		return rule, err
+	}, func(rule wholecall.ToolRule) any { return rule.Match + "=" + string(rule.Repair) })
 }
 
 func toolsValue(p *[]wholecall.ToolRule) value {
@@ -119,7 +84,7 @@ func toolsValue(p *[]wholecall.ToolRule) value {
 		case strings.ContainsAny(rule.Match, ", ;|{}"):
 			return rule, errors.New("match takes one glob; write a rule for each")
 		case given["deny"] != nil && !rule.Deny:
-			n.from.allowed = append(n.from.allowed, given["deny"].withText(rule.Match))
+			n.from.warn(given["deny"], "deny: false changes nothing; it makes no exception to another rule's denial")
 		}
 		return rule, nil
 	}, func(rule wholecall.ToolRule) any { return nonZero(toolFields(&rule)) })
@@ -145,18 +110,6 @@ func leakFormatsValue(p *[]wholecall.LeakFormat) value {
 	}, func(format wholecall.LeakFormat) any { return nonZero(leakFormatFields(&format)) })
 }
 
-// checkAllowed refuses a "deny: false" that its writer must take for an exception, which it is not.
-func checkAllowed(allowed []*node, rules []wholecall.ToolRule) error {
-	for _, tool := range allowed {
-		for _, rule := range rules {
-			if rule.Deny && glob.Match(rule.Match, tool.text) {
-				return tool.errorf("deny: false makes no exception to the denial of %q; narrow that glob instead", rule.Match)
-			}
-		}
-	}
-	return nil
-}
-
 // forbids reports whether p denies a tool or enforces a schema.
 func forbids(p wholecall.Policy) bool {
 	return p.Schema == wholecall.SchemaEnforce ||
@@ -170,14 +123,4 @@ func (p *Policy) rules() []wholecall.ToolRule {
 		denied = append(denied, wholecall.ToolRule{Match: match, Deny: true})
 	}
 	return slices.Concat(denied, p.Repair, p.Tools)
-}
-
-// nonZero returns those of fields that have a value, for printing.
-func nonZero(fields []field) (given yaml.MapSlice) {
-	for _, f := range fields {
-		if value := f.get(); !isZero(value) {
-			given = append(given, yaml.MapItem{Key: f.key, Value: value})
-		}
-	}
-	return given
 }

@@ -4,7 +4,6 @@
 package config
 
 import (
-	"regexp"
 	"time"
 
 	"github.com/wholecall/wholecall"
@@ -56,7 +55,7 @@ type Route struct {
 	// none, except that its lists hold only the route's own entries.
 	Policy Policy
 
-	given map[string]bool // the keys that the file gives
+	given map[string]*node // what the file gives, by key
 }
 
 // An Upstream is a wholecall.Upstream as it is written in the file.
@@ -75,25 +74,13 @@ type Upstream struct {
 
 // Policy holds the settings that a route can have of its own.
 type Policy struct {
-	Attempts         int
-	Hold             wholecall.Hold
-	Schema           wholecall.SchemaMode
-	OnSpent          wholecall.OnSpent
-	Leaks            wholecall.LeakMode
-	MaxTokensCeiling int
-	KeepAlive        time.Duration
-	EOFIsClean       bool
-	ContinueSigned   bool
-	Resume           bool
-	Heal             bool
-	HealFirst        bool
-	Limits           wholecall.Limits
+	wholecall.Policy
 
-	Repair      []wholecall.ToolRule
-	Deny        []string
-	Tools       []wholecall.ToolRule
-	DropErrors  []*regexp.Regexp
-	LeakFormats []wholecall.LeakFormat
+	EOFIsClean bool // for the upstreams that do not say
+
+	// These are short forms of entries in Tools.
+	Repair []wholecall.ToolRule
+	Deny   []string
 }
 
 // Default returns the settings that apply where nothing is given.
@@ -102,17 +89,15 @@ func Default() *Settings {
 	limits.Memory = memoryBudget(limits.Memory, processMemory())
 	return &Settings{
 		Listen: "127.0.0.1:8787",
-		Policy: Policy{
-			Attempts:       3,
-			Hold:           wholecall.HoldCalls,
-			Schema:         wholecall.SchemaRetry,
-			OnSpent:        wholecall.SpentError,
-			Leaks:          wholecall.LeaksRetry,
-			KeepAlive:      10 * time.Second,
-			ContinueSigned: true,
-			Heal:           true,
-			Limits:         limits,
-		},
+		Policy: Policy{Policy: wholecall.Policy{
+			Attempts:  3,
+			Hold:      wholecall.HoldCalls,
+			Schema:    wholecall.SchemaRetry,
+			OnSpent:   wholecall.SpentError,
+			Leaks:     wholecall.LeaksRetry,
+			KeepAlive: 10 * time.Second,
+			Limits:    limits,
+		}},
 		JournalRetention: journal.DefaultRetention,
 		JournalSize:      journal.DefaultMaxBytes,
 		Capture:          "faults",

@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/wholecall/wholecall"
@@ -37,7 +36,7 @@ func upstreamsValue(p *[]Upstream) value {
 	}, func(u Upstream) any {
 		given := nonZero(u.fields())
 		if len(given) == 1 {
-			return given[0].Value
+			return given[0].value
 		}
 		return given
 	})
@@ -82,7 +81,7 @@ var (
 
 func keyValue(u *Upstream) value {
 	return scalarValue(&u.KeyEnv, "NAME", func(n *node) (string, error) {
-		name := strings.TrimPrefix(n.text, "$")
+		name := n.text
 		if !variableName.MatchString(name) {
 			return "", errors.New("expected the name of a variable, such as OPENAI_API_KEY, not the key itself")
 		}
@@ -120,9 +119,9 @@ func headersValue(p *map[string]string) value {
 		return nil
 	}
 	return value{arg: "MAPPING", set: set, get: func() any {
-		var shown yaml.MapSlice
+		var shown mapping
 		for _, name := range slices.Sorted(maps.Keys(*p)) {
-			shown = append(shown, yaml.MapItem{Key: name, Value: hidden})
+			shown = append(shown, pair{name, hidden})
 		}
 		return shown
 	}}

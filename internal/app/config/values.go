@@ -67,6 +67,14 @@ func parseBool(n *node) (bool, error) {
 
 func boolValue(p *bool) value { return scalarValue(p, "", parseBool) }
 
+// oppositeValue is a switch whose variable says that it is off.
+func oppositeValue(p *bool) value {
+	return scalarValue(p, "", func(n *node) (bool, error) {
+		on, err := parseBool(n)
+		return !on, err
+	}).printedBy(func() any { return !*p })
+}
+
 func optionalBoolValue(p **bool) value {
 	return scalarValue(p, "", func(n *node) (*bool, error) {
 		b, err := parseBool(n)
@@ -76,7 +84,7 @@ func optionalBoolValue(p **bool) value {
 
 func countValue(p *int, least int) value {
 	return scalarValue(p, "N", func(n *node) (int, error) {
-		count, err := strconv.ParseInt(strings.TrimSuffix(n.text, ".0"), 10, 32)
+		count, err := strconv.ParseInt(n.text, 10, 32)
 		if err != nil || int(count) < least {
 			return 0, fmt.Errorf("%q is not a whole number from %d to %d", n.text, least, math.MaxInt32)
 		}
@@ -98,15 +106,8 @@ func names[T ~string](choices []T) (texts []string) {
 }
 
 func parseChoice[T ~string](text string, choices []T) (T, error) {
-	word := fold(text)
-	switch word {
-	case "false", "no": // what a YAML 1.1 tool makes of a bare off
-		word = "off"
-	case "warning":
-		word = "warn"
-	}
 	for _, choice := range choices {
-		if fold(string(choice)) == word {
+		if fold(string(choice)) == fold(text) {
 			return choice, nil
 		}
 	}
@@ -136,15 +137,10 @@ func formatSize(size int) string {
 
 const day = 24 * time.Hour
 
-var (
-	// Longer spellings come first, since the first that matches is replaced.
-	unitWords = strings.NewReplacer(" ", "", "seconds", "s", "second", "s", "secs", "s", "sec", "s",
-		"minutes", "m", "minute", "m", "mins", "m", "min", "m", "hours", "h", "hour", "h", "days", "d", "day", "d")
-	leadingDays = regexp.MustCompile(`^(\d{1,4})d(\d.*)?$`)
-)
+var leadingDays = regexp.MustCompile(`^(\d{1,4})d(\d.*)?$`)
 
 func parseDuration(n *node) (time.Duration, error) {
-	text, days := unitWords.Replace(strings.ToLower(n.text)), 0
+	text, days := strings.ToLower(n.text), 0
 	if m := leadingDays.FindStringSubmatch(text); m != nil {
 		days, _ = strconv.Atoi(m[1])
 		text = "0s" + m[2]
@@ -201,7 +197,7 @@ func parsePath(n *node) (string, error) {
 
 func addressValue(p *string) value {
 	return scalarValue(p, "ADDR", func(n *node) (string, error) {
-		address := strings.TrimSuffix(strings.TrimPrefix(n.text, "http://"), "/")
+		address := n.text
 		if !strings.Contains(address, ":") {
 			address = "127.0.0.1:" + address
 		}
