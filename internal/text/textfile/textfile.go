@@ -36,8 +36,10 @@ func Read(name string, stdin io.Reader, limit int) ([]byte, error) {
 	return data, err
 }
 
-// Write replaces a file atomically and durably. An existing file keeps its mode,
-// and a link to it stays a link; a new one is private to the user.
+// Write replaces a file atomically and durably. An existing file keeps its owner, group,
+// mode and access control list, and a link to it stays a link. A new file is private to the user.
+//
+// Only a privileged user can give a file away, so another user's file is overwritten in place.
 func Write(name string, data []byte) error {
 	if target, err := filepath.EvalSymlinks(name); err == nil {
 		name = target
@@ -46,20 +48,39 @@ func Write(name string, data []byte) error {
 	if err != nil {
 		return fmt.Errorf("write %s: %w", name, err)
 	}
-	defer os.Remove(temp.Name())
-	if old, statErr := os.Stat(name); statErr == nil {
-		err = temp.Chmod(old.Mode().Perm())
+	inPlace := false
+	if old, err := os.Stat(name); err == nil {
+		inPlace = copyAccess(name, old, temp) != nil
 	}
-	_, writeErr := temp.Write(data)
-	if err := errors.Join(err, writeErr, temp.Sync(), temp.Close()); err != nil {
-		return fmt.Errorf("write %s: %w", name, err)
+	if err := fill(temp, data); err != nil {
+		return errors.Join(fmt.Errorf("write %s: %w", name, err), os.Remove(temp.Name()))
+	}
+	if inPlace {
+		return overwrite(name, data, temp.Name())
 	}
 	if err := os.Rename(temp.Name(), name); err != nil {
-		return err
+		return errors.Join(err, os.Remove(temp.Name()))
 	}
 	if dir, err := os.Open(filepath.Dir(name)); err == nil {
 		_ = dir.Sync() // Windows cannot sync a directory
 		dir.Close()
 	}
 	return nil
+}
+
+// overwrite writes into the file itself. The spare file holds the same data, and stays if that breaks off.
+func overwrite(name string, data []byte, spare string) error {
+	file, err := os.OpenFile(name, os.O_WRONLY, 0)
+	if err == nil {
+		if err := fill(file, data); err != nil {
+			return fmt.Errorf("write %s, whose new contents are kept in %s: %w", name, spare, err)
+		}
+	}
+	return errors.Join(err, os.Remove(spare))
+}
+
+// fill makes data the whole of a file, and closes it.
+func fill(file *os.File, data []byte) error {
+	_, err := file.Write(data)
+	return errors.Join(err, file.Truncate(int64(len(data))), file.Sync(), file.Close())
 }
