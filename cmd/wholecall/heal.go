@@ -64,7 +64,7 @@ and 2 if it could not be read or written.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&c.options.Rollback, "rollback", false, "return to the last valid checkpoint, and write what is removed to a file beside the result")
 	flags.StringVarP(&c.output, "output", "o", "", "write the result to `FILE`")
-	flags.BoolVar(&c.inPlace, "in-place", false, "replace FILE, atomically; a session log or cured file is first copied to FILE.bak")
+	flags.BoolVar(&c.inPlace, "in-place", false, "replace FILE, and keep its old contents in FILE.bak")
 	flags.StringVar(&c.options.Dialect, "dialect", "", "read FILE as `NAME`: chat, responses, anthropic, gemini, ollama or bedrock")
 	flags.StringArrayVar(&c.patterns, "drop-errors", nil, "remove model messages that hold only text matching `REGEXP`; may be repeated")
 	flags.StringArrayVar(&c.cures, "cure", nil, "also apply the cure `KIND`: "+strings.Join(history.CureKinds[1:], ", ")+"; may be repeated")
@@ -155,9 +155,7 @@ func (c *healCommand) run(cmd *cobra.Command, file string) error {
 			return fmt.Errorf("keep what the rollback removes: %w", err)
 		}
 	}
-	// Healing deletes nothing, but a cure may.
-	cured := result.Agent != "" || len(c.cures) > 0 || c.refusal != ""
-	if c.inPlace && cured && !c.options.Rollback && len(result.Changes) > 0 {
+	if c.inPlace && !c.options.Rollback && len(result.Changes) > 0 {
 		if err := result.SaveBackup(file, data); err != nil {
 			return fmt.Errorf("keep a copy of %s: %w", file, err)
 		}
