@@ -11,7 +11,7 @@ const (
 	BadID            = "history-bad-id"
 	MissingName      = "history-missing-name"
 	EmptyCalls       = "history-empty-calls"
-	UnknownReference = "history-unknown-reference"
+	UnknownReference = "history-unknown-reference" // also a cure, whose Where is the id of an item that the provider has not stored
 	ErrorBanner      = "history-error-banner"
 )
 
@@ -32,6 +32,8 @@ const (
 	RoleOrder         = "history-role-order"
 	RefusedReasoning  = "history-refused-reasoning" // the index of the first message concerned, or an item's id
 	UnpairedReasoning = "history-unpaired-reasoning"
+	ForeignReasoning  = "history-foreign-reasoning"
+	LostNamespace     = "history-lost-namespace"
 	StoredCall        = "history-stored-call" // the type of a call that is not in the request, a space and its id
 	SchemaRefused     = "schema-refused"      // the keyword that was refused
 )
