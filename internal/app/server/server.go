@@ -43,6 +43,7 @@ type Server struct {
 	requests     atomic.Int64 // all that were given to the proxy
 	open         atomic.Int64 // those that it has not finished
 	draining     atomic.Bool
+	private      atomic.Bool // the port serves only the own pages
 }
 
 // Start listens and serves until Shutdown. ctx bounds only the start. Observers
@@ -118,14 +119,25 @@ func (s *Server) serve(ctx context.Context, listener net.Listener) {
 func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	rest, own := strings.CutPrefix(r.URL.Path, OwnPrefix)
 	own = own && (rest == "" || rest[0] == '/')
-	r = s.access.Load().admit(w, r, own)
-	if r == nil {
-		return
+	admitted := s.access.Load().admit(w, r, own)
+	switch {
+	case admitted == nil:
+	case own || s.private.Load():
+		s.own.ServeHTTP(w, admitted)
+	default:
+		s.guard(w, admitted)
 	}
-	if own {
-		s.own.ServeHTTP(w, r)
-		return
-	}
+}
+
+// Private keeps the port for the server's own pages, and returns the proxy's
+// handler to a caller that admits requests by itself.
+func (s *Server) Private() http.Handler {
+	s.private.Store(true)
+	return http.HandlerFunc(s.guard)
+}
+
+// guard gives an admitted request to the proxy.
+func (s *Server) guard(w http.ResponseWriter, r *http.Request) {
 	// Counted before the check, so that Shutdown either sees this request or it sees Shutdown.
 	s.open.Add(1)
 	defer s.open.Add(-1)
@@ -167,6 +179,9 @@ func (s *Server) URL() string {
 
 // Journal returns the journal, or nil if none is kept.
 func (s *Server) Journal() *journal.Journal { return s.records.journal }
+
+// Held returns the calls that are being held.
+func (s *Server) Held() []wholecall.HeldCall { return s.proxy.Held() }
 
 // Requests returns how many requests the proxy has been given, turns or not.
 func (s *Server) Requests() int64 { return s.requests.Load() }
