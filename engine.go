@@ -31,7 +31,7 @@ type engine struct {
 
 // A setup says how one turn is to be run and reported.
 type setup struct {
-	*settings
+	*Policy
 	upstreams []*relay.Upstream
 	socket    http.RoundTripper // nil unless the turn came over a WebSocket
 	observer  Observer
@@ -56,10 +56,10 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 	conversation := relay.Conversation{Shape: t.dialect.History, Request: t.request, Server: cmp.Or(p.upstreams[0].Name, t.in.URL.Host)}
 	known := e.conversations.Recall(conversation)
 	if known.IsRetry { // the client makes the further attempts
-		job.Policy = new(p.turn)
-		job.Policy.Attempts, job.Policy.IsRetry = 1, true
+		job.Policy = new(*p.Policy)
+		job.Policy.Attempts, job.Request.IsRetry = 1, true
 	}
-	changes := prepareRequest(&job, p.settings, known.Cures)
+	changes := prepareRequest(&job, p.Policy, known.Cures)
 	job.Ended = func(record *turn.Record) { e.conversations.Learn(conversation, known, record) }
 
 	r := relay.New(job, w)
@@ -75,15 +75,15 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 
 func (e *engine) newJob(t *intake, p setup) relay.Job {
 	return relay.Job{
-		Setup: turn.Setup{Dialect: t.dialect.Dialect, Request: t.request, Policy: &p.turn, Schemas: &e.schemas, History: t.dialect.History},
+		Setup: turn.Setup{Dialect: t.dialect.Dialect, Request: t.request, Policy: p.Policy, Schemas: &e.schemas, History: t.dialect.History},
 		ID:    t.id, In: t.in, Path: t.path, Encoded: t.raw, Upstreams: p.upstreams, Socket: p.socket,
 		KeepAlive: p.KeepAlive, Silence: p.Limits.Silence, Lease: t.lease,
-		Secrets: func() credential.Secrets { return secretsOf(t, p) }, Approve: p.approve,
+		Secrets: func() credential.Secrets { return secretsOf(t, p) },
 	}
 }
 
 // prepareRequest makes the changes that a request gets before its first attempt, and returns those to its history.
-func prepareRequest(job *relay.Job, s *settings, cures []core.Cure) (changes []history.Change) {
+func prepareRequest(job *relay.Job, s *Policy, cures []core.Cure) (changes []history.Change) {
 	if s.Hold == HoldNone || job.Request.BodySigned {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package wholecall
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -13,7 +14,6 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect"
 	"github.com/wholecall/wholecall/internal/text/glob"
-	"github.com/wholecall/wholecall/internal/wire/credential"
 )
 
 // A Proxy is a reverse proxy that guards the turns passing through it, and forwards
@@ -112,7 +112,9 @@ func (p *Proxy) serveTurn(w http.ResponseWriter, r *http.Request, d *dialect.Ent
 	} else {
 		_ = control.SetReadDeadline(time.Time{})
 	}
-	if slices.ContainsFunc(routes[:slices.Index(routes, general)+1], (*route).forbids) {
+	// Without its model, a request could belong to any route up to the first that takes every model.
+	last := slices.IndexFunc(routes, func(rt *route) bool { return rt.model == "" })
+	if slices.ContainsFunc(routes[:cmp.Or(last+1, len(routes))], (*route).RulesOutCalls) {
 		t.refuseUnread()
 	}
 
@@ -125,7 +127,7 @@ func (p *Proxy) serveTurn(w http.ResponseWriter, r *http.Request, d *dialect.Ent
 	default:
 		rt = chooseRoute(t, routes, general)
 	}
-	if p.engine.serve(r.Context(), w, t, setup{rt.settings, rt.upstreams, socket, p.Observer, p.Capture}) {
+	if p.engine.serve(r.Context(), w, t, setup{rt.Policy, rt.upstreams, socket, p.Observer, p.Capture}) {
 		panic(http.ErrAbortHandler)
 	}
 }
@@ -147,10 +149,12 @@ func chooseRoute(t *intake, routes []*route, general *route) *route {
 		return general
 	}
 	rt := routes[i]
-	if credential.SigV4(t.in) && rt.upstreams[0].Key == "" {
-		t.refusal = &refusal{http.StatusBadRequest, core.BadRequest, "a SigV4 signature covers the host, so it cannot pass through a proxy. " +
-			"Use a Bedrock API key (AWS_BEARER_TOKEN_BEDROCK), or wholecall.Transport inside a Go program"}
+	first := rt.upstreams[0]
+	t.request.BodySigned = t.request.BodySigned && first.Key == "" // a key replaces the signature
+	if t.request.BodySigned && !strings.EqualFold(t.in.Host, first.URL.Host) {
+		t.refusal = &refusal{http.StatusBadRequest, core.BadRequest, "a SigV4 signature covers the host, so it cannot be sent on to another. " +
+			"Use a Bedrock API key (AWS_BEARER_TOKEN_BEDROCK), wholecall run, or wholecall.Transport inside a Go program"}
 	}
-	t.path, t.request.Path, t.request.BodySigned = rt.strip(t.path), rt.strip(t.request.Path), false
+	t.path, t.request.Path = rt.strip(t.path), rt.strip(t.request.Path)
 	return rt
 }

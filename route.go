@@ -54,6 +54,10 @@ type Upstream struct {
 	// A cut between two whole calls then goes unseen.
 	EOFIsClean bool
 
+	// Unstreamed asks for every turn with tools as one document, for a server whose streaming
+	// parser damages calls. A client that asked for a stream still gets one, but its text is not live.
+	Unstreamed bool
+
 	// Transport makes the requests. The default honours HTTPS_PROXY.
 	Transport http.RoundTripper
 }
@@ -68,27 +72,27 @@ func newUpstream(u Upstream, isFallback bool) *relay.Upstream {
 	}
 	return &relay.Upstream{
 		Name: cmp.Or(u.Name, u.URL.Host), URL: new(*u.URL), Key: u.Key, Model: u.Model, Header: u.Header.Clone(),
-		EOFIsClean: u.EOFIsClean, Fallback: isFallback, Transport: u.Transport,
+		EOFIsClean: u.EOFIsClean, Unstreamed: u.Unstreamed, Fallback: isFallback, Transport: u.Transport,
 	}
 }
 
 // A route is a Route that has been checked and made ready.
 type route struct {
-	*settings
+	*Policy
 	prefix, model string
 	upstreams     []*relay.Upstream
 	plain         httputil.ReverseProxy
 }
 
 func newRoute(r Route) (*route, error) {
-	s, err := newSettings(r.Policy)
+	s, err := checked(r.Policy)
 	if err != nil {
 		return nil, err
 	}
 	if len(r.Upstreams) == 0 {
 		return nil, errors.New("wholecall: a route needs an upstream")
 	}
-	rt := &route{settings: s, prefix: strings.TrimSuffix("/"+strings.Trim(r.Prefix, "/"), "/"), model: r.Model}
+	rt := &route{Policy: s, prefix: strings.TrimSuffix("/"+strings.Trim(r.Prefix, "/"), "/"), model: r.Model}
 	for i, u := range r.Upstreams {
 		upstream := newUpstream(u, i > 0)
 		if upstream == nil {

@@ -38,14 +38,14 @@ type Transport struct {
 	servers relay.Recent[string, *relay.Upstream] // by host, so that each has its own retry budget
 
 	once      sync.Once
-	settings  *settings
+	checked   *Policy
 	base      http.RoundTripper
 	fallbacks []*relay.Upstream
 	err       error
 }
 
 func (t *Transport) prepare() {
-	t.settings, t.err = newSettings(t.Policy)
+	t.checked, t.err = checked(t.Policy)
 	t.base = t.Base
 	if t.base == nil {
 		t.base = http.DefaultTransport
@@ -90,9 +90,9 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Body.Close()
 		return nil, t.err
 	}
-	in := t.engine.admit(req, d, t.settings.Limits)
+	in := t.engine.admit(req, d, t.checked.Limits)
 	req.Body.Close()
-	if t.settings.forbids() {
+	if t.checked.RulesOutCalls() {
 		in.refuseUnread()
 	}
 	if in.request == nil && in.refusal == nil {
@@ -114,7 +114,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			w.finish(err)
 			cancel()
 		}()
-		if t.engine.serve(ctx, w, in, setup{t.settings, t.upstreams(req.URL.Host), nil, t.Observer, t.Capture}) {
+		if t.engine.serve(ctx, w, in, setup{t.checked, t.upstreams(req.URL.Host), nil, t.Observer, t.Capture}) {
 			err = io.ErrUnexpectedEOF
 		}
 		if ctx.Err() != nil {

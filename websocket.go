@@ -28,7 +28,7 @@ func (p *Proxy) serveSocket(w http.ResponseWriter, r *http.Request, d *dialect.E
 	handshake, limits := r.Clone(r.Context()), general.Limits
 	first.Address(handshake, general.strip(r.URL.EscapedPath()), d)
 	bridge := websocket.Bridge{
-		Handshake: handshake, Transport: first.Transport, Strict: general.forbids(),
+		Handshake: handshake, Transport: first.Transport, Strict: general.RulesOutCalls(),
 		Turn: func(w http.ResponseWriter, turn *http.Request, socket http.RoundTripper) {
 			p.serveTurn(w, turn, d, routes, general, socket)
 		},

@@ -14,6 +14,7 @@ import (
 	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // judge checks a turn that would start at the given message.
@@ -129,7 +130,7 @@ func (t *Turn) checkArgs(call *openCall) *Failure {
 func judgeArgs(text []byte, tool checkedTool) *Failure {
 	v := judge.Call(tool.Name, text, judge.Rules{
 		Request: &core.Request{Tools: core.Tools{{Name: tool.Name, Schema: tool.Schema}}},
-		Policy:  &core.Policy{Schema: core.SchemaEnforce}, Schemas: &schemas, TrustsEmpty: true,
+		Policy:  &policy.Policy{Schema: policy.SchemaEnforce}, Schemas: &schemas, TrustsEmpty: true,
 	})
 	if call := v.Calls[0]; call.Broken != nil || len(call.Edits) > 0 {
 		return classify(text)

@@ -69,10 +69,10 @@ type Encoder interface {
 	Streams() bool
 	ContentType() string
 
-	// Resume says that events now come from another attempt, although some bytes
+	// NextAttempt says that events now come from another attempt, although some bytes
 	// have been sent: ids and numbering must carry on from those. It reports false
 	// if the reply, a stream or else a document, cannot continue the response.
-	Resume(streamed bool) bool
+	NextAttempt(streamed bool) bool
 
 	// Pass forwards an event other than a CallPart or a Tail, as it came wherever possible.
 	Pass(dst []byte, e *Event) []byte
@@ -136,8 +136,8 @@ func (Document) Streams() bool { return false }
 // ContentType implements Encoder.
 func (Document) ContentType() string { return "application/json" }
 
-// Resume implements Encoder.
-func (Document) Resume(bool) bool { return false }
+// NextAttempt implements Encoder.
+func (Document) NextAttempt(bool) bool { return false }
 
 // KeepAlive implements Encoder.
 func (Document) KeepAlive(dst []byte) []byte { return dst }

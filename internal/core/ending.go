@@ -1,6 +1,9 @@
 package core
 
-import "net/http"
+import (
+	"net/http"
+	"time"
+)
 
 // A Class is the way an attempt's response ended.
 type Class uint8
@@ -12,11 +15,11 @@ const (
 	// Clean is a finish on the dialect's allow-list.
 	Clean
 
-	// Bare is a terminator without a finish. It is clean if every call is whole as it stands.
-	Bare
+	// NoFinish is a terminator without a finish. It is clean if every call is whole as it stands.
+	NoFinish
 
 	// Silent is a body that ends between frames with neither finish nor
-	// terminator. It counts as Bare if the connection closed in good order on an
+	// terminator. It counts as NoFinish if the connection closed in good order on an
 	// upstream known to end that way, and otherwise as Cut.
 	Silent
 
@@ -40,6 +43,7 @@ type Ending struct {
 	// Fault names the cause of a Cut where it is not simply CutStream.
 	Fault FaultKind
 
+	ID     string // the reply's own, where the provider stores replies by it
 	Reason string // the provider's finish reason or error message
 	Error  []byte // the provider's error as JSON, if it sent one
 	// Document is the whole reply, if it is one document that holds a final error and no output.
@@ -66,6 +70,18 @@ type Ending struct {
 	ReasoningKey string
 	// Cures lists what may get a rejected request accepted, the likeliest first.
 	Cures []Cure
+	// Wait is how long the error's body says to wait before asking again.
+	Wait time.Duration
+	// MaxCap is the highest output token limit that a rejection says the model takes, or 0.
+	MaxCap int
+	// AlreadyStored is set on a rejection which says that the provider has stored an earlier attempt's reply.
+	AlreadyStored bool
+	// Unanswered lists the calls of a stored reply for which a rejection says that results are missing.
+	Unanswered []string
+
+	// Doubts lists oddities around whole calls that may mean a lost or a doubled one, or may be the
+	// server's habit. The turn is asked once more, and delivered if the same oddity comes again.
+	Doubts FaultKinds
 
 	// Mended lists faults of framing that the Decoder or its Encoder sets right.
 	Mended FaultKinds
@@ -104,6 +120,9 @@ const (
 
 	// Normal is an ordinary end without calls, whatever the provider said.
 	Normal
+
+	// Paused ends a thread's turn that we could not recover, so that the SDK goes on by replaying its history.
+	Paused
 )
 
 // A Closing tells an Encoder how to end the response.
@@ -126,6 +145,9 @@ type Failure struct {
 
 	// Retry asks for a wording that makes clients try again; otherwise they should not.
 	Retry bool
+
+	// Replay asks for the wording on which a thread's SDK replays its history.
+	Replay bool
 
 	// Provider is Ending.Error, where the provider's own error is to be passed on.
 	Provider []byte

@@ -3,6 +3,8 @@ package core
 import (
 	"fmt"
 	"slices"
+
+	"github.com/wholecall/wholecall/policy"
 )
 
 // A FaultKind names one thing that can go wrong. The names appear in logs,
@@ -163,4 +165,9 @@ type Fault struct {
 
 	Mended bool // set right without a retry
 	Lossy  bool // by a repair, which changes meaning
+}
+
+// IsForbidden reports whether a slip rules out even a flagged delivery.
+func (f Fault) IsForbidden(p *policy.Policy) bool {
+	return f.Kind == DeniedTool || f.Kind == NotApproved || p.Rule(f.Tool).Schema == policy.SchemaEnforce
 }

@@ -16,6 +16,8 @@ type Request struct {
 	// MoreTools is set if the model may know tools that Tools does not list:
 	// stored with the provider, or loaded on demand. No name is then undeclared.
 	MoreTools bool
+	// Withdrawn names tools that the history has taken back. They are undeclared, even where MoreTools is set.
+	Withdrawn []string
 
 	Serial   bool     // the request allows one call a turn
 	MustCall bool     // tool_choice demands a call
@@ -36,6 +38,14 @@ type Request struct {
 
 	// Stored is set if the provider is to keep the response, so that the next request can name its id.
 	Stored bool
+	// Storage says who keeps the conversation, and so how the turn can be asked again.
+	Storage Storage
+
+	// NoCures lists the rejections that the client asked to get, which are therefore never cured.
+	NoCures FaultKinds
+	// OnlyStreams is set if the turn cannot be asked unstreamed.
+	OnlyStreams bool
+	IsRetry     bool // the request is the client's own retry of a turn that we gave up on
 
 	// ServerMayAct is set if the server may act on the request, so that sending it twice could act twice.
 	ServerMayAct bool
@@ -64,6 +74,13 @@ type Tool struct {
 	Name     string // for a built-in tool without a name, its type
 	Schema   []byte // JSON Schema of the arguments; nil for a built-in or free-form tool
 	FreeForm bool
+	Grammar  Grammar // of a free-form tool's input; the zero Grammar if it declares none
+}
+
+// A Grammar says which inputs a free-form tool takes.
+type Grammar struct {
+	Syntax     string `json:"syntax"` // "lark" or "regex"
+	Definition string `json:"definition"`
 }
 
 // Tools are the tools that a request declares.
@@ -102,9 +119,9 @@ type Change struct {
 	// BindPrefix. The request is to go on from these blocks. Feedback follows them, and then has no Text.
 	Continue []Block
 
-	// Careful asks for the dialect's most reliable way of producing a call, such
-	// as not streaming it. A dialect that has none ignores it.
-	Careful bool
+	// Unstreamed asks for the reply as one document, since a server's streaming parser loses bytes that its
+	// plain one keeps. The client still gets a stream: see Encoder.NextAttempt and PathUnstreamer.
+	Unstreamed bool
 }
 
 // Feedback is appended to a private copy of the conversation.

@@ -11,7 +11,7 @@ const module = "github.com/wholecall/wholecall"
 
 // layers lists the groups of packages. Imports point to later layers only.
 var layers = [][]string{
-	{"cmd"}, {"app"}, {"offline"}, {"observe"}, {".", "conversation"}, {"engine", "dialect"}, {"core"}, {"wire", "args"}, {"text"},
+	{"cmd"}, {"app"}, {"offline"}, {"observe"}, {".", "conversation"}, {"engine", "dialect"}, {"core"}, {"wire", "args", "policy"}, {"text"},
 }
 
 func groupOf(path string) string {

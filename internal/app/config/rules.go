@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/engine/leak"
 )
 
 // listValue makes a value of several items. A source that gives it replaces the whole list.
@@ -106,7 +107,7 @@ func leakFormatsValue(p *[]wholecall.LeakFormat) value {
 		if _, err = n.decode(leakFormatFields(&format)); err != nil {
 			return format, err
 		}
-		return format, errors.Unwrap(wholecall.Policy{LeakFormats: []wholecall.LeakFormat{format}}.Validate())
+		return format, leak.Validate([]wholecall.LeakFormat{format})
 	}, func(format wholecall.LeakFormat) any { return nonZero(leakFormatFields(&format)) })
 }
 

@@ -140,7 +140,7 @@ func (d *declarations) change(block rawjson.Value) {
 // Rewrite implements [core.Dialect].
 func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 	body := rawjson.Value(r.Body.JSON())
-	if c.Careful && !bytes.Contains(body, []byte(`"signature"`)) && c.Continue == nil { // a signature covers the tools
+	if c.Unstreamed && !bytes.Contains(body, []byte(`"signature"`)) && c.Continue == nil { // a signature covers the tools
 		var edits []rawjson.Edit
 		for _, tool := range body.Get("tools").Elements() {
 			if eager := tool.Get("eager_input_streaming"); eager.True() { // it skips the server's own check of the JSON

@@ -76,10 +76,10 @@ func TestAskingToResume(t *testing.T) {
 	}
 }
 
-func TestACarefulRetryLeavesSignedToolsAlone(t *testing.T) {
+func TestAnUnstreamedRetryLeavesSignedToolsAlone(t *testing.T) {
 	for content, wantEager := range map[string]bool{`"Hi."`: false, `[{"type":"thinking","signature":"s"}]`: true} {
 		r, _ := parse("/v1/messages", `{"tools":[{"name":"a","eager_input_streaming":true}],"messages":[{"content":`+content+`}]}`)
-		if body := string(Dialect{}.Rewrite(r, core.Change{Careful: true})); strings.Contains(body, "true") != wantEager {
+		if body := string(Dialect{}.Rewrite(r, core.Change{Unstreamed: true})); strings.Contains(body, "true") != wantEager {
 			t.Errorf("got %s", body)
 		}
 	}

@@ -70,7 +70,7 @@ func (r *Reader) Ending(torn bool) core.Ending {
 	case torn:
 		end.Reason = "the stream ends inside an event"
 	case r.Terminated && !r.HasCalls():
-		end.Class = core.Bare
+		end.Class = core.NoFinish
 	case r.Terminated || len(r.open) > 0:
 		end.Reason = "the message has no stop reason"
 	default:

@@ -46,7 +46,7 @@ type Writer struct {
 }
 
 // Resume implements [core.Encoder].
-func (w *Writer) Resume(streamed bool) bool {
+func (w *Writer) NextAttempt(streamed bool) bool {
 	w.linked = false
 	return streamed
 }

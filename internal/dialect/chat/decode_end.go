@@ -163,7 +163,7 @@ func (a *answer) deniesCalls() bool {
 func (d *decoder) ending() core.Ending {
 	unfinished := core.Silent
 	if d.done != nil || !d.Streams() {
-		unfinished = core.Bare
+		unfinished = core.NoFinish
 	}
 	if len(d.answers) == 0 {
 		return core.Ending{Class: unfinished}

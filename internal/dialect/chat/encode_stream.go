@@ -31,7 +31,7 @@ type sentChoice struct {
 func (*streamEncoder) Streams() bool       { return true }
 func (*streamEncoder) ContentType() string { return frame.SSEType }
 
-func (s *streamEncoder) Resume(bool) bool {
+func (s *streamEncoder) NextAttempt(bool) bool {
 	s.resumed++
 	return true
 }

@@ -75,7 +75,7 @@ func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 			body = body.With(key, c.Cap)
 		}
 	}
-	if c.Careful && r.Stream { // streaming parsers lose bytes that the same server's plain parser keeps
+	if c.Unstreamed && r.Stream { // streaming parsers lose bytes that the same server's plain parser keeps
 		body = body.With("stream", false).Without("stream_options")
 	}
 	return body

@@ -95,7 +95,7 @@ func (s *State) Conclude(end core.Ending) core.Ending {
 	return end
 }
 
-var byGravity = []core.Class{core.Clean, core.Bare, core.Unknown, core.Silent, core.Cut, core.Capped, core.Filtered}
+var byGravity = []core.Class{core.Clean, core.NoFinish, core.Unknown, core.Silent, core.Cut, core.Capped, core.Filtered}
 
 // Graver reports whether a outweighs b, where an answer has several finishes or a reply several answers.
 func Graver(a, b core.Class) bool { return slices.Index(byGravity, a) > slices.Index(byGravity, b) }

@@ -102,9 +102,9 @@ func (s *spreader) ContentType() string {
 	return s.Encoder.ContentType()
 }
 
-func (s *spreader) Resume(streamed bool) bool {
+func (s *spreader) NextAttempt(streamed bool) bool {
 	s.begun = true
-	return s.Encoder.Resume(streamed)
+	return s.Encoder.NextAttempt(streamed)
 }
 
 func (s *spreader) KeepAlive(dst []byte) []byte {

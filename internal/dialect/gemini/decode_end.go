@@ -204,7 +204,7 @@ func (d *decoder) endingOf(a *answer) core.Ending {
 // unfinished returns the class of a reply without a finish. An array's bracket proves nothing: a relay closes it after a cut, too.
 func (d *decoder) unfinished() core.Class {
 	if d.form == formDocument {
-		return core.Bare
+		return core.NoFinish
 	}
 	return core.Silent
 }

@@ -27,7 +27,7 @@ func (*streamEncoder) Streams() bool { return true }
 
 func (s *streamEncoder) ContentType() string { return s.out.form.framing().ContentType() }
 
-func (s *streamEncoder) Resume(bool) bool {
+func (s *streamEncoder) NextAttempt(bool) bool {
 	s.resumed = true
 	return true
 }

@@ -145,7 +145,7 @@ func classOf(reason string) core.Class {
 	case "length":
 		return core.Capped
 	case "", "none":
-		return core.Bare
+		return core.NoFinish
 	}
 	return core.Unknown // such as load and unload
 }

@@ -136,7 +136,7 @@ func readEnding(kind string, response rawjson.Value) core.Ending {
 	case status == "in_progress":
 		end.Reason = "the response is still in progress"
 	case status == "":
-		end.Class = core.Bare
+		end.Class = core.NoFinish
 	default:
 		end.Class = core.Unknown
 	}

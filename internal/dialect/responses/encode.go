@@ -64,7 +64,7 @@ func (s *encoder) ContentType() string {
 	return "application/json"
 }
 
-func (s *encoder) Resume(bool) bool {
+func (s *encoder) NextAttempt(bool) bool {
 	for _, it := range s.items {
 		it.source, it.earlier = core.NoIndex, true
 	}

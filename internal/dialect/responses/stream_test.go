@@ -13,6 +13,7 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/wire/frame"
+	"github.com/wholecall/wholecall/policy"
 )
 
 const (
@@ -28,11 +29,11 @@ const (
 )
 
 func newTurn(request, hold, leaks string) *turn.Turn {
-	policy := &core.Policy{
-		Attempts: 2, Hold: hold, Leaks: leaks, Schema: "retry",
-		Limits: core.Limits{Event: 32 << 20, Held: 32 << 20, Calls: 256, Nesting: 512, Whitespace: 4096},
+	p := &policy.Policy{
+		Attempts: 2, Hold: policy.Hold(hold), Leaks: leaks, Schema: "retry",
+		Limits: policy.Limits{Event: 32 << 20, Held: 32 << 20, Calls: 256, Nesting: 512, Whitespace: 4096},
 	}
-	return turn.New(turn.Setup{Dialect: Dialect{}, Request: parse(request), Policy: policy, Schemas: new(schema.Cache)}, "t", 0)
+	return turn.New(turn.Setup{Dialect: Dialect{}, Request: parse(request), Policy: p, Schemas: new(schema.Cache)}, "t", 0)
 }
 
 // frames splits a stream.

@@ -16,6 +16,7 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/schema"
 	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/policy"
 )
 
 var schemas schema.Cache
@@ -28,9 +29,7 @@ func Setup(t testing.TB, d core.Dialect, target, body string) turn.Setup {
 	if !d.Match(path) || !d.Parse(r) {
 		t.Fatalf("%s does not take %s %s", d.Name(), target, body)
 	}
-	limits := core.Limits{Event: 32 << 20, Held: 32 << 20, Calls: 256, Nesting: 512, Whitespace: 4 << 10}
-	policy := &core.Policy{Attempts: 3, Schema: "retry", Leaks: "retry", Limits: limits}
-	return turn.Setup{Dialect: d, Request: r, Policy: policy, Schemas: &schemas}
+	return turn.Setup{Dialect: d, Request: r, Policy: new(policy.Policy{}.WithDefaults()), Schemas: &schemas}
 }
 
 // A Verdict is the judge's, with its reply's ending and text at hand.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // A Listener follows a response while it is read. A fault from it stops the reading.
@@ -29,7 +30,7 @@ type Reader struct {
 
 	dialect     core.Dialect
 	request     *core.Request
-	limits      core.Limits
+	limits      policy.Limits
 	contentType string
 
 	decoder  core.Decoder
@@ -48,7 +49,7 @@ type Reader struct {
 }
 
 // NewReader returns a Reader for a response to r.
-func NewReader(d core.Dialect, r *core.Request, limits core.Limits, contentType string) *Reader {
+func NewReader(d core.Dialect, r *core.Request, limits policy.Limits, contentType string) *Reader {
 	reader := &Reader{dialect: d, request: r, limits: limits, contentType: contentType, calls: sorter{tools: r.Tools}}
 	reader.emit = reader.take
 	return reader

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // ErrStall is a Stop's Err if the upstream fell silent.
@@ -55,7 +56,7 @@ func (r Rules) judgeEnding(v *Verdict) (*core.Fault, string) {
 func (r Rules) judgeStatus(end core.Ending, status int) (*core.Fault, string) {
 	httpError := fault(core.HTTPError, fmt.Sprintf("HTTP %d: %s", status, end.Reason))
 	switch {
-	case end.Fault == core.ServerParseError && r.Policy.Hold != core.HoldNone:
+	case end.Fault == core.ServerParseError && r.Policy.Hold != policy.HoldNone:
 		return fault(core.ServerParseError, httpError.Detail), EndCut
 	case end.Class == core.Rejected || !core.Transient(status):
 		return httpError, EndFinal
@@ -76,7 +77,7 @@ func broke(err error) bool { return err != nil && !errors.Is(err, io.EOF) }
 func (r Rules) finished(v *Verdict) bool {
 	class := v.Reply.Ending.Class
 	switch {
-	case class != core.Bare && class != core.Silent:
+	case class != core.NoFinish && class != core.Silent:
 		return true
 	case v.Reply.Output == 0 || class == core.Silent && (!r.EOFIsClean || !errors.Is(v.Reply.Stop.Err, io.EOF)):
 		return false

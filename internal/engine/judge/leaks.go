@@ -7,11 +7,12 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/leak"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // WatchLeaks returns a Watcher for the text of a reply to r, or nil if no leak is looked for there.
-func WatchLeaks(r *core.Request, p *core.Policy) *leak.Watcher {
-	if p.Leaks == core.LeaksOff || len(r.Tools) == 0 || r.JSONOutput || r.Choices > 1 {
+func WatchLeaks(r *core.Request, p *policy.Policy) *leak.Watcher {
+	if p.Leaks == policy.LeaksOff || len(r.Tools) == 0 || r.JSONOutput || r.Choices > 1 {
 		return nil
 	}
 	return leak.NewWatcher(r.Tools.Names(), p.LeakFormats)
@@ -55,7 +56,7 @@ func fillsEmptyCall(found leak.Leak, calls []Judged) bool {
 
 // mayPromote rules out bound replies: a promoted call would have no signature, and the server no record of it.
 func (r Rules) mayPromote(v *Verdict) bool {
-	return r.Policy.Leaks == core.LeaksPromote && !r.Request.NoCalls && len(v.Calls) == 0 &&
+	return r.Policy.Leaks == policy.LeaksPromote && !r.Request.NoCalls && len(v.Calls) == 0 &&
 		v.Reply.Ending.Class == core.Clean && v.Reply.Binding == core.BindNone
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // repair returns v with its truncated calls closed, or nil if the policy or the calls do not
@@ -21,10 +22,10 @@ func (r Rules) repair(v *Verdict) (_ *Verdict, first bool) {
 			continue
 		}
 		mode := r.Policy.Rule(c.Name).Repair
-		if c.Broken.Kind != core.Truncated || c.FreeForm || mode != core.RepairFirst && mode != core.RepairLastResort {
+		if c.Broken.Kind != core.Truncated || c.FreeForm || mode != policy.RepairFirst && mode != policy.RepairLastResort {
 			return nil, false
 		}
-		first = first && mode == core.RepairFirst
+		first = first && mode == policy.RepairFirst
 		result, err := args.Repair(c.Raw, r.ArgsOptions(c.Name))
 		if err != nil || !slices.ContainsFunc(result.Edits, func(e args.Edit) bool { return e.Lossy }) {
 			return nil, false

@@ -9,6 +9,7 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/leak"
 	"github.com/wholecall/wholecall/internal/engine/schema"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // checkTurn finds fault with a turn that has no calls.
@@ -16,7 +17,7 @@ func (r Rules) checkTurn(v *Verdict) {
 	end := v.Reply.Ending
 	switch {
 	case len(v.Calls) > 0 || end.Class != core.Clean || end.ServerCalls:
-	case r.Request.MustCall && r.Policy.Schema != core.SchemaOff:
+	case r.Request.MustCall && r.Policy.Schema != policy.SchemaOff:
 		v.Faults = append(v.Faults, core.Fault{Kind: core.ToolChoice, Detail: "the request demands a tool call, and none was made"})
 	case len(r.Request.Tools) > 0 && !v.Reply.Answered && !end.ChoseSilence:
 		v.Faults = append(v.Faults, core.Fault{Kind: core.EmptyTurn, Detail: "the turn has neither text nor a call"})
@@ -37,7 +38,7 @@ func (r Rules) checkTool(v *Verdict, c *Judged) []core.Fault {
 	switch {
 	case rule.Deny:
 		return []core.Fault{{Kind: core.DeniedTool, Detail: "policy does not allow this tool"}}
-	case rule.Schema == core.SchemaOff || c.BuiltIn:
+	case rule.Schema == policy.SchemaOff || c.BuiltIn:
 		return nil
 	case req.NoCalls:
 		return []core.Fault{{Kind: core.ToolChoice, Detail: "the request allows no tool call"}}

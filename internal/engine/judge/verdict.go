@@ -6,6 +6,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/schema"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // Edition rises with each release that judges some bytes differently. The audit holds
@@ -15,7 +16,7 @@ const Edition = 1
 // Rules are what a Reply is judged by.
 type Rules struct {
 	Request *core.Request
-	Policy  *core.Policy
+	Policy  *policy.Policy
 	Schemas *schema.Cache
 	NewID   func() string // for a call that needs one
 
@@ -24,6 +25,8 @@ type Rules struct {
 	// TrustsEmpty takes a written {} for what the model meant, although the tool requires more.
 	// Servers also write it for a call that was cut, so it is trusted only when it comes again.
 	TrustsEmpty bool
+	// Habits are the doubts that this server has raised before, and which are therefore no reason to ask again.
+	Habits core.FaultKinds
 }
 
 // A Cause is the sort of a Verdict, by which the next step is chosen.
@@ -62,6 +65,9 @@ type Verdict struct {
 	// Faults lists all that was found, mended or not.
 	Faults   []core.Fault
 	Warnings []string
+
+	// Doubts lists the oddities of the Ending and of the calls: see core.Ending.Doubts.
+	Doubts core.FaultKinds
 
 	// Promoted is set if Calls were spelled out as text, from the offset PromotedAt on.
 	Promoted   bool
@@ -157,7 +163,7 @@ func (v *Verdict) addMended() {
 	for _, kind := range end.Mended {
 		v.mend(kind)
 	}
-	if end.Class == core.Silent || end.Class == core.Bare && hasCalls {
+	if end.Class == core.Silent || end.Class == core.NoFinish && hasCalls {
 		v.mend(core.TerminatorMissing)
 	} else if end.PlainFinish && hasCalls {
 		v.mend(core.FinishMismatch)

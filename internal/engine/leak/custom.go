@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/policy"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 )
 
 // Validate returns what is wrong with a user's formats, or nil.
-func Validate(extra []core.LeakFormat) error {
+func Validate(extra []policy.LeakFormat) error {
 	if len(extra) > maxExtraFormats {
 		return fmt.Errorf("there are %d leak formats, and at most %d are allowed", len(extra), maxExtraFormats)
 	}
@@ -27,7 +27,7 @@ func Validate(extra []core.LeakFormat) error {
 		if f.Name == "" {
 			return fmt.Errorf("leak format %d has no name", i+1)
 		}
-		if slices.ContainsFunc(extra[:i], func(other core.LeakFormat) bool { return strings.EqualFold(other.Name, f.Name) }) {
+		if slices.ContainsFunc(extra[:i], func(other policy.LeakFormat) bool { return strings.EqualFold(other.Name, f.Name) }) {
 			return fmt.Errorf("leak format %q is given twice", f.Name)
 		}
 		if _, err := customFormat(f); err != nil {
@@ -38,7 +38,7 @@ func Validate(extra []core.LeakFormat) error {
 }
 
 // customFormat returns the row for a user's format.
-func customFormat(f core.LeakFormat) (format, error) {
+func customFormat(f policy.LeakFormat) (format, error) {
 	like := strings.ToLower(cmp.Or(strings.TrimSpace(f.Like), defaultLike))
 	i := slices.IndexFunc(formats, func(row format) bool { return row.name == like })
 	m := markers{strings.TrimSpace(f.Open), strings.TrimSpace(f.Close)}
@@ -64,7 +64,7 @@ func formatNames() (names []string) {
 }
 
 // grammarWith returns the grammar of the built-in formats and of the valid ones among extra.
-func grammarWith(extra []core.LeakFormat) *grammar {
+func grammarWith(extra []policy.LeakFormat) *grammar {
 	if len(extra) == 0 {
 		return known
 	}

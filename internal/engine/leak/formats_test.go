@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // examples pairs leaks with their summaries, which start with the format's name.
@@ -89,7 +89,7 @@ var placedExamples = []struct{ before, leak, summary string }{
 }
 
 // play checks a leak in pieces of every size up to most, and whole.
-func play(t *testing.T, before, leak, want string, most int, extra ...core.LeakFormat) {
+func play(t *testing.T, before, leak, want string, most int, extra ...policy.LeakFormat) {
 	t.Helper()
 	text := before + leak
 	for size := range most + 1 {
@@ -156,7 +156,7 @@ func TestTrapsOfEveryExample(t *testing.T) {
 }
 
 func TestUsersFormats(t *testing.T) {
-	extra := []core.LeakFormat{
+	extra := []policy.LeakFormat{
 		{Name: "acme", Open: "<acme>", Close: "</acme>"},
 		{Name: "pairs", Open: "[CALL]", Close: "[/CALL]", Like: "GLM"},
 		{Name: "code", Open: "```tool_code", Close: "```", Like: "lfm"},
@@ -186,15 +186,15 @@ func TestUsersFormats(t *testing.T) {
 }
 
 func TestValidate(t *testing.T) {
-	good := core.LeakFormat{Name: "a", Open: "<a>"}
-	for cause, extra := range map[string][]core.LeakFormat{
+	good := policy.LeakFormat{Name: "a", Open: "<a>"}
+	for cause, extra := range map[string][]policy.LeakFormat{
 		"no name":      {{Open: "<a>"}},
 		"twice":        {good, {Name: "A", Open: "<b>"}},
 		"at least":     {{Name: "a", Open: " <  "}},
 		"longer":       {{Name: "a", Open: "<a>", Close: strings.Repeat("x", maxMarker+1)}},
 		"line break":   {{Name: "a", Open: "<a>\n<b>"}},
 		"gemma, glm, ": {{Name: "a", Open: "<a>", Like: "gpt"}},
-		"at most":      slices.Repeat([]core.LeakFormat{good}, maxExtraFormats+1),
+		"at most":      slices.Repeat([]policy.LeakFormat{good}, maxExtraFormats+1),
 	} {
 		if err := Validate(extra); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want an error about %q", err, cause)

@@ -11,7 +11,7 @@ package leak
 import (
 	"bytes"
 
-	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // A Leak is the run of envelopes that ends a message.
@@ -57,7 +57,7 @@ type Watcher struct {
 
 // NewWatcher returns a Watcher for calls to the declared tools, in the built-in
 // formats and in those of extra that [Validate] accepts. It keeps declared.
-func NewWatcher(declared []string, extra []core.LeakFormat) *Watcher {
+func NewWatcher(declared []string, extra []policy.LeakFormat) *Watcher {
 	g := grammarWith(extra)
 	return &Watcher{declared: declared, prose: prose{grammar: g}, opened: openTags{tags: g.tags}}
 }

@@ -5,8 +5,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/wholecall/wholecall/internal/core"
 )
 
 var tools = []string{"f", "f2", "get_weather", "ns:tool"}
@@ -54,7 +52,7 @@ func summary(l Leak) string {
 }
 
 // watch writes text in pieces of the given size, through one reused buffer.
-func watch(t testing.TB, text string, size int, extra ...core.LeakFormat) *Watcher {
+func watch(t testing.TB, text string, size int, extra ...policy.LeakFormat) *Watcher {
 	w := NewWatcher(tools, extra)
 	piece := make([]byte, size)
 	for text != "" {

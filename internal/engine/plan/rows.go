@@ -6,6 +6,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/judge"
+	"github.com/wholecall/wholecall/policy"
 )
 
 func on(causes ...judge.Cause) []judge.Cause { return causes }
@@ -94,11 +95,11 @@ func worthAPause(s State, v *judge.Verdict) bool {
 // clientResumes holds if the cut block is marked as such, for a client that asked for that. Policy still rules out tools.
 func clientResumes(s State, v *judge.Verdict) bool {
 	for _, c := range v.Calls {
-		if rule := s.Policy.Rule(c.Name); rule.Deny || rule.Schema == core.SchemaEnforce {
+		if rule := s.Policy.Rule(c.Name); rule.Deny || rule.Schema == policy.SchemaEnforce {
 			return false
 		}
 	}
-	return s.Request.ClientResumes && v.Reply.Ending.Resumable && !s.changed() && !s.Policy.Approves
+	return s.Request.ClientResumes && v.Reply.Ending.Resumable && !s.changed() && s.Policy.Approve == nil
 }
 
 // The most resumptions in a turn, and the most in a row that bring no output.
@@ -142,7 +143,7 @@ func brokenAgain(s State, _ *judge.Verdict) bool {
 func firstTime(s State, v *judge.Verdict) bool { return mayAsk(s, v) && !s.asked[v.Cause] }
 
 func capCanRise(s State, _ *judge.Verdict) bool {
-	return s.Request.Cap > 0 && s.Request.Cap < s.Policy.Ceiling && !s.Request.BodySigned
+	return s.Request.Cap > 0 && s.Request.Cap < s.Policy.MaxTokensCeiling && !s.Request.BodySigned
 }
 
 // worthCorrecting holds if the policy asks about a slip. Without feedback the same request is worth

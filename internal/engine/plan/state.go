@@ -6,12 +6,13 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/judge"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // A State is what the choice of the next step depends on. It is plain data, and is passed by value.
 type State struct {
 	Request *core.Request
-	Policy  *core.Policy
+	Policy  *policy.Policy
 	NewID   func() string
 
 	// The caller keeps these up to date.
@@ -42,7 +43,7 @@ type State struct {
 }
 
 // Start returns the State of a turn whose first attempt is under way.
-func Start(r *core.Request, p *core.Policy, fallbacks int, newID func() string) State {
+func Start(r *core.Request, p *policy.Policy, fallbacks int, newID func() string) State {
 	s := State{Request: r, Policy: p, NewID: newID, Fallbacks: fallbacks, attempts: 1, Shown: new(core.Reply)}
 	s.opaque = s.isOpaque(r.Binding)
 	return s
@@ -88,7 +89,7 @@ func (s State) rank(v *judge.Verdict) int {
 }
 
 func (s State) isOpaque(b core.Binding) bool {
-	return b == core.BindOpaque || b >= core.BindItem && s.Policy.NoContinue
+	return b == core.BindOpaque || b >= core.BindItem && s.Policy.NoContinueSigned
 }
 
 // Signed reports whether the client has been shown part of an output that has to stay as one attempt wrote it.
@@ -101,7 +102,9 @@ func (s State) bound() bool { return s.Signed() || s.Forgotten }
 func (s State) actedOn() bool { return s.serverActed || s.Request.ServerMayAct && s.accepted }
 
 // mayRepeat reports whether the request can be sent again at all.
-func (s State) mayRepeat() bool { return !s.bound() && !s.actedOn() && s.Policy.Hold != core.HoldNone }
+func (s State) mayRepeat() bool {
+	return !s.bound() && !s.actedOn() && s.Policy.Hold != policy.HoldNone
+}
 
 func (s State) attemptsLeft() bool { return s.attempts < s.Policy.Attempts }
 
@@ -123,13 +126,13 @@ func (s State) culprit(v *judge.Verdict) core.Fault {
 
 // forbidding returns the first slip that rules out even a flagged delivery.
 func (s State) forbidding(v *judge.Verdict) *core.Fault {
-	return find(v, s.Policy.Forbids)
+	return find(v, func(f core.Fault) bool { return f.IsForbidden(s.Policy) })
 }
 
 // correctable returns the first slip that the policy would have the model correct.
 func (s State) correctable(v *judge.Verdict) *core.Fault {
 	return find(v, func(f core.Fault) bool {
-		return f.Kind != core.SchemaUnchecked && s.Policy.Rule(f.Tool).Schema == core.SchemaRetry
+		return f.Kind != core.SchemaUnchecked && s.Policy.Rule(f.Tool).Schema == policy.SchemaRetry
 	})
 }
 

@@ -101,7 +101,7 @@ func askUnchanged(s *State, v *judge.Verdict) Step {
 
 func askCarefully(s *State, v *judge.Verdict) Step {
 	s.correct(v, results)
-	s.change.Careful = true
+	s.change.Unstreamed = true
 	return askUnchanged(s, v)
 }
 
@@ -111,7 +111,7 @@ func askForSmallerCalls(s *State, v *judge.Verdict) Step {
 }
 
 func askWithHigherCap(s *State, v *judge.Verdict) Step {
-	s.change.Cap = min(2*s.Request.Cap, s.Policy.Ceiling)
+	s.change.Cap = min(2*s.Request.Cap, s.Policy.MaxTokensCeiling)
 	return askOnceUnchanged(s, v)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/wire/coding"
+	"github.com/wholecall/wholecall/policy"
 )
 
 const (
@@ -111,7 +112,7 @@ func (r *Relay) readResponse(ctx context.Context, resp *http.Response, a *Attemp
 	buffer := buffers.Get().(*[readSize]byte)
 	defer buffers.Put(buffer)
 
-	forwardsAll := r.Policy.Hold == core.HoldNone
+	forwardsAll := r.Policy.Hold == policy.HoldNone
 	fixed := r.Request.Body.Len() + len(r.Encoded) + coding.Window(resp.Header.Get("Content-Encoding"))
 	gathering, isEncoded := false, body != io.Reader(resp.Body) // a decoder gives its backlog bit by bit
 	for last := (fed{events: 1}); ; {
@@ -171,7 +172,7 @@ func (r *Relay) feed(data []byte) (f fed) {
 		f.kept = releaseCost*r.turn.Footprint() + r.result.Sent.Tape.Size()
 		return turn.Step{}
 	})
-	if r.Policy.Hold == core.HoldNone {
+	if r.Policy.Hold == policy.HoldNone {
 		r.write(turn.Step{}, data)
 	}
 	f.clientFailed = r.client.failed

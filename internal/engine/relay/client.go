@@ -12,6 +12,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // The headers that describe a turn to its client.
@@ -159,7 +160,7 @@ func (r *Relay) open(length int) {
 		delete(h, name)
 	}
 	c.streams = true
-	if r.Policy.Hold != core.HoldNone {
+	if r.Policy.Hold != policy.HoldNone {
 		var contentType string
 		contentType, c.streams = r.turn.Output()
 		if !strings.HasPrefix(h.Get("Content-Type"), contentType) {

@@ -19,6 +19,7 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/wire/credential"
 	"github.com/wholecall/wholecall/internal/wire/tape"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // A Job is one turn to be relayed.
@@ -36,8 +37,7 @@ type Job struct {
 	Socket    http.RoundTripper // if not nil, it carries the attempts to the first upstream, and dials by itself
 
 	Secrets func() credential.Secrets
-	Ended   func(*turn.Record)                       // called before the client is told, and so before it can ask again
-	Approve func(context.Context, []core.Call) error // needed if the Policy approves
+	Ended   func(*turn.Record) // called before the client is told, and so before it can ask again
 
 	KeepAlive, Silence time.Duration
 	Lease              *Lease
@@ -153,7 +153,11 @@ func (r *Relay) follow(ctx context.Context) {
 			}
 			step, ok = r.attempt(ctx, step)
 		case turn.Approve:
-			denial := r.Approve(ctx, step.Calls)
+			var pending []policy.PendingCall
+			for _, c := range step.Calls {
+				pending = append(pending, policy.PendingCall{ID: c.ID, Name: c.Name, Arguments: string(c.Args), FreeForm: c.FreeForm})
+			}
+			denial := r.Policy.Approve(ctx, pending)
 			if ctx.Err() != nil {
 				return
 			}
@@ -174,7 +178,7 @@ func (r *Relay) abort(fault core.Fault) (step turn.Step) {
 	if c.ended {
 		return step
 	}
-	if r.Policy.Hold == core.HoldNone && c.status != 0 {
+	if r.Policy.Hold == policy.HoldNone && c.status != 0 {
 		c.ended, r.result.Abort = true, true
 	}
 	crash := catch(func() { step = r.move(func() turn.Step { return r.turn.Abort(fault) }) })

@@ -19,6 +19,7 @@ type Upstream struct {
 	Key, Model string
 	Header     http.Header
 	EOFIsClean bool
+	Unstreamed bool
 	Fallback   bool // the client's credentials are not meant for it
 	Transport  http.RoundTripper
 

@@ -10,9 +10,10 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/assemble"
 	"github.com/wholecall/wholecall/internal/engine/judge"
+	"github.com/wholecall/wholecall/policy"
 )
 
-var unbounded = core.Limits{Event: math.MaxInt, Held: math.MaxInt, Calls: math.MaxInt, Whitespace: math.MaxInt}
+var unbounded = policy.Limits{Event: math.MaxInt, Held: math.MaxInt, Calls: math.MaxInt, Whitespace: math.MaxInt}
 
 // readsBack decodes outgoing bytes as a client would, and reports whether they give exactly these calls.
 func (s *Stage) readsBack(pieces [][]byte, calls []core.Call) bool {

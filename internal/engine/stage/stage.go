@@ -6,6 +6,7 @@ package stage
 import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // A Stage is the client's side of a turn, across all its attempts.
@@ -15,7 +16,7 @@ type Stage struct {
 
 	dialect  core.Dialect
 	request  *core.Request
-	policy   *core.Policy
+	policy   *policy.Policy
 	encoder  core.Encoder // nil until an upstream has answered 2xx
 	holdsAll bool
 	open     bool // bytes have gone to the client, so the status is settled
@@ -27,8 +28,8 @@ type Stage struct {
 }
 
 // New returns the Stage for a request.
-func New(d core.Dialect, r *core.Request, p *core.Policy) *Stage {
-	return &Stage{dialect: d, request: r, policy: p, holdsAll: p.Hold == core.HoldTurn || r.JSONOutput || r.Choices > 1, forgets: !r.MayCall()}
+func New(d core.Dialect, r *core.Request, p *policy.Policy) *Stage {
+	return &Stage{dialect: d, request: r, policy: p, holdsAll: p.Hold == policy.HoldTurn || r.JSONOutput || r.Choices > 1, forgets: !r.MayCall()}
 }
 
 // IsOpen reports whether bytes have gone to the client.
@@ -107,7 +108,7 @@ func isOutput(k core.Kind) bool { return k == core.Text || k == core.Reasoning |
 // attach readies the encoder for an attempt's events, and reports whether they can go on with the response.
 func (s *Stage) attach(streams bool) bool {
 	if s.open {
-		return s.encoder.Resume(streams)
+		return s.encoder.NextAttempt(streams)
 	}
 	s.encoder = s.dialect.NewEncoder(s.request, streams)
 	return true

@@ -9,6 +9,7 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/stage"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // A delivery is an attempt that the turn is to end with.
@@ -35,7 +36,7 @@ func (t *Turn) deliver(latest *attempt, step plan.Step) Step {
 		a.staged.ReleaseUnfinished(v)
 		t.settle(a, Flagged)
 		return Step{Action: Finish}
-	case t.Policy.Approves && len(calls) > 0:
+	case t.Policy.Approve != nil && len(calls) > 0:
 		t.pending = &delivery{a, v}
 		return Step{Action: Approve, Calls: calls}
 	}
@@ -151,7 +152,7 @@ func (t *Turn) refuse(f core.Fault, retry bool) Step {
 	message := t.state.Refusal(f, retry, t.id)
 	t.Record.GaveUp = t.state.Multiplies() && !isOverload(f)
 	// A normal end would have the client store signed output that is incomplete.
-	if t.Policy.OnSpent == core.SpentNote && t.stage.CanNote() && !t.state.Signed() {
+	if t.Policy.OnSpent == policy.SpentNote && t.stage.CanNote() && !t.state.Signed() {
 		t.stage.Note(message)
 		t.current, t.Record.Outcome, t.Record.Message = nil, Refused, message
 		return Step{Action: Finish}

@@ -18,13 +18,14 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/schema"
 	"github.com/wholecall/wholecall/internal/engine/stage"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // A Setup is what a turn is run by.
 type Setup struct {
 	Dialect core.Dialect
 	Request *core.Request
-	Policy  *core.Policy
+	Policy  *policy.Policy
 	Schemas *schema.Cache
 	History history.Shape // nil where requests are not cured
 }
@@ -106,7 +107,7 @@ func (t *Turn) Begin(contentType string) {
 	}
 	a := &attempt{first: n, last: n, reader: assemble.NewReader(t.Dialect, t.Request, t.Policy.Limits, contentType)}
 	a.reader.Forgets, t.current = !t.Request.MayCall(), a
-	if t.Policy.Hold != core.HoldNone {
+	if t.Policy.Hold != policy.HoldNone {
 		a.staged = t.stage.Begin(n, t.last().Change == ChangeFeedback, t.state.WantsCall)
 		a.reader.Listener = a.staged
 	}
@@ -156,7 +157,7 @@ func (t *Turn) conclude(a *attempt, reply *core.Reply, eofIsClean bool) Step {
 	})
 	t.record(a, v)
 	switch n := len(t.Record.Attempts) - 1; {
-	case a != nil && t.Policy.Hold == core.HoldNone:
+	case a != nil && t.Policy.Hold == policy.HoldNone:
 		return t.observe(v)
 	case a == nil && t.current != nil: // a resumption has failed, so the reply stands as it was
 		a, v, t.state.ResumeFailed = t.current, t.current.verdict, true
@@ -220,7 +221,7 @@ type HeldCall = assemble.HeldCall
 
 // Holding returns the calls that are being held back.
 func (t *Turn) Holding() []HeldCall {
-	if t.current == nil || t.Policy.Hold == core.HoldNone {
+	if t.current == nil || t.Policy.Hold == policy.HoldNone {
 		return nil
 	}
 	return t.current.reader.Calls()

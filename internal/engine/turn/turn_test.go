@@ -2,6 +2,7 @@ package turn_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"github.com/wholecall/wholecall/internal/dialect/chat"
 	"github.com/wholecall/wholecall/internal/e2e/replay"
 	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/policy"
 )
 
 // setup is a Chat request with one tool, find, whose arguments have a schema.
@@ -41,7 +43,7 @@ func answer(one *turn.Turn, reply []byte) turn.Step {
 }
 
 func TestACheckThatRunsOutOfTimeIsAFault(t *testing.T) {
-	for mode, want := range map[string]string{core.SchemaEnforce: turn.Refused, core.SchemaRetry: turn.Flagged} {
+	for mode, want := range map[policy.SchemaMode]string{policy.SchemaEnforce: turn.Refused, policy.SchemaRetry: turn.Flagged} {
 		s := setup(t, `{"properties":{"q":{"pattern":"^(?=a)(a+)+$"}}}`)
 		s.Policy.Schema = mode
 		sent, record := replay.Play(s, false, calling(`{"q":"`+strings.Repeat("a", 64)+`!"}`))
@@ -82,7 +84,7 @@ func TestLongHeldTextIsChargedByItsContent(t *testing.T) {
 		reply = append(reply, chunk(fmt.Sprintf(`{"content":"%d,"}`, i), "null")...)
 	}
 	s := setup(t, `{}`)
-	s.Policy.Hold, s.Policy.Limits.Held = core.HoldTurn, 2<<20 // its frames take more
+	s.Policy.Hold, s.Policy.Limits.Held = policy.HoldTurn, 2<<20 // its frames take more
 	sent, record := replay.Play(s, false, append(reply, chunk("{}", `"stop"`)+"data: [DONE]\n\n"...))
 	if got := replay.Judge(s, sent, len(sent)).Text; record.Outcome != turn.Clean || !bytes.Equal(got, want) {
 		t.Errorf("the turn is %s, with %d of %d bytes", record.Outcome, len(got), len(want))
@@ -91,7 +93,7 @@ func TestLongHeldTextIsChargedByItsContent(t *testing.T) {
 
 func TestNothingIsReleasedBeforeApproval(t *testing.T) {
 	s := setup(t, `{}`)
-	s.Policy.Approves = true
+	s.Policy.Approve = func(context.Context, []policy.PendingCall) error { return nil }
 	one := turn.New(s, "test", 0)
 	if step := answer(one, calling(`{"q":"secret"}`)); step.Action != turn.Approve || string(step.Calls[0].Args) != `{"q":"secret"}` {
 		t.Fatalf("the first step is %+v", step)
@@ -110,7 +112,7 @@ func TestNothingIsReleasedBeforeApproval(t *testing.T) {
 
 func TestADeniedStandbyIsNotDelivered(t *testing.T) {
 	s := setup(t, `{"required":["q"]}`)
-	s.Policy.Approves = true
+	s.Policy.Approve = func(context.Context, []policy.PendingCall) error { return nil }
 	one := turn.New(s, "test", 0)
 	step := turn.Step{Action: turn.Ask}
 	for step.Action == turn.Ask || step.Action == turn.Approve {

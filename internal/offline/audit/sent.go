@@ -153,7 +153,7 @@ func (a *auditor) spoils(f wholecall.Fault) bool {
 		return kind == core.DeniedTool
 	}
 	slip := core.Fault{Kind: core.FaultKind(f.Kind), Tool: f.Tool}
-	return !slip.Kind.Slip() || inspect.Rules(a.Wire).Policy.Forbids(slip)
+	return !slip.Kind.Slip() || slip.IsForbidden(inspect.Rules(a.Wire).Policy)
 }
 
 // unspoiled returns the outcome of a turn that ended with v, which has no open fault.

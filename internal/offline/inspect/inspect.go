@@ -2,7 +2,6 @@
 package inspect
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -179,21 +178,9 @@ func Rules(w *wholecall.Wire) judge.Rules {
 	for _, tool := range w.Tools {
 		request.Tools = append(request.Tools, core.Tool{Name: tool.Name, Schema: tool.Schema, FreeForm: tool.FreeForm})
 	}
-	defaults := wholecall.DefaultLimits()
-	policy := &core.Policy{
-		Schema: string(cmp.Or(w.Schema, wholecall.SchemaRetry)), Leaks: string(cmp.Or(w.Leaks, wholecall.LeaksRetry)),
-		Limits: core.Limits{
-			Event: math.MaxInt, Held: math.MaxInt, Calls: cmp.Or(w.MaxCalls, defaults.Calls),
-			Nesting: cmp.Or(w.MaxNesting, defaults.Nesting), Whitespace: cmp.Or(w.MaxWhitespace, defaults.Whitespace),
-		},
-	}
-	for _, f := range w.LeakFormats {
-		policy.LeakFormats = append(policy.LeakFormats, core.LeakFormat(f))
-	}
-	for _, r := range w.Rules {
-		policy.Rules = append(policy.Rules, core.Rule{Match: r.Match, Repair: string(r.Repair), Schema: string(r.Schema), Deny: r.Deny})
-	}
-	return judge.Rules{Request: request, Policy: policy, Schemas: &schemas, NewID: core.NewCallID}
+	limits := wholecall.Limits{Event: math.MaxInt, Held: math.MaxInt, Calls: w.MaxCalls, Nesting: w.MaxNesting, Whitespace: w.MaxWhitespace}
+	p := wholecall.Policy{Schema: w.Schema, Leaks: w.Leaks, LeakFormats: w.LeakFormats, Tools: w.Rules, Limits: limits}.WithDefaults()
+	return judge.Rules{Request: request, Policy: &p, Schemas: &schemas, NewID: core.NewCallID}
 }
 
 func calls(v *judge.Verdict) (list []Call) {
