@@ -27,7 +27,8 @@ however it is started: by an editor, say, which 'wholecall run' cannot wrap.
 AGENT is one of ` + strings.Join(names, ", ") + `.
 
 Each change is printed, with the command that starts the proxy. Comments stay,
-and each file gets a backup beside it. --undo puts the files back.`,
+and a backup of each file is kept in wholecall's own folder. --undo puts the
+files back.`,
 		Example: `  wholecall setup codex
   wholecall setup codex --undo`,
 		ValidArgs: names,

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/wholecall/wholecall/internal/app/agent"
 	"github.com/wholecall/wholecall/internal/app/keyfile"
@@ -29,11 +30,12 @@ type file struct {
 	Digest   string          `json:"digest"` // of its text as we left it
 	Settings []agent.Setting `json:"settings"`
 
+	// Backup is the copy of a file that existed. It may hold keys, so it is kept beside the record.
+	Backup string `json:"backup,omitempty"`
+
 	before keyfile.Tree
 	text   []byte
 }
-
-func (f *file) backup() string { return f.Name + ".before-wholecall" }
 
 func digest(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) }
 
@@ -46,6 +48,11 @@ func readRecord(name string) (*record, error) {
 	var r record
 	if err := json.Unmarshal(text, &r); err != nil {
 		return nil, fmt.Errorf("%s, the record of an earlier set-up, is damaged: %w", name, err)
+	}
+	for _, f := range r.Files {
+		if f.Existed && f.Backup == "" { // the first release kept it beside the file
+			f.Backup = f.Name + ".before-wholecall"
+		}
 	}
 	return &r, nil
 }
@@ -72,9 +79,6 @@ func openFile(name string) (*file, error) {
 	}
 	_, missing := os.Stat(name)
 	f := &file{Name: name, Existed: missing == nil, text: text}
-	if _, err := os.Lstat(f.backup()); err == nil {
-		return nil, fmt.Errorf("%s is left from an earlier set-up; restore it or remove it first", f.backup())
-	}
 	f.before, err = keyfile.Parse(name, text)
 	return f, err
 }
@@ -97,7 +101,8 @@ func (r *record) prepare(name string) error {
 		if !f.Existed {
 			continue
 		}
-		if err := copyFile(f.Name, f.backup()); err != nil {
+		f.Backup = strings.TrimSuffix(name, ".json") + "-" + filepath.Base(f.Name) + ".backup"
+		if err := copyFile(f.Name, f.Backup); err != nil {
 			return err
 		}
 	}
@@ -112,7 +117,9 @@ func (r *record) prepare(name string) error {
 func (r *record) forget(name string) error {
 	errs := []error{remove(name)}
 	for _, f := range r.Files {
-		errs = append(errs, remove(f.backup()))
+		if f.Backup != "" {
+			errs = append(errs, remove(f.Backup))
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -127,14 +134,17 @@ func (f *file) putBack() error {
 	if !f.Existed {
 		return remove(f.Name)
 	}
-	return copyFile(f.backup(), f.Name)
+	return copyFile(f.Backup, f.Name)
+}
+
+// lostBackup reports whether a backup was made, and has been removed since.
+func (f *file) lostBackup() bool {
+	_, err := os.Stat(f.Backup)
+	return f.Existed && errors.Is(err, fs.ErrNotExist)
 }
 
 func (f *file) readBackup() (keyfile.Tree, error) {
-	if _, err := os.Stat(f.backup()); err != nil && f.Existed {
-		return nil, err
-	}
-	text, err := keyfile.Text(f.backup())
+	text, err := keyfile.Text(f.Backup)
 	if err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (j *Job) report(done *record, wiring *agent.Wiring) {
 			j.show(setting.Key, f.before.Text(setting.Key...), setting.Value)
 		}
 		if f.Existed {
-			fmt.Fprintln(j.Out, "  backup:", f.backup())
+			fmt.Fprintln(j.Out, "  backup:", f.Backup)
 		}
 	}
 	for _, what := range wiring.Unguarded {
@@ -176,7 +176,7 @@ func (j *Job) restore(f *file) error {
 	if err != nil {
 		return err
 	}
-	if digest(text) == f.Digest {
+	if digest(text) == f.Digest && !f.lostBackup() {
 		if err := f.putBack(); err != nil {
 			return err
 		}
@@ -189,7 +189,11 @@ func (j *Job) restore(f *file) error {
 	if err := cmp.Or(nowErr, beforeErr); err != nil {
 		return err
 	}
-	fmt.Fprintln(j.Out, f.Name, "has been edited since; those edits stay.")
+	if f.lostBackup() {
+		fmt.Fprintf(j.Out, "The backup of %s is gone, so these settings are removed. If you had values of your own there, set them again.\n", f.Name)
+	} else {
+		fmt.Fprintln(j.Out, f.Name, "has been edited since; those edits stay.")
+	}
 	ours := slices.DeleteFunc(slices.Clone(f.Settings), func(s agent.Setting) bool { return now.Text(s.Key...) != s.Value })
 	for _, setting := range ours {
 		old := before.Text(setting.Key...)
