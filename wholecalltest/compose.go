@@ -14,12 +14,9 @@ import (
 // tokenSize is the length of a token in bytes.
 const tokenSize = 4
 
-var (
-	replyPrefixes = map[string]string{provider.Chat: "chatcmpl-", provider.Responses: "resp_", provider.Anthropic: "msg_"}
-	callPrefixes  = map[string]string{provider.Anthropic: "toolu_", provider.Bedrock: "tooluse_"}
-)
-
-func (u *Upstream) id(r *Request) string { return fmt.Sprintf("mock%s_%d", u.tag, r.Number) }
+func (u *Upstream) ids(r *Request) strict.IDs {
+	return strict.NewIDs(r.parsed, fmt.Sprint(u.tag, " ", r.Number))
+}
 
 // generate asks the model for a turn, none of which has been sent yet.
 func (u *Upstream) generate(x *Exchange) *pausedTurn {
@@ -39,26 +36,26 @@ func (u *Upstream) generate(x *Exchange) *pausedTurn {
 
 // compose makes the healthy reply to an exchange, and fills in the ids of its calls.
 func (u *Upstream) compose(x *Exchange) *provider.Reply {
-	req, turn, id := x.Request.parsed, &x.Turn, u.id(x.Request)
+	req, turn, ids := x.Request.parsed, &x.Turn, u.ids(x.Request)
 	reply := &provider.Reply{Reasoning: turn.Reasoning, Text: turn.Text, Fragment: u.Fragment}
-	var mark string
 	if turn.Reasoning != "" {
-		reply.ReasoningID = "rs_" + id
+		reply.ReasoningID = ids.Reasoning()
 	}
 	if turn.Reasoning != "" && req.Signs() {
-		reply.Signature, mark = strict.Sign(req, reply), strict.SignedMark
+		reply.Signature, ids.Signed = strict.Sign(req, reply), true
 	}
-	reply.MessageID = "msg_" + id + mark
+	reply.MessageID = ids.Message()
 	turn.Calls = slices.Clone(turn.Calls)
 	for i := range turn.Calls {
-		c, callID := &turn.Calls[i], fmt.Sprintf("%s_%d%s", id, i+1, mark)
+		c := &turn.Calls[i]
+		callID, itemID := ids.Call(i + 1)
 		tool := req.Tool(c.Name)
-		c.ID = cmp.Or(c.ID, cmp.Or(callPrefixes[req.Dialect], "call_")+callID)
+		c.ID = cmp.Or(c.ID, callID)
 		if c.Args == "" && !tool.FreeForm {
 			c.Args = "{}"
 		}
 		reply.Calls = append(reply.Calls, provider.Call{
-			ID: c.ID, ItemID: "fc_" + callID, Name: c.Name, Namespace: tool.Namespace, FreeForm: tool.FreeForm,
+			ID: c.ID, ItemID: itemID, Name: c.Name, Namespace: tool.Namespace, FreeForm: tool.FreeForm,
 			Args: c.Args, Fragments: reply.Split(c.Args),
 		})
 		reply.Finish = provider.ToolCalls
@@ -74,7 +71,7 @@ func (u *Upstream) answer(x *Exchange, turn *pausedTurn, due *fault.Fault) (*pro
 		end = turn.pauseAt(req.Cap, due.Name == string(Capped))
 	}
 	reply := turn.part(end)
-	reply.ID = replyPrefixes[req.Dialect] + u.id(x.Request)
+	reply.ID = u.ids(x.Request).Reply()
 	x.Tokens = end/tokenSize - turn.sent/tokenSize
 	reply.InputTokens, reply.OutputTokens = len(req.Body)/tokenSize+1, x.Tokens
 	if end < size {
@@ -89,7 +86,7 @@ func (u *Upstream) answer(x *Exchange, turn *pausedTurn, due *fault.Fault) (*pro
 	reasoning := reply.Reasoning
 	injected := inject(x, reply, due)
 	if reply.Reasoning != reasoning {
-		reply.ReasoningID = "rs_" + u.id(x.Request)
+		reply.ReasoningID = u.ids(x.Request).Reasoning()
 	}
 	if reply.Reasoning != reasoning && req.Signs() {
 		reply.Signature = strict.Sign(turn.request, reply)

@@ -36,10 +36,12 @@ func forms() (all []client.Request) {
 	variants := map[string][]client.Variant{
 		"chat":      {"", client.Azure},
 		"responses": {"", client.Azure, client.Chained, client.ByReference},
-		"anthropic": {"", client.Vertex, client.BedrockInvoke},
+		"anthropic": {"", client.Vertex, client.BedrockInvoke, client.Chained},
 		"gemini":    {"", client.Vertex, client.JSONArray},
 		"ollama":    {""},
 		"bedrock":   {""},
+
+		"interactions": {"", client.Chained},
 	}
 	for _, dialect := range slices.Sorted(maps.Keys(variants)) {
 		for _, variant := range variants[dialect] {

@@ -20,6 +20,8 @@ const (
 	CutBetweenCalls  Fault = "cut-between-calls"
 	CutBeforeArgs    Fault = "cut-before-args"
 	CutInText        Fault = "cut-in-text"
+	CutInReasoning   Fault = "cut-in-reasoning"
+	CutAnywhere      Fault = "cut-anywhere"
 	ConnectFailed    Fault = "connect-failed"
 	Stall            Fault = "stall"
 	UnreadableEvent  Fault = "unreadable-event"

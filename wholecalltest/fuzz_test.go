@@ -31,7 +31,7 @@ func FuzzRequest(f *testing.F) {
 	}
 	u := &wholecalltest.Upstream{Keep: -1}
 	f.Fuzz(func(t *testing.T, form uint, body []byte) {
-		if w := serve(u, all[form%uint(len(all))], body); w.Code != 200 && w.Code != 400 || w.Body.Len() == 0 {
+		if w := serve(u, all[form%uint(len(all))], body); w.Code != 200 && w.Code != 400 && w.Code != 404 || w.Body.Len() == 0 {
 			t.Errorf("status %d: %s", w.Code, w.Body)
 		}
 	})

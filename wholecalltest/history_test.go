@@ -86,7 +86,8 @@ func TestBadRequests(t *testing.T) {
 		{"/v1/chat/completions", `{}`, "no messages"},
 		{"/v1/responses", `{"input":[{"type":"function_call_output","call_id":"a","output":""}]}`, "No tool call found"},
 		{"/v1/responses", `{"input":"hi","previous_response_id":"resp_1"}`, "previous_response_not_found"},
-		{"/v1/responses", `{"input":[{"type":"item_reference","id":"fc_1"}]}`, "Item with id 'fc_1' not found"},
+		{"/v1beta/interactions", `{"input":[{"type":"function_result","call_id":"a","result":{}}]}`, "answers no call"},
+		{"/v1beta/interactions", `{"input":[{"type":"thought","signature":"AAAA"}]}`, "Corrupted thought signature"},
 		{"/v1/messages", `{"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"a"}]}]}`, "answers no call"},
 		{"/v1beta/models/m:generateContent", `{"contents":[{"parts":[{"functionResponse":{"name":"f"}}]}]}`, "answers no call"},
 		{"/api/chat", `{"messages":[{"role":"tool","tool_name":"f"}]}`, "answers no call"},
@@ -109,20 +110,4 @@ func TestStoredCallsMustBeAnswered(t *testing.T) {
 	withheld.Steps = []client.Step{{Reply: made(capped.ID), Say: "Go on."}}
 	mustRefuse(t, url, withheld, "calls that the client never saw", "No tool output found for function call "+capped.Calls[0].ID+".")
 	mustFinish(t, url, r.Next(capped, "not run", "not run"))
-}
-
-func TestAThreadIsContinuedOnce(t *testing.T) {
-	url := start(t, &wholecalltest.Upstream{Tag: "t"}) + "/v1/messages"
-	post(t, url, []byte(`{"thread":{"type":"create"},"thinking":{"type":"adaptive"},"tools":[{"name":"f"}],"messages":[{"role":"user","content":"Go."}]}`))
-	const next = `{"thread":{"type":"continue","previous_message_id":"msg_mockt_1"},
-		"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"toolu_mockt_1_1s"}]}]}`
-	for _, c := range []struct{ body, says string }{
-		{next, "Tool results received: 1."},
-		{next, "thread_already_continued"},
-		{strings.Replace(next, "msg_mockt_1", "msg_other", 1), "thread_not_found"},
-	} {
-		if _, answer := post(t, url, []byte(c.body)); !strings.Contains(answer, c.says) {
-			t.Errorf("want %s, got %s", c.says, answer)
-		}
-	}
 }

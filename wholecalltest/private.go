@@ -33,17 +33,17 @@ func clientsOwn(history []provider.Item) []provider.Item {
 	return history
 }
 
+// mark starts every line that wholecall writes to a model.
+const mark = "[wholecall] "
+
 func byWholecall(it provider.Item) bool {
-	switch it.Kind {
-	case provider.Result:
-		return isFeedback(it.Text)
-	case provider.User:
-		return strings.HasPrefix(it.Text, "Your last ") || strings.Contains(strings.ToLower(it.Text), "go on from")
+	if it.Kind == provider.User && (strings.HasPrefix(it.Text, "Your last ")) || it.Kind == provider.Result && (strings.HasPrefix(it.Text, "Error: not run") || strings.HasPrefix(it.Text, "Not run, because another call")) {
+		return true
 	}
-	return false
+	return !it.ByModel() && strings.HasPrefix(it.Text, mark)
 }
 
-// isFeedback recognises the results that wholecall writes for a failed call and for its siblings.
-func isFeedback(result string) bool {
-	return strings.Contains(result, "Error: not run") || strings.Contains(result, "Not run, because another call")
+// continued reports whether wholecall has added to a request.
+func continued(r *provider.Request) bool {
+	return len(clientsOwn(r.History)) < len(r.History) || strings.Contains(r.Instructions, mark)
 }

@@ -91,7 +91,7 @@ func (t *pausedTurn) part(end int) *provider.Reply {
 func (u *Upstream) pause(x *Exchange, turn *pausedTurn, reply *provider.Reply, end int, due *fault.Fault) *fault.Fault {
 	rest := *turn
 	rest.sent = end
-	reply.Finish, reply.Pause.Token = provider.Length, "rsm_"+u.id(x.Request)
+	reply.Finish, reply.Pause.Token = provider.Length, "rsm_"+reply.ID
 	u.paused.Add(reply.Pause.Token, &rest)
 	switch {
 	case due.Name == string(Capped):
@@ -117,14 +117,14 @@ func (u *Upstream) resume(req *provider.Request) (*pausedTurn, error) {
 	return turn, strict.CheckResumed(req, turn.request, complete)
 }
 
-// A backgroundTurn is a Responses turn that has run to its end, whatever became of its connection.
+// A backgroundTurn is a stored Responses turn that has run to its end, whatever became of its connection.
 type backgroundTurn struct {
 	exchange Exchange
 	reply    *provider.Reply
 	delivery fault.Delivery
 }
 
-// serveBackground sends a background response again: as a document, or as its events after a sequence number.
+// serveBackground sends a stored response again: as a document, or as its events after a sequence number.
 func (u *Upstream) serveBackground(w http.ResponseWriter, r *http.Request) {
 	id, query := path.Base(r.URL.Path), r.URL.Query()
 	turn, found := u.background.Get(id)
@@ -132,16 +132,16 @@ func (u *Upstream) serveBackground(w http.ResponseWriter, r *http.Request) {
 	if found {
 		req = *turn.exchange.Request.parsed
 	}
-	wasStreamed := req.Stream
+	wasStreamed := req.Stream && req.Background
 	req.Stream, req.Path, req.Header, req.Body = query.Get("stream") == "true", r.URL.Path, r.Header.Clone(), nil
 	x := Exchange{Request: newRequest(int(u.requests.Add(1)), &req), Turn: turn.exchange.Turn, Resumed: true}
 	after, err := strconv.Atoi(query.Get("starting_after"))
 	switch {
 	case !found:
-		u.refuse(w, x, http.StatusNotFound, fmt.Errorf("no background response has the id %q", id))
+		u.refuse(w, x, http.StatusNotFound, fmt.Errorf("no stored response has the id %q", id))
 		return
 	case req.Stream && !wasStreamed:
-		u.refuse(w, x, http.StatusBadRequest, fmt.Errorf("the response %q was not created with stream set to true", id))
+		u.refuse(w, x, http.StatusBadRequest, fmt.Errorf("the response %q was not created with background and stream set to true", id))
 		return
 	case err != nil && query.Has("starting_after"):
 		u.refuse(w, x, http.StatusBadRequest, fmt.Errorf("starting_after: %w", err))

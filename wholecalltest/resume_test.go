@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -104,11 +105,13 @@ func get(t *testing.T, url string) (status int, body []byte) {
 	return response.StatusCode, body
 }
 
+var responseID = regexp.MustCompile(`resp_\w+`)
+
 func TestABackgroundStreamIsResumed(t *testing.T) {
 	u := &wholecalltest.Upstream{Model: writer, Tag: "t", Faults: wholecalltest.Sequence(wholecalltest.CutStream)}
 	url := start(t, u) + "/v1/responses"
 	_, cut := post(t, url, []byte(`{"input":"Go.","background":true,"stream":true}`))
-	_, rest := get(t, fmt.Sprintf("%s/resp_mockt_1?stream=true&starting_after=%d", url, strings.Count(cut, "\n\n")-1))
+	_, rest := get(t, fmt.Sprintf("%s/%s?stream=true&starting_after=%d", url, responseID.FindString(cut), strings.Count(cut, "\n\n")-1))
 	joined := client.Read("responses", true, "text/event-stream", append([]byte(cut), rest...))
 	if !says(joined, twoCalls) || joined.Flaws != nil || len(rest) == 0 || u.Tokens() != twoCallsTokens || !u.Exchanges()[1].Resumed {
 		t.Errorf("flaws %q after %d tokens:\n%s%s", joined.Flaws, u.Tokens(), cut, rest)
@@ -121,11 +124,11 @@ func TestABackgroundStreamIsResumed(t *testing.T) {
 func TestABackgroundResponseIsPolled(t *testing.T) {
 	url := start(t, &wholecalltest.Upstream{Model: writer, Tag: "t"}) + "/v1/responses"
 	_, queued := post(t, url, []byte(`{"input":"Go.","background":true}`))
-	_, done := get(t, url+"/resp_mockt_1")
+	_, done := get(t, url+"/"+responseID.FindString(queued))
 	if !strings.Contains(queued, `"status":"queued"`) || !says(client.Read("responses", false, "", done), twoCalls) {
 		t.Errorf("%s\n%s", queued, done)
 	}
-	if status, _ := get(t, url+"/resp_mockt_1?stream=true"); status != http.StatusBadRequest {
+	if status, _ := get(t, url+"/"+responseID.FindString(queued)+"?stream=true"); status != http.StatusBadRequest {
 		t.Errorf("a stream of it has status %d", status)
 	}
 }

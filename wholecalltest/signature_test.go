@@ -163,11 +163,11 @@ func TestPrivateRequestsStayInTheirTurn(t *testing.T) {
 		failed := mustFinish(t, url, r)
 		continuation := r.Next(made("", failed.Blocks[:2]...))
 		if r.Dialect != "responses" {
-			continuation.Steps[1].Say = "Your last reply was cut off. Go on from there."
+			continuation.Steps[1].Say = "[wholecall] Carry on."
 		} else if rest := mustFinish(t, url, continuation); strings.Contains(rest.Text, failed.Text) {
 			t.Errorf("the model said %q again", rest.Text)
 		}
-		for _, private := range []client.Request{continuation, r.Next(failed, "Not run, because another call failed.", "Error: not run.")} {
+		for _, private := range []client.Request{continuation, r.Next(failed, "[wholecall] Not this one.", "[wholecall] Nor this.")} {
 			mustFinish(t, url, private)
 			if got := u.Exchanges()[u.Count()-1].Request; !got.Answered() || !got.Continued || got.Prompt != "Go ahead." {
 				t.Errorf("answered %t, continued %t, prompt %q", got.Answered(), got.Continued, got.Prompt)

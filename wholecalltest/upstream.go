@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,7 +26,7 @@ const (
 	maxBody     = 128 << 20
 	defaultKeep = 1000
 
-	// keptTurns is how many paused turns, and how many background responses, can be resumed.
+	// keptTurns is how many paused turns, and how many stored responses, can be asked for again.
 	keptTurns = 1024
 )
 
@@ -54,8 +53,12 @@ type Upstream struct {
 	// Lenient accepts any history that can be parsed.
 	Lenient bool
 
-	// Tag is part of every id, and may hold letters and digits. The default is random,
-	// so that two Upstreams never share an id; set it to get the same bytes on each run.
+	// StoreDropped makes a provider that keeps conversations keep a reply whose
+	// connection was lost, too. Real ones do either, so test both.
+	StoreDropped bool
+
+	// Tag seeds every id. The default is random, so that two Upstreams
+	// never share an id; set it to get the same bytes on each run.
 	Tag string
 
 	// Keep is how many of the latest exchanges are recorded: 1000 if it is 0, none if it is negative.
@@ -111,7 +114,7 @@ func (u *Upstream) Exchanges() []Exchange {
 // ServeHTTP answers one request.
 func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	u.setUp.Do(func() {
-		u.tag, u.store = cmp.Or(u.Tag, strings.ToLower(rand.Text()[:8])), strict.NewStore()
+		u.tag, u.store = cmp.Or(u.Tag, rand.Text()), strict.NewStore()
 		// New fails only for a size below 1.
 		u.paused, _ = lru.New[string, *pausedTurn](keptTurns)
 		u.background, _ = lru.New[string, backgroundTurn](keptTurns)
@@ -155,11 +158,11 @@ func (u *Upstream) serveTurn(w http.ResponseWriter, r *http.Request, parsed *pro
 		return
 	}
 	reply, injected := u.answer(&x, turn, due)
-	if parsed.Store || parsed.Background {
+	if u.stores(parsed, reply, injected.Delivery.Mishap) {
 		u.store.Remember(parsed, reply.ID, strict.Items(reply))
-	}
-	if parsed.Background {
-		u.background.Add(reply.ID, backgroundTurn{x, reply, injected.Delivery})
+		if parsed.Dialect == provider.Responses {
+			u.background.Add(reply.ID, backgroundTurn{x, reply, injected.Delivery})
+		}
 	}
 	u.record(x)
 	if parsed.Background && !parsed.Stream && injected.Delivery.Mishap == fault.Deliver {
@@ -168,6 +171,19 @@ func (u *Upstream) serveTurn(w http.ResponseWriter, r *http.Request, parsed *pro
 		return
 	}
 	u.deliver(r.Context(), w, x, reply, injected.Delivery, 0)
+}
+
+// stores reports whether the provider keeps a reply, for a later request to go on from.
+func (u *Upstream) stores(req *provider.Request, reply *provider.Reply, mishap fault.Mishap) bool {
+	switch {
+	case req.Background:
+		return true
+	case !req.Store, mishap == fault.Hangup, mishap == fault.Refuse, mishap == fault.Interrupt:
+		return false
+	case req.Dialect == provider.Anthropic && reply.Finish == provider.Length && len(reply.Calls) > 0:
+		return false // a thread keeps no call that the token limit has cut
+	}
+	return u.StoreDropped || mishap == fault.Deliver || mishap == fault.Garble
 }
 
 func read(w http.ResponseWriter, r *http.Request, parsed *provider.Request) error {

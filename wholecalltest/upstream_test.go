@@ -132,8 +132,10 @@ func TestFromSchemasChoosesItsTool(t *testing.T) {
 		r.Prompt = "Please write a file."
 		first := expect(r, "write")
 		expect(r.Next(first, "fine"), "")
-		expect(r.Next(first, "Error: not run. The arguments were cut off."), "write")
-		if r.Dialect == "ollama" {
+		if r.Dialect != "gemini" { // where feedback is an error, which this client cannot send
+			expect(r.Next(first, "[wholecall] The arguments were cut off."), "write")
+		}
+		if r.Dialect == "ollama" || r.Dialect == "anthropic" && r.Variant == client.Chained { // a thread's tool_choice is fixed
 			return
 		}
 		r.Choice = "required"

@@ -2,8 +2,9 @@
 // testing agents and whatever stands between them and a real one.
 //
 // An [Upstream] speaks OpenAI Chat Completions and Responses, Anthropic Messages,
-// Gemini, Ollama and Bedrock Converse, streamed and not; the request's path picks
-// the dialect. You give it a model, as a function, and a [Schedule] of named
+// Gemini and its Interactions, Ollama and Bedrock Converse, streamed and not; the
+// request's path picks the dialect.
+// You give it a model, as a function, and a [Schedule] of named
 // faults. Like a strict provider, it answers a broken history with HTTP 400.
 //
 // Reasoning is signed, and the signature is verified when it comes back, bound to
@@ -22,7 +23,7 @@ import (
 // A Request is a request for one turn. It must not be changed.
 type Request struct {
 	Number  int    // counts an Upstream's requests from 1
-	Dialect string // chat, responses, anthropic, gemini, ollama or bedrock
+	Dialect string // chat, responses, anthropic, gemini, interactions, ollama or bedrock
 	Model   string
 	Stream  bool
 	Cap     int  // the limit on output tokens, or 0
@@ -54,7 +55,7 @@ type Tool struct {
 type Result struct {
 	CallID  string
 	Text    string
-	IsError bool // marked as an error, which only Anthropic and Bedrock can do
+	IsError bool // marked as an error, which not every dialect can do
 
 	// Feedback is set if wholecall wrote the result, to ask for a failed call again.
 	Feedback bool
@@ -104,7 +105,7 @@ type Exchange struct {
 func newRequest(number int, parsed *provider.Request) *Request {
 	r := &Request{
 		Number: number, Dialect: parsed.Dialect, Model: parsed.Model, Stream: parsed.Stream, Cap: parsed.Cap,
-		Thinks: parsed.Thinks, Continued: len(clientsOwn(parsed.History)) < len(parsed.History),
+		Thinks: parsed.Thinks, Continued: continued(parsed),
 		Path: parsed.Path, Header: parsed.Header, Body: parsed.Body, parsed: parsed,
 	}
 	for _, t := range parsed.Tools {
@@ -115,7 +116,7 @@ func newRequest(number int, parsed *provider.Request) *Request {
 		case it.Kind == provider.User && it.Text != "" && !byWholecall(it):
 			r.Prompt = it.Text
 		case it.Kind == provider.Result:
-			r.Results = append(r.Results, Result{it.ID, it.Text, it.IsError, isFeedback(it.Text)})
+			r.Results = append(r.Results, Result{it.ID, it.Text, it.IsError, byWholecall(it)})
 		}
 	}
 	return r

@@ -63,10 +63,11 @@ otherwise. Without --fault, those two flags use a mix of the most common faults.
 	flags.Float64Var(&rate, "rate", 0, "damage a turn that has a call with probability `P`, from 0 to 1")
 	flags.Uint64Var(&options.Seed, "seed", 1, "`number` that fixes which requests --rate picks")
 	flags.StringVar(&options.Upstream, "upstream", "", "base `URL` of a real provider to relay")
+	flags.BoolVar(&options.StoreDropped, "store-dropped", false, "keep a stored turn even if its connection was lost")
 	flags.BoolVar(&list, "list", false, "explain each fault and exit")
 	flags.StringVar(&file, "report", "", "play the recording in this `FILE`, which 'wholecall report' made")
 	flags.BoolVar(&printer.JSON, "json", false, "write JSON, one value a line")
-	for _, other := range []string{"fault", "every", "rate", "seed", "upstream", "list"} {
+	for _, other := range []string{"fault", "every", "rate", "seed", "upstream", "store-dropped", "list"} {
 		cmd.MarkFlagsMutuallyExclusive("report", other)
 	}
 	// This fails only for a flag that does not exist.

@@ -1,5 +1,4 @@
-// Package mock is the working part of the mock command. Its sub-packages are the
-// parts of package wholecalltest, and the client that checks them.
+// Package mock is the working part of the mock command.
 package mock
 
 import (
@@ -25,6 +24,8 @@ type Options struct {
 	Rate     *float64 // nil if not given
 	Seed     uint64
 	Upstream string // a base URL to relay, or ""
+
+	StoreDropped bool
 }
 
 // usual are the faults for a schedule that names none: those most met in the field.
@@ -42,7 +43,7 @@ func New(o Options) (*wholecalltest.Upstream, error) {
 	if len(faults) == 0 && (o.Rate != nil || o.Every != 0) {
 		faults = usual
 	}
-	u := &wholecalltest.Upstream{Keep: -1, Faults: wholecalltest.Every(max(o.Every, 1), faults...)}
+	u := &wholecalltest.Upstream{Keep: -1, StoreDropped: o.StoreDropped, Faults: wholecalltest.Every(max(o.Every, 1), faults...)}
 	if o.Rate != nil {
 		if rate := *o.Rate; !(rate >= 0 && rate <= 1) {
 			return nil, fmt.Errorf("--rate must be from 0 to 1, not %v", rate)

@@ -77,7 +77,7 @@ func (p *Printer) List() {
 		NotStreamed []string `json:"not_streamed"`
 	}
 	var entries []entry
-	const row = "%-23s %-6s  %-6s  %s\n"
+	const row = "%-23s %-7s  %-7s  %s\n"
 	var text strings.Builder
 	fmt.Fprintf(&text, row, "FAULT", "STREAM", "NOT", "WHAT HAPPENS")
 	for _, f := range fault.All {
@@ -88,7 +88,7 @@ func (p *Printer) List() {
 		}
 	}
 	p.print(entries, text.String()+"\nThe letters are the dialects that have the fault, streamed and not:\n"+
-		"Chat, Responses, Anthropic, Gemini, Ollama, Bedrock.")
+		"Chat, Responses, Anthropic, Gemini, Ollama, Bedrock, Interactions.")
 }
 
 func initials(dialects []string) (letters string) {

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 )
 
 func anthropicPath(r Request) string {
@@ -20,19 +21,14 @@ func blockMessages(r Request, block func(*Block) object, result func(Call, strin
 	text := func(s string) object { return block(&Block{Kind: TextBlock, Text: s}) }
 	messages := []object{message("user", []object{text(r.Prompt)})}
 	for _, s := range r.Steps {
-		var said, answer []object
-		for _, b := range s.Reply.Blocks {
-			if b.Kind != OtherBlock {
-				said = append(said, block(b))
-			}
-		}
+		var answer []object
 		for i, c := range s.answered() {
 			answer = append(answer, result(c, s.Results[i]))
 		}
 		if s.Say != "" {
 			answer = append(answer, text(s.Say))
 		}
-		if said != nil {
+		if said := each(s.replayed(), block); len(said) > 0 {
 			messages = append(messages, message("assistant", said))
 		}
 		if answer != nil {
@@ -56,9 +52,18 @@ var enabledThinking = object{"type": "enabled", "budget_tokens": 1024}
 
 func anthropicBody(r Request) object {
 	body := object{"max_tokens": cmp.Or(r.Cap, 4096)}
-	body["messages"] = blockMessages(r, anthropicBlock, func(c Call, result string) object {
+	messages := blockMessages(r, anthropicBlock, func(c Call, result string) object {
 		return object{"type": "tool_result", "tool_use_id": c.ID, "content": result}
 	})
+	switch n := len(r.Steps); {
+	case r.Variant != Chained:
+	case n == 0 || r.newThread:
+		body["thread"] = object{"type": "create"}
+	default:
+		body["thread"] = object{"type": "continue", "previous_message_id": r.Steps[n-1].Reply.ID}
+		messages, r.Tools = messages[len(messages)-1:], nil
+	}
+	body["messages"] = messages
 	switch r.Variant {
 	case Vertex:
 		put(body, "stream", r.Stream)["anthropic_version"] = "vertex-2023-10-16"
@@ -79,6 +84,21 @@ func anthropicBody(r Request) object {
 		body["thinking"] = enabledThinking
 	}
 	return putAll(body, "tools", each(r.Tools, func(t Tool) object { return object{"name": t.Name, "input_schema": t.schema()} }))
+}
+
+const threadsBeta = "message-threads-2026-08-12"
+
+// lostThread reports whether a reply is one of the refusals after which the official SDKs start a new thread, unasked.
+func lostThread(r *Reply) bool {
+	var body struct {
+		Error struct {
+			Details struct {
+				Code string `json:"error_code"`
+			}
+		}
+	}
+	_ = json.Unmarshal(r.Raw, &body) // any other reply has no code
+	return slices.Contains([]string{"thread_not_found", "thread_already_continued", "thread_continue_in_flight"}, body.Error.Details.Code)
 }
 
 type contentBlock struct {
@@ -135,10 +155,6 @@ type anthropicEvent struct {
 	}
 }
 
-var deltaKinds = map[string]Kind{
-	"text_delta": TextBlock, "thinking_delta": ReasoningBlock, "signature_delta": ReasoningBlock, "input_json_delta": CallBlock,
-}
-
 type anthropicReader struct {
 	*Reply
 	started bool
@@ -177,11 +193,10 @@ func (s *anthropicReader) event(data []byte) string {
 	case "message_start":
 		s.takeMessage(e.Message)
 	case "content_block_start":
-		s.require(e.Index == len(s.Blocks), "block indexes are repeated or have a gap")
-		s.requireClosed()
+		s.beginBlock(e.Index)
 		s.openContent(e.Block)
 	case "content_block_delta", "content_block_stop":
-		s.blockEvent(e)
+		s.extendBlock(e.Index, e.Delta.Type, e.Delta.Text+e.Delta.Thinking+e.Delta.PartialJSON, e.Delta.Signature, e.Type == "content_block_stop")
 	case "message_delta":
 		s.require(s.Reason == "" || e.Delta.StopReason == "", "the stop reason is sent twice")
 		s.Reason = cmp.Or(e.Delta.StopReason, s.Reason)
@@ -191,22 +206,4 @@ func (s *anthropicReader) event(data []byte) string {
 		s.Finished = s.require(s.Reason != "", "the message stops without a reason")
 	}
 	return e.Type
-}
-
-func (r *Reply) requireClosed() {
-	r.require(len(r.Blocks) == 0 || r.Blocks[len(r.Blocks)-1].closed, "a block is never stopped")
-}
-
-func (s *anthropicReader) blockEvent(e anthropicEvent) {
-	if !s.require(e.Index >= 0 && e.Index < len(s.Blocks) && !s.Blocks[e.Index].closed, "an event belongs to no open block") {
-		return
-	}
-	b := s.Blocks[e.Index]
-	b.closed = e.Type == "content_block_stop"
-	if kind, known := deltaKinds[e.Delta.Type]; known && b.Kind != OtherBlock {
-		s.require(kind == b.Kind, "a delta does not suit its block")
-		s.require(e.Delta.Signature == "" || b.Signature == "", "a signature is sent twice")
-		b.add(e.Delta.Text + e.Delta.Thinking + e.Delta.PartialJSON)
-		b.Signature += e.Delta.Signature
-	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
-var dialects = []string{"chat", "responses", "anthropic", "gemini", "ollama", "bedrock"}
+var dialects = []string{"chat", "responses", "anthropic", "gemini", "ollama", "bedrock", "interactions"}
 
 func healthy(dialect string, stream bool) (contentType string, body []byte) {
 	u := &wholecalltest.Upstream{Tag: "t", Model: func(*wholecalltest.Request) wholecalltest.Turn {
@@ -26,7 +26,7 @@ func healthy(dialect string, stream bool) (contentType string, body []byte) {
 // Each case makes one edit, at the last place that it can, to a healthy stream.
 func TestFlaws(t *testing.T) {
 	for _, c := range []struct{ dialect, old, edit, flaw string }{
-		{"chat", "mockt_1\"", "other\"", "id changes"},
+		{"chat", "chatcmpl-", "other-", "id changes"},
 		{"chat", `"role":"assistant",`, ``, "no chunk gives the role"},
 		{"chat", `"delta":{}`, `"delta":{"role":"assistant"}`, "role is sent twice"},
 		{"chat", `"choices":[],`, ``, "no choices"},
@@ -34,7 +34,7 @@ func TestFlaws(t *testing.T) {
 		{"chat", `{"index":0,"id"`, `{"index":1,"id"`, "gap"},
 		{"chat", "[DONE]\n\n", "[DONE]\n", "inside an event"},
 		{"chat", "data: [DONE]", "event: ping\ndata: [DONE]", "event name"},
-		{"responses", `resp_mockt_1`, `resp_2`, "id changes"},
+		{"responses", `resp_`, `resp_2`, "id changes"},
 		{"responses", `"type":"response.created"`, `"type":"keepalive"`, "not the first"},
 		{"responses", `"type":"response.in_progress"`, `"type":"ping"`, "unknown type"},
 		{"responses", `"item_id":"fc_`, `"item_id":"x_`, "item id"},
@@ -51,6 +51,10 @@ func TestFlaws(t *testing.T) {
 		{"gemini", "\r\n\r\n", "\n\n", "mixed"},
 		{"ollama", "\n{", "\n\n{", "blank"},
 		{"ollama", `"done":false`, `"done":true`, "follows the last"},
+		{"interactions", `"id":"v1_`, `"id":"v2_`, "id changes"},
+		{"interactions", `"index":2,"step"`, `"index":3,"step"`, "gap"},
+		{"interactions", `arguments_delta`, `text`, "does not suit"},
+		{"interactions", `"event_type":"step.stop"`, `"event_type":"step.rest"`, "never stopped"},
 		{"bedrock", "tool_use", "tool_usa", "corrupt"},
 	} {
 		contentType, body := healthy(c.dialect, true)

@@ -1,4 +1,4 @@
-// Package client is a strict client for the six dialects. It reads a response as
+// Package client is a strict client for each dialect. It reads a response as
 // the official SDKs do, and lists whatever one of them would reject. It shares
 // no code with the guard or with the mock upstream, so it can check both.
 package client
@@ -21,7 +21,7 @@ const maxBody = 256 << 20
 
 // A Request asks for one turn. The zero value of each field but Dialect works.
 type Request struct {
-	Dialect string // chat, responses, anthropic, gemini, cloudcode, ollama or bedrock
+	Dialect string // chat, responses, anthropic, gemini, cloudcode, interactions, ollama or bedrock
 	Variant Variant
 	Model   string
 	Stream  bool
@@ -40,6 +40,8 @@ type Request struct {
 
 	// Steps are the turns so far, each with its results.
 	Steps []Step
+
+	newThread bool // the steps are sent again, since their thread cannot be continued
 }
 
 // A Variant is another way to reach or use a dialect.
@@ -51,7 +53,7 @@ const (
 	Vertex        Variant = "vertex"         // anthropic, gemini
 	BedrockInvoke Variant = "bedrock-invoke" // anthropic
 	JSONArray     Variant = "json-array"     // gemini, streamed without SSE
-	Chained       Variant = "chained"        // responses: stored, and continued by previous_response_id
+	Chained       Variant = "chained"        // responses, anthropic, interactions: stored, and continued by id
 	ByReference   Variant = "by-reference"   // responses: stored, and replayed as item_reference
 )
 
@@ -94,6 +96,8 @@ var dialects = map[string]dialect{
 	"cloudcode": {cloudCodePath, cloudCodeBody, readCloudCodeStream, readCloudCodeDocument},
 	"ollama":    {ollamaPath, ollamaBody, readOllamaStream, readOllamaDocument},
 	"bedrock":   {bedrockPath, bedrockBody, readBedrockStream, readBedrockDocument},
+
+	"interactions": {interactionsPath, interactionsBody, readInteractionsStream, readInteractionsDocument},
 }
 
 // Build returns the request's path, with any query, and its body.
@@ -119,12 +123,21 @@ func (r Request) Do(ctx context.Context, c *http.Client, baseURL string) (*Reply
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	inThread := r.Dialect == "anthropic" && r.Variant == Chained
+	if inThread {
+		request.Header.Set("Anthropic-Beta", threadsBeta)
+	}
 	response, err := cmp.Or(c, http.DefaultClient).Do(request)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
-	return ReadResponse(r.Dialect, r.Stream, response), nil
+	reply := ReadResponse(r.Dialect, r.Stream, response)
+	if inThread && !r.newThread && lostThread(reply) {
+		r.newThread = true
+		return r.Do(ctx, c, baseURL)
+	}
+	return reply, nil
 }
 
 // ReadResponse reads a response to its end. The caller closes its body.
@@ -164,6 +177,11 @@ func (t Tool) schema() json.RawMessage {
 		return json.RawMessage(`{"type":"object"}`)
 	}
 	return t.Schema
+}
+
+// replayed lists the blocks of a step that go back to the provider.
+func (s Step) replayed() []*Block {
+	return slices.DeleteFunc(slices.Clone(s.Reply.Blocks), func(b *Block) bool { return b.Kind == OtherBlock })
 }
 
 // answered lists the calls of a step that have a result.

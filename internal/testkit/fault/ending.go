@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/wholecall/wholecall/internal/testkit/provider"
@@ -20,6 +21,11 @@ var deliveryFaults = []Fault{
 	{Name: "cut-in-text", Explain: "the socket drops in the text before the calls",
 		scope: streamed(provider.Dialects...), Delivery: Delivery{Mishap: Drop, At: provider.InText},
 		edit: func(_ *provider.Request, r *provider.Reply) bool { return r.Text != "" }},
+	{Name: "cut-in-reasoning", Explain: "the socket drops in shown reasoning, before its signature",
+		scope: streamed(provider.Dialects...), Delivery: Delivery{Mishap: Drop, At: provider.InReasoning},
+		edit: always(func(r *provider.Reply) { r.Reasoning = cmp.Or(r.Reasoning, "Let me think about what is needed here.") })},
+	{Name: "cut-anywhere", Explain: "the socket drops at a point that differs with each request",
+		scope: streamed(provider.Dialects...), Delivery: Delivery{Mishap: Drop, At: provider.Anywhere}},
 	{Name: "connect-failed", Explain: "the socket closes before any response",
 		scope: everywhere, Delivery: Delivery{Mishap: Hangup}},
 	{Name: "stall", Explain: "the stream goes silent in a call until the client gives up",
@@ -30,7 +36,7 @@ var deliveryFaults = []Fault{
 		scope:    scope{provider.Dialects, []string{provider.Chat}},
 		Delivery: Delivery{Mishap: Interrupt, At: provider.InCall, Failure: overloaded}},
 	{Name: "permanent-error", Explain: "HTTP 200, then an invalid-request error inside a call",
-		scope: streamed(provider.Chat, provider.Responses, provider.Anthropic, provider.Gemini, provider.Bedrock),
+		scope: streamed(provider.Chat, provider.Responses, provider.Anthropic, provider.Gemini, provider.Bedrock, provider.Interactions),
 		Delivery: Delivery{Mishap: Interrupt, At: provider.InCall,
 			Failure: provider.Failure{Status: http.StatusBadRequest, Code: "invalid_prompt", Message: "The prompt was rejected."}}},
 	{Name: "http-error", Explain: "HTTP 503",

@@ -73,9 +73,9 @@ func streamed(dialects ...string) scope { return scope{streamed: dialects} }
 
 var (
 	everywhere = both(provider.Dialects...)
-	fragments  = streamed(provider.Chat, provider.Responses, provider.Anthropic, provider.Bedrock)
+	fragments  = streamed(provider.Chat, provider.Responses, provider.Anthropic, provider.Bedrock, provider.Interactions)
 	// notClaude is where a turn with nothing to show is a fault. Claude's end_turn is a silence that it chose.
-	notClaude = both(provider.Chat, provider.Responses, provider.Gemini, provider.Ollama)
+	notClaude = both(provider.Chat, provider.Responses, provider.Gemini, provider.Ollama, provider.Interactions)
 	// argumentText is where arguments travel as text, and so can be invalid JSON.
 	argumentText = scope{fragments.streamed, []string{provider.Chat, provider.Responses}}
 )

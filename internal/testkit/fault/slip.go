@@ -8,7 +8,7 @@ import (
 )
 
 // withToolChoice is where a request can declare tools and yet forbid calls.
-var withToolChoice = both(provider.Chat, provider.Responses, provider.Anthropic, provider.Gemini)
+var withToolChoice = both(provider.Chat, provider.Responses, provider.Anthropic, provider.Gemini, provider.Interactions)
 
 var slipFaults = []Fault{
 	{Name: "choice-none-call", Explain: "a call, though none is allowed",

@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -37,7 +38,8 @@ type anthropicBody struct {
 		Type, Name string
 		Serial     bool `json:"disable_parallel_tool_use"`
 	} `json:"tool_choice"`
-	Thread *struct {
+	OutputConfig any `json:"output_config"`
+	Thread       *struct {
 		Previous string `json:"previous_message_id"`
 	}
 	Messages []struct {
@@ -69,6 +71,10 @@ func parseAnthropic(r *Request) error {
 	r.Serial = body.ToolChoice.Serial
 	if body.Thread != nil {
 		r.Store, r.Previous = true, body.Thread.Previous
+		r.Fixed = fmt.Sprint(r.Model, body.ToolChoice, body.Thinking, body.OutputConfig, r.Betas())
+	}
+	if r.Previous != "" && (body.systemPrompt() != "" || body.Tools != nil) {
+		r.Flaw = "thread: A request that continues a thread may not have system or tools."
 	}
 	if body.Resumption != nil {
 		r.Resumable, r.ResumeToken = body.Resumption.Type == "enabled", body.Resumption.Token

@@ -3,6 +3,7 @@ package provider
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
 )
 
 var anthropicFinish = map[Finish]string{Stop: "end_turn", ToolCalls: "tool_use", Length: "max_tokens", Filter: "refusal"}
@@ -48,7 +49,7 @@ func anthropicDocument(req *Request, reply *Reply) string {
 		content = append(content, thinkingBlock(reply.Reasoning, reply.Signature))
 	}
 	if reply.Text != "" {
-		content = append(content, `{"type":"text","text":`+Quote(reply.Text)+`}`)
+		content = append(content, textContent(reply.Text))
 	}
 	for i := range reply.Calls {
 		content = append(content, toolUseBlock(&reply.Calls[i], reply.Calls[i].object()))
@@ -114,9 +115,7 @@ func streamAnthropic(b *Body, req *Request, reply *Reply) {
 	}
 	if reply.Reasoning != "" || reply.Signature != "" {
 		s.start(thinkingBlock("", ""))
-		for _, piece := range reply.Split(reply.Reasoning) {
-			s.delta("thinking_delta", "thinking", piece)
-		}
+		b.each(reply.Split(reply.Reasoning), InReasoning, func(piece string) { s.delta("thinking_delta", "thinking", piece) })
 		incomplete := reply.Pause.Incomplete && reply.Text == "" && len(reply.Calls) == 0
 		if !incomplete {
 			s.delta("signature_delta", "signature", reply.Signature)
@@ -151,6 +150,9 @@ func streamAnthropic(b *Body, req *Request, reply *Reply) {
 
 func anthropicError(f Failure) string {
 	kind := byStatus(f.Status, "invalid_request_error", "rate_limit_error", "overloaded_error")
+	if f.Status == http.StatusNotFound {
+		kind = "not_found_error"
+	}
 	var details string
 	if f.Detail != "" {
 		details = `,"details":{"error_code":` + Quote(f.Detail) + `}`

@@ -145,9 +145,7 @@ func streamBedrock(b *Body, _ *Request, reply *Reply) {
 
 	b.awsEvent("messageStart", `{"role":"assistant","p":"abcd"}`)
 	if reply.Reasoning != "" || reply.Signature != "" {
-		for _, piece := range reply.Split(reply.Reasoning) {
-			delta(`"reasoningContent":{"text":` + Quote(piece) + `}`)
-		}
+		b.each(reply.Split(reply.Reasoning), InReasoning, func(piece string) { delta(`"reasoningContent":{"text":` + Quote(piece) + `}`) })
 		delta(`"reasoningContent":{"signature":` + Quote(reply.Signature) + `}`)
 		stop()
 	}

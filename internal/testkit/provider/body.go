@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"hash/crc32"
 	"net/http"
 )
 
@@ -22,6 +23,8 @@ var codecs = map[string]codec{
 	Gemini:    {parseGemini, streamGemini, geminiDocument, geminiFailure, interruptGemini},
 	Ollama:    {parseOllama, streamOllama, ollamaDocument, ollamaFailure, interruptOllama},
 	Bedrock:   {parseBedrock, streamBedrock, bedrockDocument, bedrockFailure, interruptBedrock},
+
+	Interactions: {parseInteractions, streamInteractions, interactionsDocument, interactionsFailure, interruptInteractions},
 }
 
 // created is the time that every reply claims, so that equal replies have equal bytes.
@@ -33,9 +36,11 @@ type Point int
 // The points.
 const (
 	InText         Point = iota
+	InReasoning          // half of the reasoning has been sent, and no signature
 	BeforeArgs           // the last call has been named
 	InCall               // half of the last call's arguments have been sent
 	AfterFirstCall       // one call is complete
+	Anywhere             // after any frame, up to the end of the last call
 	points
 )
 
@@ -48,12 +53,13 @@ type Body struct {
 	Atomic bool
 
 	marks   [points]int
+	asked   []byte // the request's body, which picks the point Anywhere
 	framing framing
 }
 
 // Encode spells out a reply in the dialect and form that the request asks for.
 func Encode(req *Request, reply *Reply) *Body {
-	b := &Body{ContentType: "application/json", framing: req.framing}
+	b := &Body{ContentType: "application/json", asked: req.Body, framing: req.framing}
 	switch c := codecs[req.Dialect]; {
 	case reply.Quirk == WebPage:
 		b.ContentType, b.Frames = "text/html; charset=utf-8", []string{loginPage}
@@ -84,6 +90,9 @@ func (r *Reply) falseStart() *Reply {
 // At returns the number of frames before a point. A reply without calls has
 // every point in its text, and one without either after its first frame.
 func (b *Body) At(p Point) int {
+	if p == Anywhere {
+		return 1 + int(crc32.ChecksumIEEE(b.asked)>>1)%max(b.marks[Anywhere], b.At(InCall))
+	}
 	for _, q := range []Point{p, InCall, InText} {
 		if b.marks[q] > 0 {
 			return b.marks[q]
@@ -139,6 +148,7 @@ func (b *Body) arguments(c *Call, emit func(fragment string)) {
 
 // called notes that a call is complete.
 func (b *Body) called() {
+	b.mark(Anywhere)
 	if b.marks[AfterFirstCall] == 0 {
 		b.mark(AfterFirstCall)
 	}

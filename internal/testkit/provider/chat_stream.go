@@ -16,9 +16,7 @@ func streamChat(b *Body, req *Request, reply *Reply) {
 	b.ContentType = "text/event-stream"
 	s := chatStream{b, reply, "data: " + chatHead(req, reply, "chat.completion.chunk")}
 	s.delta(`"role":"assistant","content":""`)
-	for _, piece := range reply.Split(reply.Reasoning) {
-		s.delta(`"reasoning_content":` + Quote(piece))
-	}
+	b.each(reply.Split(reply.Reasoning), InReasoning, func(piece string) { s.delta(`"reasoning_content":` + Quote(piece)) })
 	b.each(reply.Split(reply.Text), InText, func(piece string) { s.delta(`"content":` + Quote(piece)) })
 	if reply.Quirk == Interleaved {
 		s.interleave()

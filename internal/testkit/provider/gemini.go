@@ -84,7 +84,9 @@ func (r *Request) addGeminiPart(role string, p geminiPart) {
 	case call != nil:
 		r.add(Item{Kind: Called, ID: call.ID, Name: call.Name, Text: cmp.Or(string(call.Args), "{}"), Signature: p.ThoughtSignature})
 	case result != nil:
-		r.add(Item{Kind: Result, ID: result.ID, Name: result.Name, Text: string(result.Response)})
+		var failure struct{ Error string }
+		_ = json.Unmarshal(result.Response, &failure) // any other response is given as its JSON
+		r.add(Item{Kind: Result, ID: result.ID, Name: result.Name, Text: cmp.Or(failure.Error, string(result.Response)), IsError: failure.Error != ""})
 	case !p.Thought:
 		r.say(role, p.Text)
 	}
@@ -170,9 +172,7 @@ func streamGemini(b *Body, req *Request, reply *Reply) {
 	}
 	b.Atomic = true
 	send := func(part string) { b.geminiEvent(geminiResponse(req, reply, []string{part}, false), false) }
-	for _, piece := range reply.Split(reply.Reasoning) {
-		send(geminiThought(piece))
-	}
+	b.each(reply.Split(reply.Reasoning), InReasoning, func(piece string) { send(geminiThought(piece)) })
 	b.each(reply.Split(reply.Text), InText, func(piece string) { send(geminiText(piece, "")) })
 	for i := range reply.Calls {
 		send(geminiCall(reply, i))

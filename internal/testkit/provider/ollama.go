@@ -81,9 +81,7 @@ func ollamaDocument(req *Request, reply *Reply) string {
 
 func streamOllama(b *Body, req *Request, reply *Reply) {
 	b.ContentType, b.Atomic = "application/x-ndjson", true
-	for _, piece := range reply.Split(reply.Reasoning) {
-		b.add(ollamaLine(req, reply, "", member("thinking", piece), false))
-	}
+	b.each(reply.Split(reply.Reasoning), InReasoning, func(piece string) { b.add(ollamaLine(req, reply, "", member("thinking", piece), false)) })
 	b.each(reply.Split(reply.Text), InText, func(piece string) { b.add(ollamaLine(req, reply, piece, "", false)) })
 	for i := range reply.Calls {
 		b.add(ollamaLine(req, reply, "", `,"tool_calls":[`+ollamaCall(reply, i)+`]`, false))

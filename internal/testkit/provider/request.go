@@ -1,4 +1,4 @@
-// Package provider is the provider's side of the six dialects: it parses requests
+// Package provider is the provider's side of each dialect: it parses requests
 // and spells out replies, healthy or not. It shares no code with the guard, so
 // that the two cannot agree on a mistake.
 package provider
@@ -20,10 +20,12 @@ const (
 	Gemini    = "gemini"
 	Ollama    = "ollama"
 	Bedrock   = "bedrock"
+
+	Interactions = "interactions"
 )
 
 // Dialects lists them all.
-var Dialects = []string{Chat, Responses, Anthropic, Gemini, Ollama, Bedrock}
+var Dialects = []string{Chat, Responses, Anthropic, Gemini, Ollama, Bedrock, Interactions}
 
 // A Request is a request for one turn, in any dialect.
 type Request struct {
@@ -33,6 +35,9 @@ type Request struct {
 	Cap     int // the output token limit, or 0
 	Tools   []Tool
 	History []Item
+
+	// Instructions is the system prompt of Responses and Interactions, which a later turn does not inherit.
+	Instructions string
 
 	NoCalls  bool     // tool_choice forbids calls
 	MustCall bool     // tool_choice demands one
@@ -52,6 +57,7 @@ type Request struct {
 	Store      bool   // keep the response: a stored one, or a part of an Anthropic thread
 	Background bool   // Responses: it runs on without its client
 	Previous   string // the id of the kept response that this one follows
+	Fixed      string // Anthropic: the settings that may not change within a thread
 
 	Path   string
 	Header http.Header
@@ -60,10 +66,9 @@ type Request struct {
 	// Flaw is something in the history that a strict provider refuses on sight.
 	Flaw string
 
-	wantsUsage     bool // Chat: stream_options.include_usage
-	wantsEncrypted bool // Responses: include reasoning.encrypted_content
-	framing        framing
-	place          Place // of the part of the body that is being parsed
+	wantsUsage bool // Chat: stream_options.include_usage
+	framing    framing
+	place      Place // of the part of the body that is being parsed
 }
 
 // A Tool is a tool that a request declares.
@@ -145,6 +150,8 @@ func Route(u *url.URL) *Request {
 		r.Model, _, _ = strings.Cut(deployment, "/")
 	case last == "responses":
 		r.Dialect = Responses
+	case last == "interactions":
+		r.Dialect = Interactions
 	case strings.HasSuffix(path, "/v1/messages"):
 		r.Dialect = Anthropic
 	case verb == "rawPredict" || verb == "streamRawPredict":

@@ -3,7 +3,6 @@ package provider
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 )
 
 type responsesItem struct {
@@ -19,26 +18,25 @@ type responsesItem struct {
 
 func parseResponses(r *Request) error {
 	var body struct {
-		Model      string
-		Stream     bool
-		Store      *bool
-		Background bool
-		Parallel   *bool `json:"parallel_tool_calls"`
-		Reasoning  *struct{ Effort string }
-		Include    []string
-		Cap        int    `json:"max_output_tokens"`
-		Previous   string `json:"previous_response_id"`
-		Tools      []openAITool
-		ToolChoice stringOr[openAITool] `json:"tool_choice"`
-		Input      stringOr[[]responsesItem]
+		Model        string
+		Stream       bool
+		Store        *bool
+		Background   bool
+		Parallel     *bool `json:"parallel_tool_calls"`
+		Reasoning    *struct{ Effort string }
+		Instructions prose
+		Cap          int    `json:"max_output_tokens"`
+		Previous     string `json:"previous_response_id"`
+		Tools        []openAITool
+		ToolChoice   stringOr[openAITool] `json:"tool_choice"`
+		Input        stringOr[[]responsesItem]
 	}
 	if err := json.Unmarshal(r.Body, &body); err != nil {
 		return err
 	}
 	r.Model, r.Stream, r.Cap, r.Previous = body.Model, body.Stream, body.Cap, body.Previous
-	r.Store, r.Background = body.Store == nil || *body.Store, body.Background
+	r.Store, r.Background, r.Instructions = body.Store == nil || *body.Store, body.Background, string(body.Instructions)
 	r.Thinks = body.Reasoning != nil && body.Reasoning.Effort != "none"
-	r.wantsEncrypted = slices.Contains(body.Include, "reasoning.encrypted_content")
 	r.Serial = body.Parallel != nil && !*body.Parallel
 	r.declare(body.Tools, "")
 	r.chooseOpenAI(body.ToolChoice)
@@ -80,22 +78,14 @@ func (r *Request) addResponsesItem(it responsesItem) {
 }
 
 // Signs reports whether reasoning in the reply to r can come back to be checked.
-func (r *Request) Signs() bool {
-	if r.Dialect == Responses {
-		return r.wantsEncrypted || r.Store
-	}
-	return r.Dialect != Chat && r.Dialect != Ollama
-}
+func (r *Request) Signs() bool { return r.Dialect != Chat && r.Dialect != Ollama }
 
-func reasoningItem(req *Request, reply *Reply) string {
+func reasoningItem(reply *Reply) string {
 	item := fmt.Sprintf(`{"id":%s,"type":"reasoning","summary":[`, Quote(reply.ReasoningID))
 	if reply.Reasoning != "" {
 		item += summaryPart(reply.Reasoning)
 	}
-	if req.wantsEncrypted {
-		return item + "]" + member("encrypted_content", reply.Signature) + "}"
-	}
-	return item + "]}"
+	return item + "]" + member("encrypted_content", reply.Signature) + "}"
 }
 
 func summaryPart(text string) string { return `{"type":"summary_text","text":` + Quote(text) + `}` }
@@ -152,7 +142,7 @@ func Queued(req *Request, reply *Reply) string { return response(req, reply, "qu
 func responsesDocument(req *Request, reply *Reply) string {
 	var output []string
 	if reply.ReasoningID != "" {
-		output = append(output, reasoningItem(req, reply))
+		output = append(output, reasoningItem(reply))
 	}
 	if reply.Text != "" {
 		output = append(output, messageItem(reply, "completed", textPart(reply.Text)))

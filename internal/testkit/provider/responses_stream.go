@@ -32,7 +32,7 @@ func streamResponses(b *Body, req *Request, reply *Reply) {
 	}
 	b.responsesEvent("response.in_progress", opening)
 	if reply.ReasoningID != "" {
-		s.reasoning(req)
+		s.reasoning()
 	}
 	if reply.Text != "" {
 		s.message()
@@ -74,18 +74,18 @@ func (s *responsesStream) close(item string) {
 	s.index++
 }
 
-func (s *responsesStream) reasoning(req *Request) {
+func (s *responsesStream) reasoning() {
 	reply := s.reply
-	s.open(reply.ReasoningID, reasoningItem(req, &Reply{ReasoningID: reply.ReasoningID}))
+	s.open(reply.ReasoningID, reasoningItem(&Reply{ReasoningID: reply.ReasoningID}))
 	if reply.Reasoning != "" {
 		s.inner("reasoning_summary_part.added", `"summary_index":0,"part":`+summaryPart(""))
-		for _, piece := range reply.Split(reply.Reasoning) {
+		s.each(reply.Split(reply.Reasoning), InReasoning, func(piece string) {
 			s.inner("reasoning_summary_text.delta", `"summary_index":0,"delta":`+Quote(piece))
-		}
+		})
 		s.inner("reasoning_summary_text.done", `"summary_index":0,"text":`+Quote(reply.Reasoning))
 		s.inner("reasoning_summary_part.done", `"summary_index":0,"part":`+summaryPart(reply.Reasoning))
 	}
-	s.close(reasoningItem(req, reply))
+	s.close(reasoningItem(reply))
 }
 
 func (s *responsesStream) message() {

@@ -30,7 +30,7 @@ func Check(req *provider.Request) error {
 		return checkThinking(req)
 	case provider.Responses:
 		return checkReasoningItems(req)
-	case provider.Gemini:
+	case provider.Gemini, provider.Interactions:
 		return checkThoughtSignatures(req)
 	}
 	return nil
@@ -39,6 +39,10 @@ func Check(req *provider.Request) error {
 // refusal returns an HTTP 400 in a provider's own words.
 func refusal(format string, args ...any) provider.Failure {
 	return provider.Failure{Status: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
+}
+
+func notFound(format string, args ...any) provider.Failure {
+	return provider.Failure{Status: http.StatusNotFound, Message: fmt.Sprintf(format, args...)}
 }
 
 func withCode(code string, f provider.Failure) provider.Failure {

@@ -9,7 +9,7 @@ import (
 // OpenAI ties a reasoning item to its own id and to the items that follow it, but not to earlier input.
 
 // followsReasoning matches the id of a message or call that came after a reasoning item, and gives their common part.
-var followsReasoning = regexp.MustCompile(`^(?:msg_(mock\w*_\d+)|fc_(mock\w*_\d+)_\d+)` + SignedMark + `$`)
+var followsReasoning = regexp.MustCompile(`^(?:msg|fc)_(\w{40})\w{4}` + signedMark + `$`)
 
 func checkReasoningItems(req *provider.Request) error {
 	seen := map[digest]bool{}
@@ -25,7 +25,7 @@ func checkReasoningItems(req *provider.Request) error {
 			seen[s.Item] = true
 		}
 		if match := followsReasoning.FindStringSubmatch(it.ItemID); match != nil {
-			if id := "rs_" + match[1] + match[2]; !seen[digestOf(id)] {
+			if id := reasoningID(match[1]); !seen[digestOf(id)] {
 				return refusal("Item '%s' of type '%s' was provided without its required 'reasoning' item: '%s'.", it.ItemID, itemType(it), id)
 			}
 		}

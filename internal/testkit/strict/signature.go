@@ -28,9 +28,6 @@ type seal struct {
 	Previous  digest // of the last thinking before it, or zero
 }
 
-// SignedMark ends the ids of the output that follows signed reasoning.
-const SignedMark = "s"
-
 // Sign returns the signature for a reply's reasoning.
 func Sign(req *provider.Request, reply *provider.Reply) string {
 	s := seal{Item: digestOf(reply.ReasoningID), Reasoning: digestOf(strings.TrimSpace(reply.Reasoning))}

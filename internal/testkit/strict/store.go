@@ -13,7 +13,7 @@ import (
 // storedResponses is how many responses a Store keeps.
 const storedResponses = 4096
 
-// A Store remembers the latest stored Responses turns and their items, and the latest turns of Anthropic threads.
+// A Store remembers the latest stored responses with their items, interactions, and turns of Anthropic threads.
 type Store struct {
 	conversations *lru.Cache[string, *conversation]
 	items         *lru.Cache[string, provider.Item]
@@ -22,9 +22,10 @@ type Store struct {
 type conversation struct {
 	history []provider.Item
 
-	// A thread keeps its system prompt and tools too, and each of its turns can be continued once.
+	// A thread keeps its system prompt, tools and settings too, and each of its turns can be continued once.
 	preamble  []json.RawMessage
 	tools     []provider.Tool
+	fixed     string
 	continued atomic.Bool
 }
 
@@ -55,7 +56,7 @@ func Items(reply *provider.Reply) []provider.Item {
 
 // Remember stores a response's output after the conversation that led to it.
 func (s *Store) Remember(req *provider.Request, id string, output []provider.Item) {
-	s.conversations.Add(id, &conversation{history: slices.Concat(req.History, output), preamble: req.Preamble, tools: req.Tools})
+	s.conversations.Add(id, &conversation{history: slices.Concat(req.History, output), preamble: req.Preamble, tools: req.Tools, fixed: req.Fixed})
 	if earlier, ok := s.conversations.Peek(req.Previous); ok {
 		earlier.continued.Store(true)
 	}
@@ -72,7 +73,7 @@ func (s *Store) Resolve(req *provider.Request) error {
 		}
 		stored, ok := s.items.Get(it.ItemID)
 		if !ok {
-			return refusal("Item with id '%s' not found. Items are not persisted when `store` is set to false.", it.ItemID)
+			return notFound("Item with id '%s' not found. Items are not persisted when `store` is set to false.", it.ItemID)
 		}
 		req.History[i] = stored
 	}
@@ -82,11 +83,15 @@ func (s *Store) Resolve(req *provider.Request) error {
 	earlier, ok := s.conversations.Get(req.Previous)
 	switch thread := req.Dialect == provider.Anthropic; {
 	case !ok && thread:
-		return withDetail("thread_not_found", refusal("thread.previous_message_id: No thread holds the message %s.", req.Previous))
+		return withDetail("thread_not_found", notFound("thread.previous_message_id: No thread holds the message %s.", req.Previous))
+	case !ok && req.Dialect == provider.Interactions:
+		return withCode("not_found", notFound("Requested entity was not found."))
 	case !ok:
 		return withCode("previous_response_not_found", refusal("Previous response with id '%s' not found.", req.Previous))
 	case thread && earlier.continued.Load():
 		return withDetail("thread_already_continued", refusal("thread.previous_message_id: The thread has gone on from %s already.", req.Previous))
+	case thread && earlier.fixed != req.Fixed:
+		return withDetail("thread_fingerprint_mismatch", refusal("thread: The model, its settings or the betas differ from the thread's."))
 	case thread:
 		req.Preamble, req.Tools = earlier.preamble, earlier.tools
 	}

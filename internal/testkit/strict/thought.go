@@ -2,16 +2,13 @@ package strict
 
 import (
 	"encoding/base64"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/wholecall/wholecall/internal/testkit/provider"
 )
 
 // Gemini checks only that a signature is its own, and that the first call of each step has one.
-
-// signedCall matches the id of a call that was sent in a signed step.
-var signedCall = regexp.MustCompile(`_mock\w*_\d+` + SignedMark + `$`)
 
 // waivers are the documented stand-ins for a signature.
 var waivers = []string{"skip_thought_signature_validator", "context_engineering_is_the_way_to_go"}
@@ -31,7 +28,7 @@ func checkThoughtSignatures(req *provider.Request) error {
 		}
 	}
 	for _, call := range UnsignedSteps(req) {
-		if signedCall.MatchString(call.ID) {
+		if strings.HasSuffix(call.ID, signedMark) {
 			return MissingThoughtSignature(call)
 		}
 	}
@@ -47,6 +44,8 @@ func UnsignedSteps(req *provider.Request) (calls []provider.Item) {
 			first, calls = true, nil
 		case provider.Result:
 			first = true
+		case provider.Reasoning: // Interactions has the signature in a step of its own
+			first = first && (req.Dialect != provider.Interactions || it.Signature == "")
 		case provider.Called:
 			if first && it.Signature == "" {
 				calls = append(calls, it)
