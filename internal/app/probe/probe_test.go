@@ -111,6 +111,7 @@ func TestWilsonInterval(t *testing.T) {
 // seenAs gives the kind of the mock's faults whose name says how they are made, and not what they leave.
 var seenAs = map[string]string{
 	"clean-eof": "cut-stream", "cut-before-args": "cut-stream", "cut-between-calls": "cut-stream", "early-finish-dropped": "cut-stream",
+	"cut-in-reasoning": "cut-stream", "cut-anywhere": "cut-stream",
 	"unknown-call-item": "cut-stream", "stream-restarted": "cut-stream", "finish-missing": "terminator-missing",
 	"lone-brace": "truncated", "brace-dropped": "truncated", "args-empty": "truncated", "leak-beside-empty-call": "truncated",
 	"invalid-escape": "malformed", "concatenated-objects": "malformed", "restart-losing-key": "malformed", "views-disagree": "malformed",

@@ -16,11 +16,14 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/relay"
 	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 	"github.com/wholecall/wholecall/internal/wire/credential"
 )
 
-// attempts is the guard's default.
-const attempts = 3
+const (
+	attempts     = 3   // the guard's default
+	longestQuote = 200 // bytes of a server's own words
+)
 
 // Dialects lists those that can be probed.
 var Dialects = []string{"chat", "responses", "anthropic", "gemini", "ollama", "bedrock"}
@@ -70,9 +73,9 @@ func (s *server) trial(ctx context.Context, j job) (trial, error) {
 	}
 	switch first := turn.Attempts[0]; first.Status {
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden:
-		return trial{}, fmt.Errorf("HTTP %d (%s); check the key, whose variable --key-env names", first.Status, clip(first.Reason))
+		return trial{}, fmt.Errorf("HTTP %d (%s); check the key, whose variable --key-env names", first.Status, termtext.Clip(first.Reason, longestQuote))
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
-		return trial{}, fmt.Errorf("HTTP %d (%s); check --model and --dialect, and that --upstream is the base URL", first.Status, clip(first.Reason))
+		return trial{}, fmt.Errorf("HTTP %d (%s); check --model and --dialect, and that --upstream is the base URL", first.Status, termtext.Clip(first.Reason, longestQuote))
 	case http.StatusBadRequest:
 		if s.Dialect == "chat" && !renamed && strings.Contains(first.Reason, "max_completion_tokens") {
 			s.newCapName.Store(true)
@@ -84,7 +87,7 @@ func (s *server) trial(ctx context.Context, j job) (trial, error) {
 	secrets.Add(s.Key)
 	secrets.AddRequest(http.Header{}, s.URL)
 	for i, f := range t.faults {
-		t.faults[i].Example = clip(secrets.Hide(f.Example))
+		t.faults[i].Example = termtext.Clip(secrets.Hide(f.Example), longestQuote)
 	}
 	return t, nil
 }
@@ -120,12 +123,4 @@ func (s *server) ask(ctx context.Context, j job, renameCap bool) (*client.Reply,
 		return reply, turn, nil
 	}
 	return nil, nil, fmt.Errorf("%s is no path of the %s dialect; check --upstream and --model", request.URL.Path, s.Dialect)
-}
-
-func clip(text string) string {
-	const most = 200
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
 }
