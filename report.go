@@ -2,13 +2,13 @@ package wholecall
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/engine/relay"
 	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 // Response headers that describe a guarded turn. On a stream, the outcome is a trailer.
@@ -191,7 +191,7 @@ func newReport(t *intake, p setup, changes []history.Change, result *relay.Resul
 		r.addWire(t, p, result)
 	}
 	if r.Wire != nil || r.Outcome != Clean {
-		r.hide(secretsOf(t, p), t)
+		r.redact(t, p)
 	}
 	return r
 }
@@ -222,10 +222,4 @@ func (r *Report) addFaults(faults []core.Fault) {
 }
 
 // clip bounds a name that a client or a model chose.
-func clip(name string) string {
-	const most = 512
-	if len(name) > most {
-		return strings.ToValidUTF8(name[:most], "") + "…"
-	}
-	return name
-}
+func clip(name string) string { return termtext.Clip(name, 512) }

@@ -59,6 +59,9 @@ type Body struct {
 	Clipped     bool   `json:"clipped,omitempty"`      // it was too large to keep, and Bytes is only its start
 }
 
+// bodies returns the responses, and last what was sent.
+func (w *Wire) bodies() []Body { return append(slices.Clip(w.Responses), w.Sent) }
+
 // wireCost is how many copies of a turn's bytes exist while they are searched for secrets and stored.
 const wireCost = 3
 

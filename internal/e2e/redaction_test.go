@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -68,5 +69,78 @@ func TestOurOwnErrorNeverQuotesACredential(t *testing.T) {
 				t.Errorf("the client was told %q", reply.Error)
 			}
 		})
+	}
+}
+
+// kept returns all the text that a report holds.
+func kept(r *wholecall.Report) string {
+	summary, _ := json.Marshal(r)
+	all := string(summary) + string(r.Wire.Sent.Bytes)
+	for _, body := range r.Wire.Responses {
+		all += string(body.Bytes)
+	}
+	return all
+}
+
+func TestAnEchoOfThePromptIsNotKept(t *testing.T) {
+	const prompt = "QJ's \"QJQJ\" is\nQJQJ@QJQJ.example; ЖЖЖЖ ЖЖЖЖ 字字字字字 QJQJQJQJQJQJQJ"
+	quote := func(text string) string {
+		quoted, _ := json.Marshal(text)
+		return string(quoted)
+	}
+	ascii := strings.NewReplacer("Ж", `\u0416`, "字", `\u5b57`).Replace
+	for name, c := range map[string]struct {
+		status      int
+		body, stays string
+	}{
+		"in a field":        {422, `{"detail":[{"msg":"Field required","input":{"content":` + quote(prompt) + `}}]}`, "Field required"},
+		"with escapes":      {422, `{"detail":[{"msg":"Field required","input":` + ascii(quote(prompt)) + `}]}`, "Field required"},
+		"wrapped twice":     {400, `{"error":{"message":` + quote(`Gateway: {"message":`+ascii(quote("Bad text "+prompt))+`}`) + `}}`, "Bad text"},
+		"in Python's words": {400, `Invalid body {'content': 'QJ\'s "QJQJ" is\nQJQJ@QJQJ.example'}`, "Invalid body"},
+		"in part":           {400, `{"error":{"message":"Strange text near 'QJQJ@QJQJ.example'"}}`, "Strange text near"},
+		"past the clip":     {400, `{"error":{"message":` + quote(strings.Repeat("Oh no. ", 60)+prompt+prompt) + `}}`, "Oh no."},
+		"in a stream":       {200, `data: {"error":{"code":503,"message":` + quote("Choked on "+prompt) + "}}\n\n", "Choked on"},
+		"in a torn frame":   {200, `data: {"novelty":` + strings.TrimSuffix(quote(prompt), `"`), "novelty"},
+	} {
+		for _, form := range forms() {
+			form.Prompt = prompt
+			r := answeredTurn(t, form, c.status, c.body)
+			if all := kept(r); regexp.MustCompile(`QJ|Ж|字|u0416|u5b57`).MatchString(all) || !strings.Contains(all, c.stays) {
+				t.Errorf("%s, %s: kept %s", name, formName(form), all)
+			}
+			if findings := audit.Turn(r).Findings; len(findings) > 0 {
+				t.Errorf("%s, %s: the audit finds %+v", name, formName(form), findings)
+			}
+		}
+	}
+}
+
+func TestAPromptInOtherWordsIsNotKept(t *testing.T) {
+	for dialect, body := range map[string]string{
+		"responses": `{"object":"response","status":"completed","instructions":[{"content":"QJ"}],"output":[]}`,
+		"chat":      `{"prompt_token_ids":[9797979],"choices":[{"finish_reason":"stop","message":{"content":"Yes."}}]}`,
+	} {
+		r := answeredTurn(t, client.Request{Dialect: dialect}, 200, body)
+		if came := r.Wire.Responses[0].Bytes; canaries.MatchString(kept(r)) || !json.Valid(came) || len(came) != len(body) {
+			t.Errorf("%s: kept %s", dialect, came)
+		}
+	}
+}
+
+func TestWhatTheModelRepeatsOfThePromptIsKept(t *testing.T) {
+	const text = "Dear Ann, \"the parcel\"\nis late: response.output_text.delta tool_calls content_block_delta 12345678"
+	quoted, _ := json.Marshal(text)
+	turn := wholecalltest.Turn{Text: text, Calls: []wholecalltest.Call{{Name: "write", Args: `{"path":"a","content":` + string(quoted) + `}`}}}
+	for _, request := range forms() {
+		for _, fragment := range []int{3, 17} {
+			inBubble(t, formName(request), func(t *testing.T) {
+				g := guardInMemory(t, wholecall.Policy{}, &wholecalltest.Upstream{Model: func(*wholecalltest.Request) wholecalltest.Turn { return turn }, Fragment: fragment})
+				request.Prompt = text
+				_, r := g.ask(t, request)
+				if result := audit.Turn(r); strings.Contains(kept(r), "***") || len(result.Findings)+len(result.Gaps) > 0 {
+					t.Errorf("the audit gives %+v of %s", result, r.Wire.Responses[0].Bytes)
+				}
+			})
+		}
 	}
 }

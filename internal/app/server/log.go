@@ -15,6 +15,7 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/app/config"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 // A Log is a logger made to the log_* settings.
@@ -124,10 +125,4 @@ func turnAttrs(r *wholecall.Report) []slog.Attr {
 }
 
 // clip bounds text that a client or a model chose.
-func clip(text string) string {
-	const most = 1000
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
+func clip(text string) string { return termtext.Clip(text, 1000) }

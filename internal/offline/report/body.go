@@ -11,6 +11,7 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/relay"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/text/stock"
 	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
@@ -44,7 +45,7 @@ type bodyMask struct {
 func (m *bodyMask) body(frames [][]byte, isError bool) (out []byte) {
 	m.lanes, m.framing = map[string]*lane{}, map[string]bool{}
 	if isError {
-		maps.Copy(m.framing, errorVocabulary)
+		maps.Copy(m.framing, stock.ErrorWords)
 	}
 	for _, f := range frames {
 		m.frame(f, frame.IsAWS(frames[0]), place{inError: isError})
@@ -81,7 +82,7 @@ func (m *bodyMask) frame(raw []byte, isAWS bool, at place) []byte {
 		return out
 	}
 	if at.inError {
-		return slices.Concat(name, m.words.mask(raw, errorVocabulary))
+		return slices.Concat(name, m.words.mask(raw, stock.ErrorWords))
 	}
 	return slices.Concat(name, m.words.mask(raw, m.framing))
 }
@@ -134,7 +135,7 @@ func (l *lane) mask(words *masker) {
 	}
 	var more map[string]bool
 	if l.isError {
-		more = errorVocabulary
+		more = stock.ErrorWords
 	}
 	text = words.mask(text, more)
 	for i, piece := range l.pieces {

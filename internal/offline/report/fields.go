@@ -6,27 +6,28 @@ import (
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/text/stock"
 )
 
 // What a field is, by its key. A string or number under any other key is masked.
 var (
 	// protocolKeys hold a word of the protocol, or an id that the provider made.
-	protocolKeys = setOf(`type object role status code reason phase execution param model modelVersion system_fingerprint service_tier
+	protocolKeys = stock.Set(`type object role status code reason phase execution param model modelVersion system_fingerprint service_tier
 		finish_reason native_finish_reason stop_reason stopReason finishReason done_reason blockReason created_at
 		id call_id item_id response_id request_id responseId toolUseId __type`)
 	counterKey = regexp.MustCompile(`(?i)(index|tokens|count)$|^(sequence_number|created|created_at|code|status|status_code)$`)
 
-	nameKeys = setOf(`name namespace`)
+	nameKeys = stock.Set(`name namespace`)
 
 	// argumentKeys hold what a call says, as text or as an object.
-	argumentKeys = setOf(`arguments args input partial_json stringValue numberValue jsonPath`)
-	textKeys     = setOf(`content text delta reasoning reasoning_content thinking`)
+	argumentKeys = stock.Set(`arguments args input partial_json stringValue numberValue jsonPath`)
+	textKeys     = stock.Set(`content text delta reasoning reasoning_content thinking`)
 
 	// dataKeys hold objects that are not the provider's, so that nothing in them is protocol.
-	dataKeys = setOf(`parameters action operation result results`)
+	dataKeys = stock.Set(`parameters action operation result results`)
 
 	// echoKeys repeat the request, or the text token by token. They are emptied.
-	echoKeys = setOf(`instructions prompt prompt_text metadata tools schema logprobs prompt_logprobs logprobsResult
+	echoKeys = stock.Set(`instructions prompt prompt_text metadata tools schema logprobs prompt_logprobs logprobsResult
 		token_ids prompt_token_ids context __verbose`)
 )
 

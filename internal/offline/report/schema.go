@@ -3,15 +3,16 @@ package report
 import (
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/text/stock"
 )
 
 // The keywords of JSON Schema that a report keeps. Any other, such as description, is left out.
 var (
-	shapeKeywords = setOf(`type nullable required $ref minItems maxItems minLength maxLength minProperties maxProperties dependentRequired`)
-	boundKeywords = setOf(`pattern minimum maximum exclusiveMinimum exclusiveMaximum multipleOf uniqueItems`)
-	valueKeywords = setOf(`enum const`)
-	innerKeywords = setOf(`items prefixItems additionalItems additionalProperties unevaluatedProperties propertyNames contains anyOf oneOf allOf not if then else`)
-	namedKeywords = setOf(`properties patternProperties $defs definitions dependentSchemas`)
+	shapeKeywords = stock.Set(`type nullable required $ref minItems maxItems minLength maxLength minProperties maxProperties dependentRequired`)
+	boundKeywords = stock.Set(`pattern minimum maximum exclusiveMinimum exclusiveMaximum multipleOf uniqueItems`)
+	valueKeywords = stock.Set(`enum const`)
+	innerKeywords = stock.Set(`items prefixItems additionalItems additionalProperties unevaluatedProperties propertyNames contains anyOf oneOf allOf not if then else`)
+	namedKeywords = stock.Set(`properties patternProperties $defs definitions dependentSchemas`)
 )
 
 // maxDepth bounds the work on nested JSON. What lies deeper is masked or left out as a whole.

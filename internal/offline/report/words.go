@@ -18,35 +18,6 @@ const markupWords = `true false null none nan infinity json arguments parameters
 	think thinking thought im of text endoftext eom eot eos turn sentence observation response s
 	data event done ping doctype html head body title`
 
-// errorWords are those in which providers say what is wrong. In an error's message, they stay too.
-const errorWords = `
-	9 a above account after again allowed alphanumeric already alternate an and any api are argument array at available back bad balance be
-	because been before beginning begins billing blank block blocks both but by can cannot capacity char character characters closed column
-	connection constraint contain content contents context corresponding corrupt could credit credits declarations decrypt details did diff
-	different does duplicate each early element emitted empty enabled encrypted eof error errors escape exceed exceeded exceeds exception
-	exist expected expecting expired expression failed field filter filtering final find first flagged follow followed following for format
-	found from functioncall funds gateway generated got has have header hex high ids immediately in inappropriate included incomplete index
-	instead insufficient internal into invalid is it item items its lacks large last later latest least length limit limits line list
-	literal long looking low malformed management many match matches max maximum member messages min mismatch mismatched missing mode model
-	moderation modified more must no non not number object on once one only opaque or order original output overloaded pair parse parser
-	parsing part parts passed pattern payload persisted please policy pos position preceding prefix present preserved previous produced
-	prompt properties property provide provided quota rate reached reasoning reasons received redacted regular rejected remaining request
-	requests required respond responding responses result results retry returned role roles rs safety satisfy schema server service should
-	signature size spend spending start stream support supported surrogate syntax system text than that the this thoughtsignature timed
-	timeout token tokens too toolresult tooluse tooluseid try twice unable unavailable unclosed unexpected unique unknown unmarshal
-	unsupported unterminated upstream usage use used user valid validation verified was were when which while whitespace window with
-	without xml z`
-
-var errorVocabulary = setOf(errorWords)
-
-func setOf(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
-
 // A masker overwrites the words and numbers of a text. Punctuation, white space, the
 // length in bytes and the words of its vocabulary stay, and with them all syntax.
 type masker struct {

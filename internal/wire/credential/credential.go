@@ -1,4 +1,5 @@
 // Package credential finds the secrets in a request, to keep them from other upstreams and from reports.
+// It also finds where a reply repeats the request, to keep prompts from reports.
 package credential
 
 import (

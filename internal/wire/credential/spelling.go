@@ -9,9 +9,7 @@ import (
 // blank puts asterisks over each place in text that spells secret, or enough of its start, and reports whether there was one.
 // Encoders escape punctuation in many ways, but leave letters and digits alone, so the search is for the first run of those.
 func blank(text []byte, secret string) (found bool) {
-	isPlain := func(r rune) bool {
-		return r >= '0' && r <= '9' || r|0x20 >= 'a' && r|0x20 <= 'z' || r == '-' || r == '_'
-	}
+	isPlain := func(r rune) bool { return isAlphanumeric(r) || r == '-' || r == '_' }
 	if start := strings.IndexFunc(secret, isPlain); start > 0 && len(secret)-start >= minSecret {
 		secret = secret[start:]
 	}
@@ -35,6 +33,8 @@ func blank(text []byte, secret string) (found bool) {
 		text, found = text[length:], true
 	}
 }
+
+func isAlphanumeric(r rune) bool { return r >= '0' && r <= '9' || r|0x20 >= 'a' && r|0x20 <= 'z' }
 
 // spelled returns the length of the start of text that spells a start of secret, and the length of that.
 func spelled(text []byte, secret string) (length, matched int) {

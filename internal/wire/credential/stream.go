@@ -37,10 +37,24 @@ func (s Secrets) Overwrite(frames ...[]byte) (found bool) {
 		found = s.overwrite([][]byte{frame}) || found
 	}
 	for _, frame := range b.sealed {
-		end := len(frame) - crc32.Size
-		binary.BigEndian.PutUint32(frame[end:], crc32.ChecksumIEEE(frame[:end]))
+		reseal(frame)
 	}
 	return found
+}
+
+func reseal(frame []byte) {
+	end := len(frame) - crc32.Size
+	binary.BigEndian.PutUint32(frame[end:], crc32.ChecksumIEEE(frame[:end]))
+}
+
+// payload returns what lies between a sealed frame's headers and its checksum.
+func payload(frame []byte) []byte {
+	const prelude = 12 // the frame's length, the headers' length, and their own checksum
+	end := len(frame) - crc32.Size
+	if end < prelude {
+		return nil
+	}
+	return frame[min(prelude+int(binary.BigEndian.Uint32(frame[4:])), end):end]
 }
 
 // sealed reports whether a frame ends in its checksum, as Bedrock's do.
@@ -124,13 +138,20 @@ func members(text []byte, visit func(name, value []byte, isString bool)) {
 		after = bytes.TrimLeft(after, " ")
 		contents, isString := bytes.CutPrefix(after, []byte(`"`))
 		end := len(contents) - len(bytes.TrimLeft(contents, "0123456789"))
-		for isString && end < len(contents) && contents[end] != '"' {
-			end++
-			if contents[end-1] == '\\' {
-				end = min(end+1, len(contents))
-			}
+		if isString {
+			end = stringLength(contents)
 		}
 		visit(name, contents[:end], isString)
 		text = contents[end:]
 	}
+}
+
+// stringLength returns the length of a JSON string's contents, given what follows its opening quote.
+func stringLength(text []byte) (n int) {
+	for ; n < len(text) && text[n] != '"'; n++ {
+		if text[n] == '\\' {
+			n++
+		}
+	}
+	return min(n, len(text))
 }
