@@ -50,10 +50,10 @@ func (p *Proxy) SetRoutes(routes ...Route) error {
 	if len(routes) == 0 {
 		return errors.New("wholecall: a proxy needs a route")
 	}
-	table := make([]*route, len(routes))
+	table, names := make([]*route, len(routes)), upstreamNames{}
 	for i, r := range routes {
 		var err error
-		if table[i], err = newRoute(r); err != nil {
+		if table[i], err = newRoute(r, names); err != nil {
 			return err
 		}
 	}

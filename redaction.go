@@ -65,8 +65,9 @@ func (r *Report) hideSecrets(secrets credential.Secrets, bodies [][][]byte) {
 	}
 	overwrite := func(frames ...[]byte) { w.Redacted = secrets.Overwrite(frames...) || w.Redacted }
 	overwrite(w.Request)
-	for _, tool := range w.Tools {
+	for i, tool := range w.Tools {
 		overwrite(tool.Schema)
+		w.Tools[i].Grammar.Definition = secrets.Hide(tool.Grammar.Definition)
 	}
 	for _, frames := range bodies {
 		overwrite(frames...)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/engine/relay"
@@ -37,7 +38,8 @@ type Upstream struct {
 	// segment such as /v1, a request's own leading /v1 is dropped.
 	URL *url.URL
 
-	// Name stands for it in reports. The default is the URL's host.
+	// Name stands for it in reports. The default is the URL's host. Further upstreams
+	// on that host, with another URL or Key, are numbered in order: host#2, host#3.
 	Name string
 
 	// Key replaces the client's credentials. Without one, a route's first upstream
@@ -76,6 +78,21 @@ func newUpstream(u Upstream, isFallback bool) *relay.Upstream {
 	}
 }
 
+// upstreamNames holds, for each host, the upstreams that are named after it.
+type upstreamNames map[string][]string
+
+// of numbers the upstreams of one host. Their paths would say more, but a path may hold a secret.
+func (n upstreamNames) of(u Upstream) string {
+	host, identity := u.URL.Host, u.URL.String()+" "+u.Key
+	if !slices.Contains(n[host], identity) {
+		n[host] = append(n[host], identity)
+	}
+	if i := slices.Index(n[host], identity); i > 0 {
+		return fmt.Sprintf("%s#%d", host, i+1)
+	}
+	return host
+}
+
 // A route is a Route that has been checked and made ready.
 type route struct {
 	*Policy
@@ -84,7 +101,7 @@ type route struct {
 	plain         httputil.ReverseProxy
 }
 
-func newRoute(r Route) (*route, error) {
+func newRoute(r Route, names upstreamNames) (*route, error) {
 	s, err := checked(r.Policy)
 	if err != nil {
 		return nil, err
@@ -97,6 +114,9 @@ func newRoute(r Route) (*route, error) {
 		upstream := newUpstream(u, i > 0)
 		if upstream == nil {
 			return nil, fmt.Errorf("wholecall: upstream %d of a route needs an http:// or https:// URL", i+1)
+		}
+		if u.Name == "" {
+			upstream.Name = names.of(u)
 		}
 		rt.upstreams = append(rt.upstreams, upstream)
 	}

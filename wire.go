@@ -1,26 +1,19 @@
 package wholecall
 
 import (
-	"encoding/json"
 	"slices"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/relay"
 )
 
 // Wire holds the bytes of a turn as they were read and written, after any
 // decompression, and what else is needed to judge them again.
+//
+// The journal stores these fields by name, so one may be added, but never renamed, retyped or removed.
 type Wire struct {
-	Tools         []Tool   `json:"tools,omitempty"`
-	MoreTools     bool     `json:"more_tools,omitempty"` // the request refers to tools that it does not declare
-	MustCall      bool     `json:"must_call,omitempty"`  // tool_choice demands a call
-	NoCalls       bool     `json:"no_calls,omitempty"`   // tool_choice forbids calls
-	Namespaces    []string `json:"namespaces,omitempty"` // of each of Tools, where the dialect has them
-	Allowed       []string `json:"allowed,omitempty"`    // the only tools that tool_choice permits
-	Choices       int      `json:"choices,omitempty"`
-	JSONOutput    bool     `json:"json_output,omitempty"`    // the text itself was to be JSON
-	Serial        bool     `json:"serial,omitempty"`         // the request allowed one call a turn
-	ClientResumes bool     `json:"client_resumes,omitempty"` // the client asked the provider for resumption tokens
+	Terms
 
 	// Edition names the rules that the turn was judged by. It rises when a release would judge the same bytes differently.
 	Edition int `json:"edition,omitempty"`
@@ -43,12 +36,11 @@ type Wire struct {
 	Redacted bool `json:"redacted,omitempty"`
 }
 
-// A Tool is a tool that a request declared.
-type Tool struct {
-	Name     string          `json:"name"`
-	Schema   json.RawMessage `json:"schema,omitempty"`
-	FreeForm bool            `json:"free_form,omitempty"`
-}
+// Terms are the parts of a request that its replies are judged by, such as Tools, MustCall and Allowed.
+type Terms = core.Terms
+
+// A Tool is a tool that a request declared. It has a Name, and either a Schema or, if it is FreeForm, perhaps a Grammar.
+type Tool = core.Tool
 
 // A Body is one HTTP response body.
 type Body struct {
@@ -82,13 +74,13 @@ func (r *Report) addWire(t *intake, p setup, result *relay.Result) {
 func newWire(t *intake, p setup, result *relay.Result) *Wire {
 	req := t.request
 	w := &Wire{
-		Namespaces: req.Namespaces, MoreTools: req.MoreTools, MustCall: req.MustCall, NoCalls: req.NoCalls, Allowed: req.Allowed, Choices: req.Choices, JSONOutput: req.JSONOutput,
-		Serial: req.Serial, ClientResumes: req.ClientResumes, Edition: judge.Edition, LeakFormats: p.LeakFormats,
+		Terms: req.Terms, Edition: judge.Edition, LeakFormats: p.LeakFormats,
 		Hold: p.Hold, Schema: p.Schema, Leaks: p.Leaks, Rules: p.Tools, Sent: newBody(&result.Sent),
 		MaxCalls: p.Limits.Calls, MaxNesting: p.Limits.Nesting, MaxWhitespace: p.Limits.Whitespace,
 	}
-	for _, tool := range req.Tools {
-		w.Tools = append(w.Tools, Tool{Name: tool.Name, Schema: slices.Clone(tool.Schema), FreeForm: tool.FreeForm})
+	w.Tools = slices.Clone(w.Tools)
+	for i := range w.Tools { // a secret in one is overwritten in place
+		w.Tools[i].Schema = slices.Clone(w.Tools[i].Schema)
 	}
 	for _, a := range result.Attempts {
 		body := newBody(&a.Body)

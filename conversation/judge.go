@@ -129,7 +129,7 @@ func (t *Turn) checkArgs(call *openCall) *Failure {
 // judgeArgs is stricter than a proxy: the message is stored as it is, so a fault that could be mended fails too.
 func judgeArgs(text []byte, tool checkedTool) *Failure {
 	v := judge.Call(tool.Name, text, judge.Rules{
-		Request: &core.Request{Tools: core.Tools{{Name: tool.Name, Schema: tool.Schema}}},
+		Request: &core.Request{Terms: core.Terms{Tools: core.Tools{{Name: tool.Name, Schema: tool.Schema}}}},
 		Policy:  &policy.Policy{Schema: policy.SchemaEnforce}, Schemas: &schemas, TrustsEmpty: true,
 	})
 	if call := v.Calls[0]; call.Broken != nil || len(call.Edits) > 0 {

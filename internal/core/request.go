@@ -1,5 +1,7 @@
 package core
 
+import "encoding/json"
+
 // A Request is what the guard needs to know of a client's request.
 // None of its slices points into Body.
 type Request struct {
@@ -9,32 +11,15 @@ type Request struct {
 	Model  string
 	Stream bool
 
-	Tools Tools
+	Terms
 
-	// Namespaces has the namespace of each of Tools, or "". It is nil where they are not known.
-	Namespaces []string
-	// MoreTools is set if the model may know tools that Tools does not list:
-	// stored with the provider, or loaded on demand. No name is then undeclared.
-	MoreTools bool
-	// Withdrawn names tools that the history has taken back. They are undeclared, even where MoreTools is set.
-	Withdrawn []string
-
-	Serial   bool     // the request allows one call a turn
-	MustCall bool     // tool_choice demands a call
-	NoCalls  bool     // tool_choice forbids calls
-	Allowed  []string // the only tools that tool_choice permits; nil for any
-
-	Cap        int  // the output token limit; 0 for none
-	Choices    int  // how many answers are asked for; 0 means 1
-	JSONOutput bool // the text itself is to be JSON
+	Cap int // the output token limit; 0 for none
 
 	// Binding is what the request ties its output to before any event says so: BindOpaque
 	// where a signature may still come for output that has been shown.
 	Binding Binding
-	// Resumes is set if the guard asked the provider for resumption tokens, which the
-	// client must then not see. ClientResumes is set if the client did: a capped turn is
-	// then the client's to go on with, and reaches it unedited.
-	Resumes, ClientResumes bool
+	// Resumes is set if the guard asked the provider for resumption tokens, which the client must then not see.
+	Resumes bool
 
 	// Stored is set if the provider is to keep the response, so that the next request can name its id.
 	Stored bool
@@ -59,6 +44,32 @@ type Request struct {
 	Hides Hiding
 }
 
+// Terms are the parts of a request that its replies are judged by. A captured turn keeps them, so that it can be
+// judged again. The journal stores them by their Go names and a report by their JSON names, so neither may change.
+type Terms struct {
+	Tools Tools `json:"tools,omitempty"`
+
+	// Namespaces has the namespace of each of Tools, or "". It is nil where they are not known.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// MoreTools is set if the model may know tools that Tools does not list:
+	// stored with the provider, or loaded on demand. No name is then undeclared.
+	MoreTools bool `json:"more_tools,omitempty"`
+	// Withdrawn names tools that the history has taken back. They are undeclared, even where MoreTools is set.
+	Withdrawn []string `json:"withdrawn,omitempty"`
+
+	Serial   bool     `json:"serial,omitempty"`    // the request allows one call a turn
+	MustCall bool     `json:"must_call,omitempty"` // tool_choice demands a call
+	NoCalls  bool     `json:"no_calls,omitempty"`  // tool_choice forbids calls
+	Allowed  []string `json:"allowed,omitempty"`   // the only tools that tool_choice permits; nil for any
+
+	Choices    int  `json:"choices,omitempty"`     // how many answers are asked for; 0 means 1
+	JSONOutput bool `json:"json_output,omitempty"` // the text itself is to be JSON
+
+	// ClientResumes is set if the client asked the provider for resumption tokens.
+	// A capped turn is then the client's to go on with, and reaches it unedited.
+	ClientResumes bool `json:"client_resumes,omitempty"`
+}
+
 // A Hiding is a sort of errors that a client keeps from the person.
 type Hiding uint8
 
@@ -71,10 +82,31 @@ const (
 
 // A Tool is a declared tool that the client runs.
 type Tool struct {
-	Name     string // for a built-in tool without a name, its type
-	Schema   []byte // JSON Schema of the arguments; nil for a built-in or free-form tool
-	FreeForm bool
-	Grammar  Grammar // of a free-form tool's input; the zero Grammar if it declares none
+	Name     string  `json:"name"`   // for a built-in tool without a name, its type
+	Schema   []byte  `json:"schema"` // of the arguments; nil for a built-in or free-form tool
+	FreeForm bool    `json:"free_form,omitempty"`
+	Grammar  Grammar `json:"grammar,omitzero"` // of a free-form tool's input; the zero Grammar if it declares none
+}
+
+// toolJSON is a Tool whose Schema is written as it stands, and not in base64.
+type toolJSON struct {
+	*toolFields
+	Schema json.RawMessage `json:"schema,omitempty"`
+}
+
+type toolFields Tool
+
+// MarshalJSON implements json.Marshaler.
+func (t Tool) MarshalJSON() ([]byte, error) {
+	return json.Marshal(toolJSON{(*toolFields)(&t), t.Schema})
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *Tool) UnmarshalJSON(data []byte) error {
+	read := toolJSON{toolFields: (*toolFields)(t)}
+	err := json.Unmarshal(data, &read)
+	t.Schema = read.Schema
+	return err
 }
 
 // A Grammar says which inputs a free-form tool takes.

@@ -56,7 +56,7 @@ func testRoundTrip(t *testing.T, target string) {
 	r := cleanTurn("odd")
 	r.Model, r.Calls = odd+strings.Repeat("é", 9000), []wholecall.Call{{Name: odd}}
 	r.Wire = &wholecall.Wire{
-		Tools:     []wholecall.Tool{{Name: "\xff", Schema: []byte(`{ "a" : *** <`)}},
+		Terms:     wholecall.Terms{Tools: []wholecall.Tool{{Name: "\xff", Schema: []byte(`{ "a" : *** <`)}}},
 		Responses: []wholecall.Body{{Bytes: []byte(odd + "\xff\xed\xa0\x80"), Broken: true}},
 		Sent:      wholecall.Body{Bytes: []byte(strings.Repeat("data: {}\n\n", 100_000))},
 	}

@@ -72,8 +72,8 @@ func (p *packer) pack(r *wholecall.Report, maxWire int64) (record, error) {
 	return rec, err
 }
 
-// compress uses gob, which keeps every byte of every field. JSON would rewrite
-// schemas, and its base64 would hide repetition from zstd.
+// compress uses gob, which keeps every byte of every field. JSON would rewrite schemas, and its base64 would
+// hide repetition from zstd. Gob finds fields by name, even those that have since moved into an embedded struct.
 func (p *packer) compress(w *wholecall.Wire) (_ []byte, err error) {
 	if p.zstd == nil {
 		p.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
@@ -85,7 +85,7 @@ func (p *packer) compress(w *wholecall.Wire) (_ []byte, err error) {
 	var out bytes.Buffer
 	p.zstd.Reset(&out)
 	defer p.zstd.Reset(nil) // let go of out
-	err = errors.Join(gob.NewEncoder(p.zstd).Encode(storeWire(w)), p.zstd.Close())
+	err = errors.Join(gob.NewEncoder(p.zstd).Encode(w), p.zstd.Close())
 	return out.Bytes(), err
 }
 
@@ -125,7 +125,7 @@ func unpackWire(id string, packed []byte) (*wholecall.Wire, error) {
 		return nil, &DamageError{id, err}
 	}
 	defer unzip.Close()
-	w, plain := new(storedWire), io.LimitReader(unzip, maxWireBytes)
+	w, plain := new(wholecall.Wire), io.LimitReader(unzip, maxWireBytes)
 	if err := gob.NewDecoder(plain).Decode(w); err != nil {
 		return nil, &DamageError{id, err}
 	}
@@ -133,7 +133,7 @@ func unpackWire(id string, packed []byte) (*wholecall.Wire, error) {
 	if _, err := io.Copy(io.Discard, plain); err != nil {
 		return nil, &DamageError{id, err}
 	}
-	return w.wire(), nil
+	return w, nil
 }
 
 // endOfTime is later than every stored time, and leaves room to round up.

@@ -40,7 +40,11 @@ func sharesOf(r *wholecall.Report) []share {
 			b.noteAttempt(r, f.Attempt, faulty && !isCured(r, f))
 		}
 	}
-	return convert(b.order, func(l label) share { return share{l, b.byLabel[l].counts(r)} })
+	shares := make([]share, len(b.order))
+	for i, l := range b.order {
+		shares[i] = share{l, b.byLabel[l].counts(r)}
+	}
+	return shares
 }
 
 // endedEarly reports whether a turn ended before its calls could be judged.

@@ -44,7 +44,7 @@ func TestEveryFieldIsKept(t *testing.T) {
 		got := must(unpackSummary(rec.id, []byte(rec.summary)))(t)
 		got.Wire = must(unpackWire(rec.id, rec.wire))(t)
 		if !reflect.DeepEqual(got, r) {
-			t.Errorf("the journal loses %s; a field of Wire needs its place in stored.go, and any other a JSON name", field)
+			t.Errorf("the journal loses %s", field)
 		}
 	}
 }

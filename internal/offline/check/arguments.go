@@ -21,7 +21,7 @@ func readArguments(text []byte, o Options) (Report, error) {
 	}
 	text = trimFinalLines(text)
 	r := Report{Dialect: Arguments, Calls: []Call{{Name: name, Raw: string(text)}}}
-	call, rules := &r.Calls[0], inspect.Rules(&wholecall.Wire{Tools: o.Tools})
+	call, rules := &r.Calls[0], inspect.Rules(&wholecall.Wire{Terms: wholecall.Terms{Tools: o.Tools}})
 	v := judge.Call(cmp.Or(name, "unnamed"), text, rules)
 	judged := v.Calls[0]
 	if f := judged.Broken; f != nil {

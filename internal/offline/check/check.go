@@ -128,7 +128,7 @@ func fromResponse(result inspect.Result, o Options) Report {
 			call.Arguments = new(string(c.Args))
 		}
 		if o.Repair && c.Args == nil && !c.FreeForm {
-			call.Repair = repair(c.Raw, inspect.Rules(&wholecall.Wire{Tools: o.Tools}).ArgsOptions(c.Name))
+			call.Repair = repair(c.Raw, inspect.Rules(&wholecall.Wire{Terms: wholecall.Terms{Tools: o.Tools}}).ArgsOptions(c.Name))
 		}
 		if call.Repair != nil && call.Repair.Refused == "" && result.Repaired == nil {
 			call.Repair = &Repair{Refused: "the text could be closed, but the response's ending, fragments or other calls rule that out"}

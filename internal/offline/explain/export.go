@@ -62,7 +62,11 @@ func toolList(tools []wholecall.Tool) rawjson.Value {
 		} else if tool.Schema == nil {
 			kind = "built-in"
 		}
-		list = append(list, rawjson.Object("type", kind, "name", tool.Name, "parameters", rawjson.Value(tool.Schema)))
+		var format rawjson.Value
+		if g := tool.Grammar; g.Definition != "" {
+			format = rawjson.Object("type", "grammar", "syntax", g.Syntax, "definition", g.Definition)
+		}
+		list = append(list, rawjson.Object("type", kind, "name", tool.Name, "parameters", rawjson.Value(tool.Schema), "format", format))
 	}
 	return rawjson.Array(list...)
 }

@@ -71,7 +71,7 @@ func Response(body []byte, o Options) (Result, error) {
 	} else if d == nil {
 		return Result{}, ErrUnknownDialect
 	}
-	wire := &wholecall.Wire{Tools: o.Tools, Rules: o.Rules}
+	wire := &wholecall.Wire{Terms: wholecall.Terms{Tools: o.Tools}, Rules: o.Rules}
 	rules := Rules(wire)
 	rules.Cap = o.Cap
 	return read(d, rules, wholecall.Body{Bytes: body, EOFIsClean: o.EOFIsClean}, 1), nil
@@ -123,7 +123,7 @@ func Sent(r *wholecall.Report) (Result, error) {
 	}
 	w := r.Wire
 	plain := &wholecall.Wire{
-		Namespaces: w.Namespaces, MoreTools: true, Choices: w.Choices, Schema: wholecall.SchemaOff, Leaks: wholecall.LeaksOff,
+		Terms: wholecall.Terms{Namespaces: w.Namespaces, MoreTools: true, Choices: w.Choices}, Schema: wholecall.SchemaOff, Leaks: wholecall.LeaksOff,
 		MaxCalls: w.MaxCalls, MaxNesting: w.MaxNesting, MaxWhitespace: w.MaxWhitespace,
 	}
 	for _, tool := range w.Tools { // their names tell apart the tools of different namespaces
@@ -171,16 +171,9 @@ func read(d *dialect.Entry, rules judge.Rules, body wholecall.Body, attempt int)
 
 // Rules returns what a turn was judged by. It leaves out the limits on size, since the bytes are in memory already.
 func Rules(w *wholecall.Wire) judge.Rules {
-	request := &core.Request{
-		MoreTools: w.MoreTools, MustCall: w.MustCall, NoCalls: w.NoCalls, Allowed: w.Allowed, Choices: w.Choices, JSONOutput: w.JSONOutput,
-		Namespaces: w.Namespaces, Serial: w.Serial, ClientResumes: w.ClientResumes,
-	}
-	for _, tool := range w.Tools {
-		request.Tools = append(request.Tools, core.Tool{Name: tool.Name, Schema: tool.Schema, FreeForm: tool.FreeForm})
-	}
 	limits := wholecall.Limits{Event: math.MaxInt, Held: math.MaxInt, Calls: w.MaxCalls, Nesting: w.MaxNesting, Whitespace: w.MaxWhitespace}
 	p := wholecall.Policy{Schema: w.Schema, Leaks: w.Leaks, LeakFormats: w.LeakFormats, Tools: w.Rules, Limits: limits}.WithDefaults()
-	return judge.Rules{Request: request, Policy: &p, Schemas: &schemas, NewID: core.NewCallID}
+	return judge.Rules{Request: &core.Request{Terms: w.Terms}, Policy: &p, Schemas: &schemas, NewID: core.NewCallID}
 }
 
 func calls(v *judge.Verdict) (list []Call) {

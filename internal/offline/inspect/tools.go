@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
@@ -39,7 +40,7 @@ func collect(tools []wholecall.Tool, v rawjson.Value, depth int) []wholecall.Too
 		if inner := v.Get(key); inner != nil {
 			tools = collect(tools, inner, depth+1)
 			if key == "custom" && len(tools) > before {
-				tools[len(tools)-1] = wholecall.Tool{Name: tools[len(tools)-1].Name, FreeForm: true}
+				tools[len(tools)-1].Schema, tools[len(tools)-1].FreeForm = nil, true
 			}
 		}
 	}
@@ -47,7 +48,11 @@ func collect(tools []wholecall.Tool, v rawjson.Value, depth int) []wholecall.Too
 		return tools
 	}
 
-	tool := wholecall.Tool{Name: v.Get("name").Text()}
+	grammar := v.Get("format", "grammar").Or(v.Get("format")) // Chat nests it, and Responses does not
+	tool := wholecall.Tool{
+		Name:    v.Get("name").Text(),
+		Grammar: core.Grammar{Syntax: grammar.Get("syntax").Text(), Definition: grammar.Get("definition").Text()},
+	}
 	for _, key := range []string{"parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema", "inputSchema"} {
 		if s := v.Get(key); s.Present() {
 			tool.Schema = []byte(s.Get("json").Or(s))
