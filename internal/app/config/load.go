@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/text/textfile"
 )
 
@@ -68,8 +67,8 @@ func Load(flags *Flags, environ []string) (*Settings, error) {
 		}
 	}
 	for _, r := range append([]Route{s.CatchAll()}, s.Routes...) {
-		if p := s.policyOf(r); p.Hold == wholecall.HoldNone && forbids(p) {
-			l.warnings = append(l.warnings, "hold: none cannot keep a deny or enforce rule, so calls are held where there is one")
+		if p := s.policyOf(r); p.Hold != p.WithDefaults().Hold {
+			l.warnings = append(l.warnings, fmt.Sprintf("hold: %s cannot keep a deny or enforce rule, so calls are held where there is one", p.Hold))
 			break
 		}
 	}

@@ -155,6 +155,40 @@ func TestRoutesStartFromTheTopLevel(t *testing.T) {
 	}
 }
 
+func TestACeilingOfZeroIsNotAnUnsetOne(t *testing.T) {
+	const file = "upstream: http://a\nroutes: [{prefix: /never, max_tokens_ceiling: 0}, {prefix: /some, max_tokens_ceiling: 900}]\n"
+	for name, c := range map[string]struct {
+		settings *Settings
+		never    bool
+	}{
+		"unset":    {mustLoad(t, file, nil), false},
+		"key":      {mustLoad(t, file+"max_tokens_ceiling: 0", nil), true},
+		"variable": {mustLoad(t, file+"max_tokens_ceiling: 5", []string{"WHOLECALL_MAX_TOKENS_CEILING=0"}), true},
+		"flag":     {mustLoad(t, file, nil, "--max-tokens-ceiling", "0"), true},
+	} {
+		for _, s := range []*Settings{c.settings, mustLoad(t, printed(t, c.settings, false), nil), mustLoad(t, printed(t, c.settings, true), nil)} {
+			routes, err := s.ProxyRoutes()
+			if err != nil {
+				t.Fatal(err)
+			}
+			var got []any
+			for _, r := range routes {
+				got = append(got, r.Policy.KeepMaxTokens, r.Policy.MaxTokensCeiling)
+			}
+			if want := []any{true, 0, false, 900, c.never, 0}; !reflect.DeepEqual(got, want) {
+				t.Errorf("%s: got %v, want %v", name, got, want)
+			}
+		}
+	}
+}
+
+func TestAnUpstreamOverridesUnstreamed(t *testing.T) {
+	routes, err := mustLoad(t, "upstream: ['http://a', {url: 'http://b', unstreamed: false}]", nil, "--unstreamed").ProxyRoutes()
+	if err != nil || !routes[0].Upstreams[0].Unstreamed || routes[0].Upstreams[1].Unstreamed {
+		t.Errorf("%+v, %v", routes, err)
+	}
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	clean := example(t)
 	wide := []byte{0xff, 0xfe}
@@ -198,7 +232,7 @@ func TestMistakesInAFile(t *testing.T) {
 		"xyzzy: 1":                                           "the keys here are config, listen",
 		"routes:\n- listen: 80":                              "w.yaml:2: unknown key \"listen\"; the keys here are prefix, model",
 		"upstream:\n- url: http://a\n  api_key: sk":          "w.yaml:3: unknown key \"api_key\"; the keys here are url, name, key_env",
-		"\nhold: trun":                                       `w.yaml:2: hold: "trun" is not one of calls, turn, none; did you mean turn?`,
+		"\nhold: trun":                                       `w.yaml:2: hold: "trun" is not one of calls, turn, ends, none; did you mean turn?`,
 		"on_spent: note\nOn-Spent: error":                    "w.yaml:2: on_spent is given twice, first at",
 		"hold: turn\nhold: turn":                             "w.yaml:2: hold is given twice",
 		"hold: turn\n---\nleaks: off":                        "w.yaml:3: a second YAML document",
@@ -273,8 +307,8 @@ func TestErrorsShowNoSecret(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	s := mustLoad(t, "upstream: {url: 'http://a/v1/chat/completions', key_env: WHOLECALL_KEY}\nroutes: [{prefix: /a}, {prefix: /a/b}, {prefix: /ab}]\ntools: [{match: a, deny: false}]",
-		[]string{"WHOLECALL_ATEMPTS=2", "WHOLECALL_KEY=k", "WHOLECALL_HOLD=turn"})
-	want := []string{"give the base URL", "w.yaml:3: deny: false changes nothing", "never used, since route 1", "WHOLECALL_ATEMPTS is not a setting, and is ignored; did you mean WHOLECALL_ATTEMPTS?"}
+		[]string{"WHOLECALL_ATEMPTS=2", "WHOLECALL_KEY=k", "WHOLECALL_HOLD=ends", "WHOLECALL_DENY=b"})
+	want := []string{"give the base URL", "w.yaml:3: deny: false changes nothing", "never used, since route 1", "hold: ends cannot keep a deny", "WHOLECALL_ATEMPTS is not a setting, and is ignored; did you mean WHOLECALL_ATTEMPTS?"}
 	if len(s.Warnings) != len(want) {
 		t.Fatalf("%q", s.Warnings)
 	}

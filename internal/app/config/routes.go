@@ -84,7 +84,7 @@ func (s *Settings) ProxyRoutes() ([]wholecall.Route, error) {
 			return nil, fmt.Errorf("%s: route %d has no upstream; give it one, or set one at the top level", s.File, i+1)
 		}
 		for _, u := range r.Upstreams {
-			upstream, err := u.build(r.Policy.EOFIsClean)
+			upstream, err := u.build(r.Policy)
 			if err != nil {
 				return nil, err
 			}

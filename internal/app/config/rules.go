@@ -111,12 +111,6 @@ func leakFormatsValue(p *[]wholecall.LeakFormat) value {
 	}, func(format wholecall.LeakFormat) any { return nonZero(leakFormatFields(&format)) })
 }
 
-// forbids reports whether p denies a tool or enforces a schema.
-func forbids(p wholecall.Policy) bool {
-	return p.Schema == wholecall.SchemaEnforce ||
-		slices.ContainsFunc(p.Tools, func(r wholecall.ToolRule) bool { return r.Deny || r.Schema == wholecall.SchemaEnforce })
-}
-
 // rules returns the tool rules in the order in which they count.
 func (p *Policy) rules() []wholecall.ToolRule {
 	var denied []wholecall.ToolRule

@@ -60,13 +60,14 @@ type Route struct {
 
 // An Upstream is a wholecall.Upstream as it is written in the file.
 type Upstream struct {
-	URL        string
-	Name       string
-	KeyEnv     string
-	Model      string
-	Headers    map[string]string
-	CAFile     string
-	EOFIsClean *bool // nil leaves it to the Policy
+	URL     string
+	Name    string
+	KeyEnv  string
+	Model   string
+	Headers map[string]string
+	CAFile  string
+
+	EOFIsClean, Unstreamed *bool // nil leaves it to the Policy
 
 	key   string // the value of KeyEnv
 	roots []byte // the contents of CAFile
@@ -76,7 +77,8 @@ type Upstream struct {
 type Policy struct {
 	wholecall.Policy
 
-	EOFIsClean bool // for the upstreams that do not say
+	// These hold for each upstream that does not give its own.
+	EOFIsClean, Unstreamed bool
 
 	// These are short forms of entries in Tools.
 	Repair []wholecall.ToolRule
@@ -85,19 +87,11 @@ type Policy struct {
 
 // Default returns the settings that apply where nothing is given.
 func Default() *Settings {
-	limits := wholecall.DefaultLimits()
-	limits.Memory = memoryBudget(limits.Memory, processMemory())
+	policy := wholecall.Policy{}.WithDefaults()
+	policy.Limits.Memory = memoryBudget(policy.Limits.Memory, processMemory())
 	return &Settings{
-		Listen: "127.0.0.1:8787",
-		Policy: Policy{Policy: wholecall.Policy{
-			Attempts:  3,
-			Hold:      wholecall.HoldCalls,
-			Schema:    wholecall.SchemaRetry,
-			OnSpent:   wholecall.SpentError,
-			Leaks:     wholecall.LeaksRetry,
-			KeepAlive: 10 * time.Second,
-			Limits:    limits,
-		}},
+		Listen:           "127.0.0.1:8787",
+		Policy:           Policy{Policy: policy},
 		JournalRetention: journal.DefaultRetention,
 		JournalSize:      journal.DefaultMaxBytes,
 		Capture:          "faults",

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -145,11 +146,11 @@ func caValue(u *Upstream) value {
 	})
 }
 
-func (u Upstream) build(eofIsClean bool) (wholecall.Upstream, error) {
+func (u Upstream) build(p Policy) (wholecall.Upstream, error) {
 	base, err := ParseURL(u.URL)
-	built := wholecall.Upstream{URL: base, Name: u.Name, Key: u.key, Model: u.Model, EOFIsClean: eofIsClean}
-	if u.EOFIsClean != nil {
-		built.EOFIsClean = *u.EOFIsClean
+	built := wholecall.Upstream{
+		URL: base, Name: u.Name, Key: u.key, Model: u.Model,
+		EOFIsClean: *cmp.Or(u.EOFIsClean, &p.EOFIsClean), Unstreamed: *cmp.Or(u.Unstreamed, &p.Unstreamed),
 	}
 	if len(u.Headers) > 0 {
 		built.Header = http.Header{}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/wholecall/wholecall"
 )
 
 // A value reads one kind of setting into a variable, and gives it back for printing.
@@ -90,6 +92,24 @@ func countValue(p *int, least int) value {
 		}
 		return int(count), nil
 	})
+}
+
+// ceilingValue tells a ceiling of 0, which never raises a limit, from none at all.
+func ceilingValue(p *wholecall.Policy) value {
+	count := countValue(&p.MaxTokensCeiling, 0)
+	return value{arg: count.arg,
+		set: func(n *node) error {
+			err := count.set(n)
+			p.KeepMaxTokens = p.MaxTokensCeiling == 0
+			return err
+		},
+		get: func() any {
+			if p.MaxTokensCeiling == 0 && !p.KeepMaxTokens {
+				return nil
+			}
+			return p.MaxTokensCeiling
+		},
+	}
 }
 
 func choiceValue[T ~string](p *T, choices ...T) value {
