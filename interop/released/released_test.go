@@ -1,4 +1,4 @@
-// Package released checks that what the first release stored still opens whole, and that its commands still work.
+// Package released checks that what each release stored still opens whole, and that its commands and programs still work.
 package released
 
 import (
@@ -20,22 +20,28 @@ import (
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
-// A folder is a copy of testdata, in which today's command runs.
+// A folder is a copy of what one release wrote, in which today's command runs.
 type folder struct {
 	binary, path string
 	env          []string
 }
 
-func copyOfTestdata(t *testing.T) string {
+func copyOf(t *testing.T, release string) string {
 	path := t.TempDir()
-	if err := os.CopyFS(path, os.DirFS("testdata")); err != nil {
+	if err := os.CopyFS(path, os.DirFS(filepath.Join("testdata", release))); err != nil {
 		t.Fatal(err)
 	}
 	return path
 }
 
-func newFolder(t *testing.T) folder {
-	return folder{rig.Binary(t), copyOfTestdata(t), rig.Env(t, "FIRST_KEY=dummy", "TZ=UTC")}
+func newFolder(t *testing.T, release string) folder {
+	return folder{rig.Binary(t), copyOf(t, release), rig.Env(t, "FIRST_KEY=dummy", "TZ=UTC")}
+}
+
+func forEachRelease(t *testing.T, test func(*testing.T, folder)) {
+	for _, release := range []string{"first", "second"} {
+		t.Run(release, func(t *testing.T) { test(t, newFolder(t, release)) })
+	}
 }
 
 func (f folder) command(line string) *exec.Cmd {
@@ -105,7 +111,7 @@ type printed struct {
 
 func (f folder) printsAsReleased(t *testing.T, commands *regexp.Regexp) {
 	t.Helper()
-	for line := range bytes.Lines(read(t, "testdata/printed.jsonl")) {
+	for line := range bytes.Lines(read(t, filepath.Join(f.path, "printed.jsonl"))) {
 		want := decode[printed](t, line)
 		if !commands.MatchString(want.Command) {
 			continue
@@ -122,15 +128,18 @@ func (f folder) printsAsReleased(t *testing.T, commands *regexp.Regexp) {
 }
 
 func TestConfigurationOpensWhole(t *testing.T) {
-	newFolder(t).printsAsReleased(t, regexp.MustCompile(`^config `))
+	forEachRelease(t, func(t *testing.T, f folder) { f.printsAsReleased(t, regexp.MustCompile(`^config `)) })
 }
 
 func TestJournalOpensWhole(t *testing.T) {
-	newFolder(t).printsAsReleased(t, regexp.MustCompile(`^(turns|stats|audit|show) `))
+	forEachRelease(t, func(t *testing.T, f folder) { f.printsAsReleased(t, regexp.MustCompile(`^(turns|stats|audit|show) `)) })
 }
 
-func TestJournalTakesNewTurns(t *testing.T) {
-	f, addr := newFolder(t), rig.FreeAddr(t)
+func TestJournalTakesNewTurns(t *testing.T) { forEachRelease(t, takeANewTurn) }
+
+func takeANewTurn(t *testing.T, f folder) {
+	type counts struct{ Turns, Verified int }
+	before, addr := decode[counts](t, f.run(t, "audit --journal journal.db --json")), rig.FreeAddr(t)
 	upstream := (&wholecalltest.Upstream{Faults: wholecalltest.Sequence(wholecalltest.Truncated)}).Start()
 	defer upstream.Close()
 	serve := f.command("serve --journal journal.db --journal-retention 876000h --listen " + addr + " --upstream " + upstream.URL)
@@ -144,16 +153,16 @@ func TestJournalTakesNewTurns(t *testing.T) {
 	}
 	<-exited
 
-	audit := decode[struct{ Turns, Verified int }](t, f.run(t, "audit --journal journal.db --json"))
-	if audit.Turns != 23 || audit.Verified != 21 {
-		t.Errorf("want the 22 old turns and a new one, all verified but the 2 without bytes; got %+v", audit)
+	if after := decode[counts](t, f.run(t, "audit --journal journal.db --json")); after != (counts{before.Turns + 1, before.Verified + 1}) {
+		t.Errorf("the audit counted %+v before the new turn, and %+v after it", before, after)
 	}
 	f.printsAsReleased(t, regexp.MustCompile(`^show `))
 }
 
-func TestFlagsAreStillKnown(t *testing.T) {
-	f := newFolder(t)
-	for line := range strings.Lines(string(read(t, "testdata/flags.txt"))) {
+func TestFlagsAreStillKnown(t *testing.T) { forEachRelease(t, knowEveryFlag) }
+
+func knowEveryFlag(t *testing.T, f folder) {
+	for line := range strings.Lines(string(read(t, filepath.Join(f.path, "flags.txt")))) {
 		words := strings.Fields(line)
 		help := f.run(t, words[0]+" --help")
 		for _, flag := range words[1:] {
@@ -165,13 +174,13 @@ func TestFlagsAreStillKnown(t *testing.T) {
 }
 
 func TestConversationOpensWhole(t *testing.T) {
-	path := copyOfTestdata(t)
+	path := copyOf(t, "first")
 	c, err := conversation.Load(filepath.Join(path, "conversation.json"), conversation.Tool{Name: "write"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	again := filepath.Join(path, "again.json")
-	if err := c.Save(again); err != nil || !bytes.Equal(read(t, again), read(t, "testdata/conversation.json")) {
+	if err := c.Save(again); err != nil || !bytes.Equal(read(t, again), read(t, "testdata/first/conversation.json")) {
 		t.Errorf("saved again as %s (%v)", read(t, again), err)
 	}
 
