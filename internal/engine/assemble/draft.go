@@ -167,12 +167,12 @@ func (d *draft) finish(tools core.Tools) *core.Draft {
 }
 
 // closed reports whether the arguments so far look like a finished value.
-func (d *draft) closed() bool { return d.shape.opened && d.shape.depth == 0 && !d.shape.inString }
+func (d *draft) closed() bool { return d.shape.opened && d.shape.Depth == 0 && !d.shape.InString }
 
 // tooDeep reports whether the arguments are sure to nest beyond a limit. A restart
 // opens their brackets a second time, and snapshots any number of times.
 func (d *draft) tooDeep(limit int) bool {
-	if limit <= 0 || d.shape.depth/2 <= limit {
+	if limit <= 0 || d.shape.Depth/2 <= limit {
 		return false
 	}
 	if len(d.Boundaries) == 0 {

@@ -4,36 +4,14 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/text/braces"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// A lexer finds the end of a JSON value, a byte at a time, without judging its grammar.
-type lexer struct {
-	depth    int
-	inString bool
-	escaped  bool
+// readJSON gives a scanner one byte, and reports whether JSON can have that byte there.
+func readJSON(s *braces.Scanner, c byte) bool {
+	return s.Read(c) || isSpace(c) || strings.IndexByte(",:0123456789+-.Etrufalsen", c) >= 0
 }
-
-// read takes one byte, and reports whether JSON can have it there.
-func (l *lexer) read(c byte) bool {
-	switch {
-	case l.escaped:
-		l.escaped = false
-	case l.inString:
-		l.escaped, l.inString = c == '\\', c != '"'
-	case c == '"':
-		l.inString = true
-	case c == '{' || c == '[':
-		l.depth++
-	case c == '}' || c == ']':
-		l.depth--
-	default:
-		return isSpace(c) || strings.IndexByte(",:0123456789+-.Etrufalsen", c) >= 0
-	}
-	return true
-}
-
-func (l *lexer) done() bool { return l.depth <= 0 && !l.inString }
 
 func (p *parser) endObject() verdict {
 	if p.call.Name == "" {
@@ -56,7 +34,7 @@ func (p *parser) endObject() verdict {
 func (p *parser) readArgs(text []byte) verdict {
 	for p.pos < len(text) {
 		c := text[p.pos]
-		if !p.json.read(c) {
+		if !readJSON(&p.json, c) {
 			// Markup vouches for a call with sloppy JSON, up to a tag or a new paragraph.
 			switch {
 			case !p.marked || p.call.Name == "" || c == '`' || bytes.HasSuffix(text[:p.pos], []byte("\n\n")):
@@ -67,7 +45,7 @@ func (p *parser) readArgs(text []byte) verdict {
 			}
 		}
 		p.pos++
-		if p.json.done() {
+		if p.json.Closed() {
 			p.call.Args = bytes.Clone(text[p.from:p.pos])
 			if _, ok := rawjson.ParseObject(p.call.Args); !ok {
 				p.doubtful = true
@@ -83,12 +61,12 @@ func (p *parser) readArgs(text []byte) verdict {
 }
 
 // openJSON returns how far inside a JSON object the parser gave up.
-func (p *parser) openJSON() lexer {
+func (p *parser) openJSON() braces.Scanner {
 	switch {
 	case p.state == afterName, p.state == inName && p.then == afterName:
-		return lexer{depth: 1, inString: true}
+		return braces.Scanner{Depth: 1, InString: true}
 	case p.state >= beforeKey && p.state <= afterMember:
-		return lexer{depth: 1}
+		return braces.Scanner{Depth: 1}
 	}
-	return lexer{}
+	return braces.Scanner{}
 }

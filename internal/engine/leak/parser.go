@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/wholecall/wholecall/internal/text/braces"
 )
 
 // A parser reads one run of envelopes. It is given the same text again, grown,
@@ -29,7 +31,7 @@ type parser struct {
 	wrapper   string   // its closing marker
 	owed      []string // the closing markers that are yet to come
 	call      Call
-	json      lexer
+	json      braces.Scanner
 	loose     looseArgs
 	xml       *xmlSpelling
 	value     xmlValue
@@ -187,7 +189,7 @@ func (p *parser) act(e *edge) verdict {
 	case beginArgs:
 		p.doubtful = p.doubtful || p.call.Args != nil
 		p.pos--
-		p.from, p.json, p.loose = p.pos, lexer{}, looseArgs{}
+		p.from, p.json, p.loose = p.pos, braces.Scanner{}, looseArgs{}
 	case endObject:
 		return p.endObject()
 	case endCall:

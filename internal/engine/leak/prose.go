@@ -1,6 +1,10 @@
 package leak
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/wholecall/wholecall/internal/text/braces"
+)
 
 // prose follows text that is not held, to know where a marker counts.
 type prose struct {
@@ -18,7 +22,7 @@ type prose struct {
 	reasoningEnd string // the tag that ends the reasoning we are in
 	matched      int    // how much of it has been seen
 
-	json lexer // inside a JSON value that is no call, while depth > 0
+	json braces.Scanner // inside a JSON value that is no call, while Depth > 0
 }
 
 type run struct {
@@ -34,7 +38,7 @@ const sentenceEnds = ".!?"
 // skip reads text up to the first byte that may start a marker, and returns its index.
 func (p *prose) skip(text []byte) int {
 	for i := 0; i < len(text); i++ {
-		if p.inSentence && p.run.length == 0 && p.reasoningEnd == "" && p.json.depth == 0 {
+		if p.inSentence && p.run.length == 0 && p.reasoningEnd == "" && p.json.Depth == 0 {
 			for i < len(text) && !p.grammar.notable[text[i]] {
 				i++
 			}
@@ -68,7 +72,7 @@ func (p *prose) place() (at place) {
 }
 
 // resume goes on after held markup that was no leak.
-func (p *prose) resume(reasoningEnd string, json lexer) {
+func (p *prose) resume(reasoningEnd string, json braces.Scanner) {
 	p.begun = p.begun || reasoningEnd == ""
 	p.midLine, p.inSentence, p.reasoningEnd, p.json = true, true, reasoningEnd, json
 }
@@ -89,13 +93,13 @@ func (p *prose) readNested(c byte) (consumed bool) {
 		p.readReasoning(c)
 		return true
 	}
-	if p.json.depth > 0 && (c != '\n' || !p.json.inString) {
-		consumed = p.json.read(c)
+	if p.json.Depth > 0 && (c != '\n' || !p.json.InString) {
+		consumed = readJSON(&p.json, c)
 	}
 	if consumed {
 		return true
 	}
-	p.json = lexer{}
+	p.json = braces.Scanner{}
 	if p.run.length > 0 && c != p.run.char {
 		p.endRun(c)
 	}

@@ -4,14 +4,15 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/wholecall/wholecall/internal/text/braces"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // Array is the Framing of a JSON array that comes an element at a time. Its
 // frames are each object with the punctuation before it, and the closing bracket.
 type Array struct {
-	at, depth          int
-	inString, escaping bool
+	at      int
+	element braces.Scanner
 
 	begun bool // an element has been written
 }
@@ -42,22 +43,11 @@ func (a *Array) Split(data []byte) int {
 }
 
 func (a *Array) scan(c byte) (endsFrame bool) {
-	switch {
-	case a.escaping:
-		a.escaping = false
-	case a.inString:
-		a.escaping, a.inString = c == '\\', c != '"'
-	case c == '{':
-		a.depth++
-	case a.depth == 0:
+	if a.element.Closed() && c != '{' {
 		return c != '[' && c != ',' && c != ' ' && c != '\n' && c != '\r' && c != '\t'
-	case c == '"':
-		a.inString = true
-	case c == '}':
-		a.depth--
-		return a.depth == 0
 	}
-	return false
+	a.element.Read(c)
+	return a.element.Closed()
 }
 
 // Last implements Framing.
