@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A sorter sorts parts into calls. Servers leave out, reuse and change indexes,
@@ -18,6 +19,12 @@ type sorter struct {
 // add gives a part to its call, and returns that call, whether it is new, and the bytes that are now held.
 func (s *sorter) add(e *core.Event) (d *draft, isNew bool, held int) {
 	d = s.current(e)
+	if d != nil && s.reopens(d, e) {
+		d.Mended.Add(core.CallReopened)
+		again := *e
+		again.Call.ID, again.Call.Name = "", ""
+		return d, false, d.add(&again)
+	}
 	if d != nil && !d.framed && s.startsAnother(d, e) {
 		return s.split(d, e)
 	}
@@ -57,6 +64,16 @@ func (s *sorter) current(e *core.Event) *draft {
 		return atIndex
 	}
 	return withID
+}
+
+// reopens reports whether a part opens d a second time, under a new id. That is no
+// second call if d has no arguments yet, and its tool cannot be called without any.
+func (s *sorter) reopens(d *draft, e *core.Event) bool {
+	if d.framed || len(d.Text) > 0 || d.ID == "" || e.Call.ID == "" || e.Call.ID == d.ID || e.Call.Name != d.name.first {
+		return false
+	}
+	tool := s.tools.Find(e.Call.Name)
+	return tool != nil && !rawjson.Value(tool.Schema).Get("required").Blank()
 }
 
 // startsAnother reports whether a part that shares d's index begins a new call.

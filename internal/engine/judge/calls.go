@@ -8,6 +8,7 @@ import (
 	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/leak"
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // A Judged call has Args only if it has one sure reading.
@@ -17,7 +18,7 @@ type Judged struct {
 	Raw      []byte      // the arguments as they arrived
 	Edits    []args.Edit // what made Args of Raw
 	Broken   *core.Fault // why it has no Args
-	Repeated bool        // a second copy of an earlier call, which is dropped
+	Repeated bool        // it is dropped, being a second copy of an earlier call or an example from the text
 
 	mended core.FaultKinds
 }
@@ -31,21 +32,32 @@ func Call(name string, arguments []byte, r Rules) *Verdict {
 
 // readCalls gives each draft its name, arguments and id.
 func (r Rules) readCalls(v *Verdict) {
+	examples := r.examples(v.Reply)
 	for i, d := range v.Reply.Drafts() {
 		c := Judged{
 			Call:  core.Call{Choice: d.Choice, ID: d.ID, FreeForm: d.FreeForm, BuiltIn: d.BuiltIn, Sources: d.Sources},
 			Draft: d, mended: slices.Clone(d.Mended),
 		}
 		r.readName(&c)
+		r.readFreeForm(&c)
 		r.readArguments(&c)
 		if c.Name == "" {
 			c.Args, c.Broken = nil, fault(core.NameMissing, "the call has no name, or more than one")
 		}
-		if c.Broken == nil {
+		switch {
+		case slices.Contains(examples, d):
+			c.Repeated, c.Broken, c.Edits, c.mended = true, nil, nil, core.FaultKinds{core.CallFromExample}
+		case c.Broken == nil:
 			r.identify(&c, v.Calls)
 		}
 		v.Calls = append(v.Calls, c)
 		v.add(i, c.faults()...)
+		if slices.Contains(c.mended, core.CallReopened) { // or else the first of two calls has lost its arguments
+			v.Doubts.Add(core.CallReopened)
+		}
+	}
+	if seemsToStartOver(v) {
+		v.Doubts.Add(core.StartedOver)
 	}
 }
 
@@ -88,11 +100,40 @@ func (r Rules) readName(c *Judged) {
 	}
 }
 
+// readFreeForm gives a free-form tool its input, where the server has returned it as a function
+// call. The input is then the only string in the arguments, or stands in their place.
+func (r Rules) readFreeForm(c *Judged) {
+	tool := r.Request.Tools.Find(c.Name)
+	if c.FreeForm || tool == nil || !tool.FreeForm {
+		return
+	}
+	input, agreement := Reconcile(c.Draft, args.Options{})
+	start := rawjson.TrimSpace(input)
+	if agreement == Contradicts || len(start) == 0 || start[0] == '"' {
+		return
+	}
+	if start[0] == '{' {
+		object, _ := rawjson.ParseObject(input)
+		var values []rawjson.Value
+		for _, value := range object.Members() {
+			values = append(values, value)
+		}
+		if len(values) != 1 || !values[0].IsString() {
+			return
+		}
+		input = values[0].Bytes()
+	}
+	draft := *c.Draft
+	draft.FreeForm, draft.Text, draft.Boundaries, draft.Statements = true, input, nil, nil
+	c.Draft, c.FreeForm = &draft, true
+	c.mended.Add(core.FreeFormAsFunction)
+}
+
 // identify drops a call that repeats an earlier one, and gives any other an id of its own.
 func (r Rules) identify(c *Judged, earlier []Judged) {
 	d, collides := c.Draft, false
 	for i, other := range earlier {
-		if other.Choice != c.Choice {
+		if other.Choice != c.Choice || slices.Contains(other.mended, core.CallFromExample) {
 			continue
 		}
 		sameID := d.ID != "" && other.Draft.ID == d.ID

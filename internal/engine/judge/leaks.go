@@ -30,7 +30,7 @@ func (r Rules) findLeak(v *Verdict) {
 	}
 	watcher.Write(v.Reply.Said(kind))
 	found, ok := watcher.End()
-	if !ok || len(v.Calls) > 0 && !fillsEmptyCall(found, v.Calls) {
+	if !ok || found.Echo || len(v.Calls) > 0 && !fillsEmptyCall(found, v.Calls) {
 		return
 	}
 	f := core.Fault{Kind: core.TextLeak, Detail: "a call is spelled out " + place + ", in the " + found.Format + " format"}
@@ -42,6 +42,50 @@ func (r Rules) findLeak(v *Verdict) {
 		v.Promoted, v.PromotedAt, f.Mended = v.Calls != nil, found.Offset, v.Calls != nil
 	}
 	v.Faults = append(v.Faults, f)
+}
+
+// findEcho leaves out text at the end of the message that only spells out the turn's real calls.
+func (r Rules) findEcho(v *Verdict) {
+	watcher := WatchLeaks(r.Request, r.Policy)
+	if watcher == nil || v.Promoted || !r.mayEdit(v.Reply) {
+		return
+	}
+	watcher.Write(v.Reply.Said(core.Text))
+	found, ok := watcher.End()
+	saysMore := func(l leak.Call) bool {
+		return !slices.ContainsFunc(v.Released(), func(c core.Call) bool { return l.Spells(c.Name, c.Args) })
+	}
+	if ok && len(found.Calls) > 0 && !slices.ContainsFunc(found.Calls, saysMore) {
+		v.Promoted, v.PromotedAt = true, found.Offset
+		v.mend(core.CallEchoed)
+	}
+}
+
+// examples returns the calls that the server made out of fenced examples in the text.
+func (r Rules) examples(reply *core.Reply) (made []*core.Draft) {
+	drafts := reply.Drafts()
+	if len(drafts) == 0 || WatchLeaks(r.Request, r.Policy) == nil || r.Request.MustCall || !r.mayEdit(reply) {
+		return nil
+	}
+	examples, at := leak.Examples(reply.Said(core.Text)), 0
+	for _, b := range reply.Blocks {
+		if b.Kind == core.Text {
+			at += len(b.Text)
+		} else if b.Draft != nil && slices.ContainsFunc(examples, func(e leak.Example) bool { return e.From <= at && at <= e.To }) {
+			made = append(made, b.Draft)
+		}
+	}
+	// A document does not say where its calls stood, but each has left its fence empty.
+	examples = slices.DeleteFunc(examples, func(e leak.Example) bool { return !e.Emptied })
+	if !r.Request.Stream && len(made) == 0 && len(examples) == len(drafts) {
+		return drafts
+	}
+	return made
+}
+
+// mayEdit reports whether the client may get other calls or text than the provider has signed or stored.
+func (r Rules) mayEdit(reply *core.Reply) bool {
+	return reply.Binding == core.BindNone && r.Request.Storage == core.AtClient
 }
 
 func isEmptyCall(c Judged) bool { return !c.FreeForm && core.IsEmptyObject(c.Args) }
@@ -57,7 +101,7 @@ func fillsEmptyCall(found leak.Leak, calls []Judged) bool {
 // mayPromote rules out bound replies: a promoted call would have no signature, and the server no record of it.
 func (r Rules) mayPromote(v *Verdict) bool {
 	return r.Policy.Leaks == policy.LeaksPromote && !r.Request.NoCalls && len(v.Calls) == 0 &&
-		v.Reply.Ending.Class == core.Clean && v.Reply.Binding == core.BindNone
+		v.Reply.Ending.Class == core.Clean && r.mayEdit(v.Reply)
 }
 
 // promote returns leaked calls as real ones, or nil unless all are whole and fit their schemas.

@@ -12,11 +12,13 @@ import (
 	"github.com/wholecall/wholecall/policy"
 )
 
-// checkTurn finds fault with a turn that has no calls.
+// checkTurn finds fault with the turn as a whole.
 func (r Rules) checkTurn(v *Verdict) {
 	end := v.Reply.Ending
 	switch {
-	case len(v.Calls) > 0 || end.Class != core.Clean || end.ServerCalls:
+	case len(v.Calls) > 0:
+		r.findEcho(v)
+	case end.Class != core.Clean || end.ServerCalls:
 	case r.Request.MustCall && r.Policy.Schema != policy.SchemaOff:
 		v.Faults = append(v.Faults, core.Fault{Kind: core.ToolChoice, Detail: "the request demands a tool call, and none was made"})
 	case len(r.Request.Tools) > 0 && !v.Reply.Answered && !end.ChoseSilence:
@@ -42,24 +44,26 @@ func (r Rules) checkTool(v *Verdict, c *Judged) []core.Fault {
 		return nil
 	case req.NoCalls:
 		return []core.Fault{{Kind: core.ToolChoice, Detail: "the request allows no tool call"}}
+	case slices.Contains(req.Withdrawn, c.Name):
+		return []core.Fault{{Kind: core.UnknownTool, Detail: "this tool has been withdrawn; there are: " + list(offered(req))}}
 	case tool == nil && len(req.Tools) > 0 && !req.MoreTools && !v.Reply.Ending.MoreTools:
-		return []core.Fault{{Kind: core.UnknownTool, Detail: "no such tool is declared; there are: " + list(req.Tools.Names())}}
+		return []core.Fault{{Kind: core.UnknownTool, Detail: "no such tool is declared; there are: " + list(offered(req))}}
 	case req.Allowed != nil && !slices.Contains(req.Allowed, c.Name):
 		return []core.Fault{{Kind: core.ToolChoice, Detail: "the request allows only: " + list(req.Allowed)}}
 	case c.FreeForm:
 		return nil
 	case tool == nil || tool.Schema == nil:
-		return markupIn(c.Args, nil)
+		return r.markupIn(c, nil)
 	}
 	s := r.Schemas.Get(tool.Schema)
-	if markup := markupIn(c.Args, s.Properties()); markup != nil {
+	if markup := r.markupIn(c, s.Properties()); markup != nil {
 		return markup
 	}
 	return checkSchema(v, c, s)
 }
 
-func markupIn(object []byte, properties []string) []core.Fault {
-	if f := leak.InArguments(object, properties); f != nil {
+func (r Rules) markupIn(c *Judged, properties []string) []core.Fault {
+	if f := leak.InArguments(c.Args, properties, r.ArgsOptions(c.Name).Fits); f != nil {
 		return []core.Fault{*f}
 	}
 	return nil
@@ -84,6 +88,11 @@ func checkSchema(v *Verdict, c *Judged, s *schema.Schema) (faults []core.Fault) 
 		faults = append(faults, core.Fault{Kind: core.SchemaViolation, Path: violation.Path, Detail: violation.Message})
 	}
 	return faults
+}
+
+// offered returns the names of the tools that may be called.
+func offered(r *core.Request) []string {
+	return slices.DeleteFunc(r.Tools.Names(), func(name string) bool { return slices.Contains(r.Withdrawn, name) })
 }
 
 func list(names []string) string {

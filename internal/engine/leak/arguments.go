@@ -3,7 +3,6 @@ package leak
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"regexp"
 	"slices"
 
@@ -13,10 +12,10 @@ import (
 
 // InArguments returns the fault of arguments that parse but hold a template's
 // markup, or nil. Nothing can be stripped, since the value's true end is unknown.
-// The object must be valid JSON; declared lists the properties of its schema.
-func InArguments(object []byte, declared []string) *core.Fault {
+// The object must be valid JSON. declared lists the properties of its schema, and fits checks it against that.
+func InArguments(object []byte, declared []string, fits func([]byte) bool) *core.Fault {
 	doc := rawjson.Value(rawjson.TrimSpace(object))
-	if fault := swallowedParameter(doc, declared); fault != nil {
+	if fault := swallowedParameter(doc, declared, fits); fault != nil {
 		return fault
 	}
 	for s := range doc.Strings() {
@@ -84,69 +83,4 @@ func endingMarkup(text []byte) []byte {
 		return nil
 	}
 	return last
-}
-
-// parameterStart matches the tag that starts a parameter, in any XML format, and its key.
-var parameterStart = regexp.MustCompile(`^<(?:[^<>]*parameter name="|parameter=|\w*arg_key>)([^"<>\n]+)["<>]`)
-
-// swallowedParameter finds a value that runs on past its own end, into a
-// parameter that the call then lacks.
-func swallowedParameter(doc rawjson.Value, declared []string) *core.Fault {
-	if len(declared) == 0 || !mentionsParameter(doc) {
-		return nil
-	}
-	missing := map[string]bool{}
-	for _, name := range declared {
-		missing[name] = true
-	}
-	for key := range doc.Members() {
-		delete(missing, string(key))
-	}
-	for key, value := range doc.Members() {
-		if len(missing) == 0 || !value.IsString() || !mentionsParameter(value) {
-			continue
-		}
-		for name := range parametersAfterEnd(value.Bytes(), string(key)) {
-			if missing[string(name)] {
-				return &core.Fault{
-					Kind: core.ParameterSwallowed, Path: doc.Pointer(value), Offset: rawjson.Offset(doc, value),
-					Detail: fmt.Sprintf("the value of %q runs on into the parameter %q, which the call lacks", key, name),
-				}
-			}
-		}
-	}
-	return nil
-}
-
-func mentionsParameter(raw []byte) bool {
-	return bytes.Contains(raw, []byte("parameter")) || bytes.Contains(raw, []byte("arg_key"))
-}
-
-// parametersAfterEnd yields the keys of the parameters that start, in the value of
-// key, right after an unopened tag that ends values, or anywhere after an unopened </key>.
-func parametersAfterEnd(text []byte, key string) iter.Seq[[]byte] {
-	own := newTag("</" + key[:min(len(key), maxTagLength)] + ">")
-	return func(yield func([]byte) bool) {
-		opened := openTags{tags: append(slices.Clip(known.values), own)}
-		ended, justEnded := false, -1 // where white space after the last unopened tag ends
-		for at, c := range text {
-			if c != '<' {
-				continue
-			}
-			rest := text[at:]
-			if ended || at == justEnded {
-				found := parameterStart.FindSubmatch(rest[:min(len(rest), maxTagLength+maxKeyLength)])
-				if found != nil && !yield(found[1]) {
-					return
-				}
-			}
-			for _, t := range opened.tags {
-				if size, v := match(rest, t.close); v == yes && !opened.has(t.close) {
-					ended = ended || t.close == own.close
-					justEnded = len(text) - len(bytes.TrimLeft(rest[size:], space))
-				}
-			}
-			opened.count(rest)
-		}
-	}
 }

@@ -22,6 +22,7 @@ const (
 	afterFence
 
 	afterGemmaName
+	afterBareName
 	beforePythonCall
 	afterPythonName
 	afterPythonCall
@@ -80,6 +81,7 @@ type action uint8
 const (
 	beginCall action = iota + 1
 	beginObject
+	beginEcho
 	endObject
 	beginArgs // the token is their first byte
 	endCall

@@ -41,6 +41,7 @@ var formats = []format{
 	{name: "to-functions", calls: headerWords, bare: looseHeaders},
 	{name: "mistral", markers: []markers{{open: "[TOOL_CALLS]"}}, calls: slices.Concat(jsonCalls, mistralCalls)},
 	{name: "llama", markers: []markers{{open: "<|python_tag|>"}}, calls: slices.Concat(jsonCalls, qwenCalls), bare: jsonCalls},
+	{name: "default-api", calls: defaultAPICalls, bare: looseDefaultAPICalls},
 	{name: "fenced-json", calls: jsonCalls, bare: fences},
 }
 

@@ -44,6 +44,7 @@ func newGrammar(formats []format) *grammar {
 	for _, e := range fences {
 		g.next = append(g.next, edge{token: e.opens, to: afterFence, closes: e.opens, ifOwed: true})
 	}
+	g.next = append(g.next, edge{token: ")", to: between, closes: ")", ifOwed: true})
 	for _, token := range endTokens {
 		g.next = append(g.next, edge{token: token, to: between})
 	}

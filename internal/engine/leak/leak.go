@@ -10,7 +10,9 @@ package leak
 
 import (
 	"bytes"
+	"unicode"
 
+	"github.com/wholecall/wholecall/internal/text/rawjson"
 	"github.com/wholecall/wholecall/policy"
 )
 
@@ -19,6 +21,7 @@ type Leak struct {
 	Offset int    // where it starts in the whole text
 	Format string // the name of the first call's format
 	Closed bool   // every envelope is complete and has one reading, so it may be promoted
+	Echo   bool   // it has no markup, and is ordinary text unless it repeats the turn's real calls
 	Calls  []Call // none if all was lost but closing tags
 }
 
@@ -27,6 +30,20 @@ type Call struct {
 	Name   string
 	Args   []byte  // JSON as written, or as Gemma's and Python's notations translate
 	Params []Param // in XML formats, where Args is nil
+}
+
+// Spells reports whether c says the same as a real call. Notations differ in
+// their punctuation and in how they write true, so only letters and digits count.
+func (c Call) Spells(name string, arguments []byte) bool {
+	written := bytes.Clone(c.Args)
+	for _, p := range c.Params {
+		written = rawjson.AppendString(append(written, p.Name...), []byte(p.Text))
+	}
+	return c.Name == name && bytes.EqualFold(lettersAndDigits(written), lettersAndDigits(arguments))
+}
+
+func lettersAndDigits(text []byte) []byte {
+	return bytes.Join(bytes.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), nil)
 }
 
 // A Param is one argument in an XML format.
@@ -59,7 +76,13 @@ type Watcher struct {
 // formats and in those of extra that [Validate] accepts. It keeps declared.
 func NewWatcher(declared []string, extra []policy.LeakFormat) *Watcher {
 	g := grammarWith(extra)
-	return &Watcher{declared: declared, prose: prose{grammar: g}, opened: openTags{tags: g.tags}}
+	w := &Watcher{declared: declared, prose: prose{grammar: g, words: g.words}, opened: openTags{tags: g.tags}}
+	for _, name := range declared {
+		if name != "" {
+			w.prose.words[name[0]] = true
+		}
+	}
+	return w
 }
 
 // Write takes the next piece of text. It keeps no reference to it.

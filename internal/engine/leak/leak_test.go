@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/wholecall/wholecall/policy"
 )
 
 var tools = []string{"f", "f2", "get_weather", "ns:tool"}
@@ -25,8 +27,9 @@ var texts = []string{
 	"`" + hermes, "`` ` " + hermes, "> " + hermes,
 	"<think>" + hermes, "<think></thin" + hermes, "[THINK]" + hermes, hermes + "</think>",
 	"<|channel|>analysis<|message|>" + hermes, hermes + "<think>" + hermes,
-	"Go to", "It is a", "Ask the assistant", "x =", "a ``", "Done. Then", "assistant is", "to=functions.f picks", "x=functions.f {}",
+	"Go to", "It is a", "Ask the assistant", "x =", "a ``", "Done. Then", "assistant is", "to=functions.f picks", "x=functions.f {} i",
 	`[f(a="x")]`, "call:f{a:1}", `<invoke id="1">x</invoke>`, "<function name=\"f\">\n<parameter>x</parameter>\n</function>",
+	"f (or so", "f(it's", "f(a=1) is", "Call f(a=1)", "default_api.other(", "Use default_api:f{a:1}",
 	"</function> is", "`</function>`", "```\n</function>", "> </tool_call>", "</div>", "<tool_call>\nsee above\n</tool_call>",
 	"<function=x>\n</function>\n</tool_call>", "```python\ni", "```\n{\"x", "Like so:\n```json\n" + bare + "\n```",
 	"```json\n" + bare + "\n```\nI", "```json\n{\"name\":\"x\"}\n" + hermes, hermes + "\n> " + hermes,

@@ -2,6 +2,7 @@ package leak
 
 import (
 	"bytes"
+	"unicode"
 
 	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
@@ -14,6 +15,7 @@ type looseArgs struct {
 	quote string // that opened the string being read
 	from  int    // where that string's text starts
 	text  []byte
+	keyed bool // it has started as arguments do
 }
 
 // Where one quote starts with another, the longer comes first.
@@ -23,6 +25,9 @@ func (p *parser) readLooseArgs(text []byte) verdict {
 	l := &p.loose
 	if l.quote != "" {
 		return p.readLooseString(text)
+	}
+	if p.leak.Echo && !l.mayBeArguments(text[p.pos]) {
+		return no
 	}
 	for _, quote := range quotes {
 		size, v := match(text[p.pos:], quote)
@@ -48,6 +53,13 @@ func (p *parser) readLooseArgs(text []byte) verdict {
 		p.endLooseArgs(text)
 	}
 	return yes
+}
+
+// mayBeArguments takes a byte outside strings. It tells f(k=1) and f({"k":1}) from
+// words in brackets, which must not be held until their bracket closes.
+func (l *looseArgs) mayBeArguments(c byte) bool {
+	l.keyed = l.keyed || c == '=' || c == '{'
+	return l.keyed || c == '(' || c == ')' || c == '_' || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))
 }
 
 // rewrite takes a byte outside strings, and returns JSON's for it.

@@ -98,7 +98,7 @@ func (p *parser) readToken(text []byte) verdict {
 func (p *parser) edges() [3][]edge {
 	switch p.state {
 	case atStart:
-		return [3][]edge{p.grammar.first}
+		return [3][]edge{p.grammar.first, echoCalls}
 	case between:
 		lists := [3][]edge{p.grammar.next}
 		if len(p.owed) > 0 {
@@ -106,6 +106,8 @@ func (p *parser) edges() [3][]edge {
 		}
 		if p.owes(p.wrapper) {
 			lists[2] = p.inside // one pair of markers may hold several calls
+		} else if p.leak.Echo {
+			lists[2] = echoCalls
 		}
 		return lists
 	case inside:
@@ -184,7 +186,9 @@ func (p *parser) owe(closer string) {
 
 func (p *parser) act(e *edge) verdict {
 	switch e.act {
-	case beginCall, beginObject:
+	case beginCall, beginObject, beginEcho:
+		p.leak.Echo = e.act == beginEcho
+		p.doubtful = p.doubtful || p.leak.Echo
 		p.call, p.value.seen, p.xml, p.needsArgs = Call{}, nil, e.xml, e.needsArgs
 	case beginArgs:
 		p.doubtful = p.doubtful || p.call.Args != nil

@@ -9,6 +9,7 @@ import (
 // prose follows text that is not held, to know where a marker counts.
 type prose struct {
 	grammar *grammar
+	words   [256]bool // the grammar's, and the first bytes of the tools' names
 
 	begun      bool // the message has more than white space and reasoning
 	inSentence bool
@@ -58,7 +59,7 @@ func (p *prose) skip(text []byte) int {
 }
 
 func (p *prose) mayStartMarker(c byte) bool {
-	return (p.grammar.anywhere[c] || p.grammar.words[c] && !p.inSentence) && p.code.length == 0 && p.run.length == 0 && !p.quoted
+	return (p.grammar.anywhere[c] || p.words[c] && !p.inSentence) && p.code.length == 0 && p.run.length == 0 && !p.quoted
 }
 
 func (p *prose) place() (at place) {

@@ -127,6 +127,26 @@ func wordHeader(token string, needs place) edge {
 	return header
 }
 
+// default_api:f{k:v} and print(default_api.f(k="v")): Gemini's own notations.
+var (
+	defaultAPICalls = []edge{
+		defaultAPICall("default_api:", ""), defaultAPICall("call:default_api:", ""), defaultAPICall("declaration:default_api:", ""),
+		defaultAPICall("default_api.", ""), defaultAPICall("print(default_api.", ")"),
+	}
+	looseDefaultAPICalls = append(slices.Clip(defaultAPICalls),
+		edge{token: "```tool_code", to: inside, inside: defaultAPICalls, opens: "```", needs: messageStart},
+	)
+)
+
+func defaultAPICall(token, closer string) edge {
+	call := namedCall(token, afterBareName, closer)
+	call.needs, call.needsArgs = sentenceStart, true
+	return call
+}
+
+// f({"k":1}) or f(k=1). This is ordinary text, unless it echoes a real call.
+var echoCalls = []edge{{to: inName, then: afterBareName, act: beginEcho, needs: sentenceStart, needsArgs: true, plain: true, format: "echo"}}
+
 var (
 	argsThenDone = edge{token: "{", to: inArgs, then: between, act: beginArgs}
 	extraBrace   = []edge{{token: "}", to: between, act: markDoubtful}}
@@ -163,7 +183,11 @@ var moves = [inName][]edge{
 	beforeArgs: {argsThenDone},
 	afterFence: {{token: "`", to: afterFence}, {token: "~", to: afterFence}, {to: between}},
 
-	afterGemmaName:   {{token: "{", to: inLooseArgs, then: between, act: beginArgs}},
+	afterGemmaName: {{token: "{", to: inLooseArgs, then: between, act: beginArgs}},
+	afterBareName: {
+		{token: "{", to: inLooseArgs, then: between, act: beginArgs},
+		{token: "(", to: inLooseArgs, then: between, act: beginArgs},
+	},
 	beforePythonCall: {namedCall("", afterPythonName, "")},
 	afterPythonName:  {{token: "(", to: inLooseArgs, then: afterPythonCall, act: beginArgs}},
 	afterPythonCall:  {{token: ",", to: beforePythonCall}, endOfList},
