@@ -54,6 +54,7 @@ type choice struct {
 	binding      core.Binding
 
 	output  bool // other output that a client stores
+	signed  bool // it ends a block of signed reasoning
 	listed  bool // its content is a list of several parts
 	refusal bool
 	noRole  bool // its role is the empty string
@@ -135,7 +136,7 @@ func (c *choice) readField(key []byte, v rawjson.Value) {
 	case "audio", "images", "annotations":
 		c.output = c.output || !decoding.Hollow(v)
 	case "reasoning_details", "thinking_blocks":
-		c.readDetails(v, string(key) == "thinking_blocks")
+		c.readDetails(v)
 	case "reasoning_opaque":
 		c.output, c.binding = true, core.BindOpaque
 	case "executed_tools":

@@ -62,6 +62,7 @@ type answer struct {
 	open   bool   // a call did
 
 	restart
+	blocks blocks
 }
 
 func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
@@ -83,6 +84,9 @@ func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
 
 func (d *decoder) send(e core.Event) {
 	d.sent++
+	if e.Kind != core.Tail && e.Choice < len(d.answers) {
+		d.answers[e.Choice].blocks.note(&e)
+	}
 	d.Send(e)
 }
 
@@ -147,9 +151,9 @@ func (d *decoder) chunk(raw []byte, k *chunk) {
 	d.sent, d.piece = 0, nil
 	d.choice(raw, k, &c)
 
-	// Only a frame that is nothing but the next piece can stand for those like it.
+	// Only a frame that is nothing but the next piece can stand for those like it. White space alone is no block yet.
 	e := &d.Event
-	onePiece := d.sent == 1 && len(e.Text) > 0 && !e.Call.Keep && !e.Annotated && e.Binding == core.BindNone
+	onePiece := d.sent == 1 && len(bytes.TrimSpace(e.Text)) > 0 && !e.Call.Keep && !e.Annotated && e.Binding == core.BindNone
 	if onePiece && raw != nil && c.finish.Blank() && !k.usage.Present() && (k.id.Blank() || d.ids.repeats) {
 		d.stencil.Learn(raw, k.data, e, d.piece, k.created, k.padding)
 	}

@@ -34,6 +34,9 @@ func (d *decoder) choice(raw []byte, k *chunk, c *choice) {
 	case raw == nil && (c.says() || c.unknown || !a.opened):
 		d.live(nil, k, c, a)
 	}
+	if c.scored && (c.hasCalls() || a.calls && !c.says() && !c.unknown) {
+		d.tokens(k, c)
+	}
 	if finishes {
 		d.finish(raw, restating, k, c, a)
 	} else if k.usage.IsObject() {
@@ -95,6 +98,13 @@ func (d *decoder) withCalls(k *chunk, c *choice, a *answer) {
 	}
 }
 
+// tokens emits the log probabilities and the like that come with a call. They spell it out, and so wait behind it.
+func (d *decoder) tokens(k *chunk, c *choice) {
+	only := merge(rawjson.Object("index", c.index, "delta", rawjson.Object(), "finish_reason", nil), pick(c.data, tokenKeys...))
+	data := pick(k.data, "id", "object", "created", "model").With("choices", rawjson.Array(only))
+	d.send(core.Event{Kind: core.Other, Label: labelBeside, Choice: c.index, Data: data})
+}
+
 // maxFields bounds what noteFields remembers, since some fields differ in every chunk.
 const maxFields = 64
 
@@ -124,7 +134,10 @@ func (a *answer) noteFields(k *chunk, c *choice) (news bool) {
 // live emits the part of a delta that is no call. Without raw, it makes a chunk of that part alone.
 func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer) {
 	e := core.Event{Choice: c.index, Binding: c.binding, Annotated: c.scored || c.output || c.unknown, Raw: raw, Data: k.data}
-	both := c.content != nil && c.reasoning != nil
+	if c.signed {
+		e.Finished = c.delta
+	}
+	both := c.content != nil && (c.reasoning != nil || c.binding == core.BindPrefix && !c.listed)
 	delta := c.delta
 	if raw == nil || both && !c.listed {
 		delta = c.delta.Without(callKeys...).Or(rawjson.Object())
@@ -138,8 +151,15 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer) {
 	} else if both {
 		first := e
 		first.Kind, first.Text, first.Data = core.Reasoning, d.unescape(c.reasoning), k.narrow(c, delta.Without("content"))
+		if c.reasoning == nil {
+			first.Kind = core.Content
+		}
+		first.Data = withChoice(first.Data, "logprobs", rawjson.Value(nil))
 		d.send(first)
-		e.Label, e.Data = "", k.narrow(c, rawjson.Object("content", c.content))
+		e.Label, e.Data, e.Finished = "", k.narrow(c, rawjson.Object("content", c.content)), nil
+		if e.Binding == core.BindPrefix {
+			e.Binding = core.BindNone
+		}
 	}
 	switch {
 	case c.content != nil:
@@ -153,10 +173,10 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer) {
 	case a.calls && c.unknown:
 		e.Kind, e.Label, e.Raw, e.Data = core.Other, labelBeside, nil, k.narrow(c, delta.Without("role"))
 	case a.calls && c.scored:
-		return // tokens of a call that the server has yet to parse
+		return // its tokens go with the calls
 	case (a.reason != "" || a.calls) && k.usage.IsObject():
 		return // it is kept as the usage chunk
-	case c.unknown || !c.data.Without("index", "delta", "finish_reason", "logprobs").Blank():
+	case c.unknown || c.scored || !c.data.Without("index", "delta", "finish_reason", "logprobs").Blank():
 		e.Kind = core.Other
 	default:
 		e.Kind = core.Idle

@@ -61,14 +61,45 @@ func (a *answer) noteRole(c *choice) {
 
 // notePlace looks at a part that names its call.
 func (d *decoder) notePlace(e *core.Event, a *answer) {
-	if len(a.headers) == 0 || e.Index > a.lastIndex {
+	if len(a.headers) == 0 {
 		return
 	}
 	first, last := a.headers[0], a.headers[len(a.headers)-1]
 	isNew := e.Call.ID == "" || e.Call.ID != last.id
+	countsAnew := e.Index == first.index && e.Index < a.lastIndex && e.Call.ID != "" && e.Call.ID != first.id
+	if countsAnew || a.reopened && isNew && e.Call.Name == first.name {
+		d.Doubts.Add(core.StartedOver)
+	}
+	if e.Index > a.lastIndex {
+		return
+	}
 	d.ids.overlaps = d.ids.overlaps || d.ids.switched && isNew
 	twin := e.Call.ID != "" && isNew && e.Call.Name == first.name && e.Index == first.index
 	if a.reopened || a.roleAgain && twin || d.ids.overlaps && d.ids.repeats {
 		d.StartedOver()
 	}
+}
+
+// blocks counts a choice's runs of text and of reasoning, since some gateways number those along with the calls.
+type blocks struct {
+	count      int
+	beforeCall int // how many came before the latest part of a call
+	latest     core.Kind
+}
+
+func (b *blocks) note(e *core.Event) {
+	switch {
+	case e.Kind == core.CallPart:
+		b.beforeCall = b.count
+	case e.Kind != core.Content && len(bytes.TrimSpace(e.Text)) == 0:
+		return
+	case e.Kind != b.latest:
+		b.count++
+	}
+	b.latest = e.Kind
+}
+
+// hasGap reports whether the indexes leave room for a call that never came.
+func (a *answer) hasGap() bool {
+	return a.known && a.lastIndex >= max(len(a.headers), 1)+a.blocks.beforeCall
 }

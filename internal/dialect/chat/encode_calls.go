@@ -44,6 +44,9 @@ func callEntry(c *core.Call, args []byte) rawjson.Value {
 	if entry.Get("type").Blank() || c.FreeForm {
 		entry = entry.With("type", outer)
 	}
+	if c.FreeForm {
+		entry = entry.Without("function")
+	}
 	return entry.With(outer, function.With("name", c.Name).With(inner, args))
 }
 

@@ -19,6 +19,9 @@ type streamEncoder struct {
 	reasoningKey string
 	refusedIn    int // the last attempt that showed a refusal, counted from 1
 	choices      []sentChoice
+
+	thought     rawjson.Value // the latest delta of signed reasoning
+	interrupted bool          // such reasoning was left without its signature
 }
 
 // A sentChoice is what the client has been told of one choice.
@@ -53,6 +56,18 @@ func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 	}
 	if e.Kind == core.Reasoning && s.reasoningKey == "" {
 		s.reasoningKey = cmp.Or(readChoice(data.Get("choices").First()).reasoningKey, "reasoning")
+	}
+	switch {
+	case e.Binding != core.BindPrefix:
+	case !s.interrupted:
+		s.thought = append(s.thought[:0], sourceDelta(data)...)
+	case e.Kind == core.Reasoning: // clients would join its details, and its signature, to those that were cut off
+		return s.Say(dst, e.Kind, e.Text)
+	default:
+		return dst
+	}
+	if e.Kind == core.Text && raw == nil && e.Label != labelRole { // the role may have been left out with the reasoning
+		data = withChoice(data, "delta", s.withRole(e.Choice, sourceDelta(data)))
 	}
 	if e.Label == labelRole {
 		c := s.choice(e.Choice)

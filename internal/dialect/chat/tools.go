@@ -18,10 +18,19 @@ func addTools(r *core.Request, tools rawjson.Value) {
 		case kind == "function", kind == "" && function.Get("name").IsString():
 			r.Tools = append(r.Tools, core.Tool{Name: function.Get("name").Text(), Schema: function.Get("parameters").Or(noParameters)})
 		case kind == "custom":
-			r.Tools = append(r.Tools, core.Tool{Name: tool.Get("custom").Or(tool).Get("name").Text(), FreeForm: true})
+			r.Tools = append(r.Tools, customTool(tool.Get("custom").Or(tool)))
 		default:
 			r.MoreTools, r.ServerMayAct = true, r.ServerMayAct || !onlyReads(kind)
 		}
+	}
+}
+
+// customTool reads a free-form tool. Some clients write its grammar as Responses does, directly in the format.
+func customTool(custom rawjson.Value) core.Tool {
+	grammar := custom.Get("format", "grammar").Or(custom.Get("format"))
+	return core.Tool{
+		Name: custom.Get("name").Text(), FreeForm: true,
+		Grammar: core.Grammar{Syntax: grammar.Get("syntax").Text(), Definition: grammar.Get("definition").Text()},
 	}
 }
 

@@ -21,6 +21,7 @@ type State struct {
 	Event   core.Event   // the latest that was sent
 	Failure *core.Ending // the first
 	Mended  core.FaultKinds
+	Doubts  core.FaultKinds
 
 	foreign bool
 }
@@ -92,6 +93,7 @@ func (s *State) Conclude(end core.Ending) core.Ending {
 		s.Mended.Add(core.StreamForUnary)
 	}
 	end.Mended = s.Mended
+	end.Doubts = append(end.Doubts, s.Doubts...)
 	return end
 }
 

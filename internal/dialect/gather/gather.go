@@ -93,6 +93,9 @@ type spreader struct {
 	begun, replaced bool
 }
 
+// Unwrap gives access to whatever else the stream's Encoder can do.
+func (s *spreader) Unwrap() core.Encoder { return s.Encoder }
+
 func (s *spreader) Streams() bool { return !s.replaced }
 
 func (s *spreader) ContentType() string {

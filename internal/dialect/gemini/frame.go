@@ -32,8 +32,8 @@ func (f form) framing() frame.Framing {
 }
 
 // formAsked returns the form of stream that Google would answer with.
-func formAsked(r *core.Request) form {
-	query, _ := url.ParseQuery(r.Query) // returns all pairs that are well formed
+func formAsked(rawQuery string) form {
+	query, _ := url.ParseQuery(rawQuery) // returns all pairs that are well formed
 	if query.Get("alt") == "sse" || query.Get("$alt") == "sse" {
 		return formCRLF
 	}
@@ -44,7 +44,7 @@ func formAsked(r *core.Request) form {
 func formOf(r *core.Request, contentType string, head []byte) form {
 	switch {
 	case len(rawjson.TrimSpace(head)) == 0 && r.Stream:
-		return formAsked(r)
+		return formAsked(r.Query)
 	case frame.IsArray(head):
 		return formArray
 	case frame.IsSSE(contentType, head):

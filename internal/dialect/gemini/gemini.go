@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -76,6 +77,15 @@ func (Dialect) Retarget(path string, body []byte, model string) (string, []byte)
 	return r.prefix + (&url.URL{Path: model}).EscapedPath() + r.method, body
 }
 
+// UnstreamedPath implements [core.PathUnstreamer].
+func (Dialect) UnstreamedPath(path, query string) (string, string) {
+	if resource, streams := strings.CutSuffix(path, "streamGenerateContent"); streams {
+		path = resource + "generateContent"
+	}
+	pairs := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool { return formAsked(pair).isEvents() })
+	return path, strings.Join(pairs, "&")
+}
+
 // Authorize implements [core.Dialect]. A Vertex project takes an OAuth token, unless the key is plainly an API key.
 func (Dialect) Authorize(h http.Header, path, key string) {
 	if strings.Contains(path, "/projects/") && !strings.HasPrefix(key, "AIza") && !strings.HasPrefix(key, "AQ.") {
@@ -93,7 +103,7 @@ func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core
 
 // NewEncoder implements [core.Dialect]. The client gets a stream or a document, as it asked.
 func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
-	stream := &streamEncoder{request: r, out: writer{form: formAsked(r)}}
+	stream := &streamEncoder{request: r, out: writer{form: formAsked(r.Query)}}
 	switch {
 	case !r.Stream:
 		return newDocumentEncoder(r)

@@ -13,7 +13,7 @@ import (
 func (Dialect) Parse(r *core.Request) bool {
 	path, _ := readPath(r.Path)
 	model, _ := url.PathUnescape(path.model) // the path came from a parsed URL
-	r.Model, r.Stream = model, path.stream || formAsked(r).isEvents()
+	r.Model, r.Stream = model, path.stream || formAsked(r.Query).isEvents()
 
 	var contents rawjson.Value
 	for key, v := range r.Body.Members() {
@@ -79,6 +79,7 @@ func onlyReads(key string) bool {
 }
 
 func readToolChoice(r *core.Request, config rawjson.Value) {
+	r.OnlyStreams = get(config, "streamFunctionCallArguments").True()
 	mode := config.Get("mode")
 	switch strings.ToUpper(cmp.Or(mode.Text(), string(mode))) { // an enum may be given by its number
 	case "ANY", "2":

@@ -23,11 +23,12 @@ type decoder struct {
 	decoding.State
 	stencil stencil.Stencil
 
-	lines int
-	first []byte // the first line, while it is the only one and is no reply to a turn
-	calls int
-	end   *core.Ending // set by the final line
-	text  []byte       // reused for each line
+	lines     int
+	first     []byte // the first line, while it is the only one and is no reply to a turn
+	calls     int
+	lastIndex int          // as the server numbers them
+	end       *core.Ending // set by the final line
+	text      []byte       // reused for each line
 }
 
 func (d *decoder) ended() bool { return d.end != nil || d.Failure != nil }
@@ -214,12 +215,7 @@ func (d *decoder) toolCalls(entries rawjson.Value, source []byte) {
 			source = entry
 		}
 		function := entry.Get("function")
-		switch index := function.Get("index").IntOr(d.calls); {
-		case index >= 0 && index < d.calls:
-			d.Mended.Add(core.IndexReused)
-		case index != d.calls:
-			d.Mended.Add(core.IndexOffset)
-		}
+		d.noteIndex(function.Get("index").IntOr(d.calls))
 		e := core.Event{
 			Kind: core.CallPart, Index: d.calls, Data: source,
 			Call: core.Header{ID: entry.Get("id").Text(), Name: function.Get("name").Text(), Starts: true, NoID: true, Keep: true},
@@ -233,4 +229,20 @@ func (d *decoder) toolCalls(entries rawjson.Value, source []byte) {
 		d.calls++
 		d.Send(e)
 	}
+}
+
+// noteIndex looks at the number that the server gives the next call.
+func (d *decoder) noteIndex(index int) {
+	switch {
+	case index >= 0 && index < d.calls:
+		d.Mended.Add(core.IndexReused)
+	case index != d.calls:
+		d.Mended.Add(core.IndexOffset)
+	}
+	if index > d.calls {
+		d.Doubts.Add(core.IndexGap)
+	} else if index == 0 && d.lastIndex > 0 {
+		d.Doubts.Add(core.StartedOver)
+	}
+	d.lastIndex = index
 }

@@ -53,6 +53,9 @@ func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 	if c.Cap > 0 {
 		body = body.WithPath(c.Cap, "options", "num_predict")
 	}
+	if c.Unstreamed {
+		body = body.With("stream", false)
+	}
 	return body
 }
 
