@@ -2,48 +2,58 @@ package wholecall
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/dialect"
-	"github.com/wholecall/wholecall/internal/engine/relay"
 	"github.com/wholecall/wholecall/internal/engine/websocket"
 )
 
 // serveSocket answers a request to upgrade a guarded path to a WebSocket.
-func (p *Proxy) serveSocket(w http.ResponseWriter, r *http.Request, d *dialect.Entry, routes []*route, general *route) {
-	// Codex takes this status as its cue to fall back to HTTP.
-	useHTTP := func(why string) { writePlainError(w, http.StatusUpgradeRequired, why+"; use HTTP") }
-	first := general.upstreams[0]
-	switch {
-	case d.Name() != "responses" || r.Header.Get("Sec-Websocket-Key") == "":
-		useHTTP("tool calls cannot be guarded in this WebSocket session")
-		return
-	case slices.Index(routes, general) > 0 || general.model != "" || first.Model != "":
-		useHTTP("a WebSocket is opened before its model is known, and this route depends on the model")
-		return
+func (p *Proxy) serveSocket(w http.ResponseWriter, r *http.Request, d *dialect.Entry, _ []*route, _ *route) {
+	bridge, err := p.bridge(r, d)
+	if err == nil {
+		err = bridge.Serve(w, r)
 	}
+	switch {
+	case err == nil:
+	case bridge == nil || errors.Is(err, websocket.ErrNoSocket):
+		// Codex takes this status as its cue to fall back to HTTP.
+		writePlainError(w, http.StatusUpgradeRequired, err.Error()+"; use HTTP")
+	default:
+		writePlainError(w, http.StatusBadGateway, "the upstream could not be reached: "+err.Error())
+	}
+}
 
-	handshake, limits := r.Clone(r.Context()), general.Limits
-	first.Address(handshake, general.strip(r.URL.EscapedPath()), d)
-	bridge := websocket.Bridge{
-		Handshake: handshake, Transport: first.Transport, Strict: general.RulesOutCalls(),
+// bridge returns the settings that today's routes give to a socket, or why they give none.
+func (p *Proxy) bridge(r *http.Request, d *dialect.Entry) (*websocket.Bridge, error) {
+	routes := p.routesFor(r)
+	switch {
+	case len(routes) == 0 || d.Name() != "responses" || r.Header.Get("Sec-Websocket-Key") == "":
+		return nil, errors.New("tool calls cannot be guarded in this WebSocket session")
+	case routes[0].model != "" || routes[0].upstreams[0].Model != "":
+		return nil, errors.New("a WebSocket is opened before its model is known, and this route depends on the model")
+	}
+	rt, handshake := routes[0], r.Clone(r.Context())
+	first, limits := rt.upstreams[0], rt.Limits
+	first.Address(handshake, rt.strip(r.URL.EscapedPath()), d)
+	return &websocket.Bridge{
+		Upstream: first.Name, Handshake: handshake, Transport: first.Transport, Strict: rt.RulesOutCalls(),
 		Turn: func(w http.ResponseWriter, turn *http.Request, socket http.RoundTripper) {
-			p.serveTurn(w, turn, d, routes, general, socket)
+			p.serveTurn(w, turn, d, routes, rt, socket)
 		},
 		Unguarded: func(why string) {
 			if p.Unguarded != nil {
 				p.Unguarded(r, why)
 			}
 		},
-		MaxRequest: limits.Request, MaxEvent: limits.Event, RequestTime: limits.RequestTime, Silence: limits.Silence,
-		Lease: func() *relay.Lease { return p.engine.memory.Lease(limits.Memory) },
-	}
-	switch err := bridge.Serve(w, r); {
-	case errors.Is(err, websocket.ErrNoSocket):
-		useHTTP(err.Error())
-	case err != nil:
-		writePlainError(w, http.StatusBadGateway, fmt.Sprintf("the upstream could not be reached: %s: %v", first.Name, err))
-	}
+		Current:    func() (*websocket.Bridge, error) { return p.bridge(r, d) },
+		MaxRequest: limits.Request, MaxEvent: limits.Event, MaxMemory: limits.Memory, Memory: &p.engine.memory,
+		RequestTime: limits.RequestTime, Silence: limits.Silence,
+	}, nil
+}
+
+// routesFor returns the routes that select a request by its path.
+func (p *Proxy) routesFor(r *http.Request) []*route {
+	return slices.DeleteFunc(slices.Clone(*p.routes.Load()), func(rt *route) bool { return !rt.selects(r) })
 }

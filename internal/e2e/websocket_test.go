@@ -28,6 +28,7 @@ type socketRig struct {
 	t        *testing.T
 	upstream *wholecalltest.Upstream
 	socket   *provider.Socket
+	first    wholecall.Upstream
 	conn     *ws.Conn
 
 	mu               sync.Mutex // guards the fields below
@@ -58,7 +59,8 @@ func (r *socketRig) noted(list *[]string) []string {
 func (r *socketRig) connect(policy wholecall.Policy, upstream http.Handler, fallbacks ...wholecall.Upstream) {
 	server := httptest.NewServer(upstream)
 	r.t.Cleanup(server.Close)
-	r.guard = startProxy(r.t, wholecall.Route{Upstreams: append([]wholecall.Upstream{upstreamAt(r.t, server.URL)}, fallbacks...), Policy: policy})
+	r.first = upstreamAt(r.t, server.URL)
+	r.guard = startProxy(r.t, wholecall.Route{Upstreams: append([]wholecall.Upstream{r.first}, fallbacks...), Policy: policy})
 	r.proxy.Unguarded = func(_ *http.Request, why string) { r.note(&r.unguarded, why) }
 	conn, _, err := ws.Dial(r.t.Context(), r.url+"/v1/responses", &ws.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer the-key"}}}) //nolint:bodyclose // it has none
 	if err != nil {
@@ -232,24 +234,68 @@ func TestSocketPassesTheProvidersErrorOn(t *testing.T) {
 	}
 }
 
-func TestLanesAndTheUnknownPassUntouched(t *testing.T) {
-	r := newSocketRig(t, wholecall.Policy{}, wholecalltest.Truncated)
-	sent := []string{`{"type": "response.novelty"}`, "no JSON", createMessage(`"stream_id":"a",`, socketPrompt)}
-	for _, message := range sent {
-		r.say(message)
+func TestUnknownMessagesPassUntouched(t *testing.T) {
+	r := newSocketRig(t, wholecall.Policy{})
+	sent := []string{`{"type": "response.novelty"}`, "no JSON", createMessage("", socketPrompt)}
+	r.say(sent[0])
+	r.say(sent[1])
+	r.step(sent[2])
+	if heard, unguarded := r.noted(&r.heard), r.noted(&r.unguarded); !slices.Equal(heard, sent) || len(unguarded) != 2 {
+		t.Errorf("the upstream heard %q; unguarded: %q", heard, unguarded)
 	}
-	last, calls := r.until("response.completed")
-	if len(calls) != 1 || calls[0].Get("arguments").Text() == socketArgs || !last.Get("stream_id").Is("a") {
+}
+
+// Two lanes take turns, and each second request has the fault.
+func TestLanesAreGuarded(t *testing.T) {
+	for _, fault := range []wholecalltest.Fault{wholecalltest.Truncated, wholecalltest.CutStream} {
+		t.Run(string(fault), func(t *testing.T) {
+			r := newSocketRig(t, wholecall.Policy{}, wholecalltest.Healthy, fault, wholecalltest.Healthy, fault, wholecalltest.Healthy)
+			inLane := func(create string) string { return strings.Replace(create, "{", `{"stream_id":"a",`, 1) }
+			named, plain := createMessage("", socketPrompt), createMessage("", socketPrompt)
+			for range 3 {
+				named = r.step(inLane(named))
+				plain = r.step(plain)
+			}
+			if n := r.upstream.Count(); n != 8 || len(r.noted(&r.unguarded)) > 0 {
+				t.Errorf("%d requests; unguarded: %q", n, r.noted(&r.unguarded))
+			}
+		})
+	}
+}
+
+func TestNewRulesReachAnOpenSocket(t *testing.T) {
+	r := newSocketRig(t, wholecall.Policy{})
+	create := r.step(createMessage("", socketPrompt))
+	route := wholecall.Route{Upstreams: []wholecall.Upstream{r.first}, Policy: wholecall.Policy{Tools: []wholecall.ToolRule{{Match: "write", Deny: true}}}}
+	if err := r.proxy.SetRoutes(route); err != nil {
+		t.Fatal(err)
+	}
+	r.say(create)
+	if last, calls := r.until("response.failed", "response.completed"); len(calls) > 0 {
 		t.Errorf("got the calls %s, and then %s", calls, last)
 	}
-	if heard, unguarded := r.noted(&r.heard), r.noted(&r.unguarded); !slices.Equal(heard, sent) || len(unguarded) != 3 {
-		t.Errorf("the upstream heard %q; unguarded: %q", heard, unguarded)
+
+	route.Upstreams[0].Key = "another-key"
+	if err := r.proxy.SetRoutes(route); err != nil {
+		t.Fatal(err)
+	}
+	r.say(create)
+	if _, err := r.hear(); ws.CloseStatus(err) != ws.StatusServiceRestart {
+		t.Errorf("with another key, the connection ended with %v", err)
+	}
+}
+
+func TestSessionMayOutgrowTheRequestLimit(t *testing.T) {
+	r := newSocketRig(t, wholecall.Policy{Limits: wholecall.Limits{Request: 1500}})
+	create := createMessage("", socketPrompt)
+	for range 12 {
+		create = r.step(create)
 	}
 }
 
 func TestNothingGetsRoundADenialOverASocket(t *testing.T) {
 	r := newSocketRig(t, wholecall.Policy{Tools: []wholecall.ToolRule{{Match: "write", Deny: true}}})
-	for _, message := range []string{createMessage(`"stream_id":"a",`, socketPrompt), `{"type":"response.steer"}`, `{"type":"response.create",}`} {
+	for _, message := range []string{`{"type":"response.steer"}`, `{"type":"response.create",}`} {
 		r.say(message)
 		if last, _ := r.until("error"); !strings.Contains(last.Get("error", "message").Text(), "cannot be guarded") {
 			t.Errorf("%s got %s", message, last)
@@ -258,9 +304,11 @@ func TestNothingGetsRoundADenialOverASocket(t *testing.T) {
 	if heard := r.noted(&r.heard); len(heard) > 0 {
 		t.Errorf("the upstream heard %q", heard)
 	}
-	r.say(createMessage("", socketPrompt))
-	if last, calls := r.until("error", "response.completed"); len(calls) > 0 {
-		t.Errorf("got the calls %s, and then %s", calls, last)
+	for _, members := range []string{"", `"stream_id":"a",`} {
+		r.say(createMessage(members, socketPrompt))
+		if last, calls := r.until("response.failed", "response.completed"); len(calls) > 0 {
+			t.Errorf("got the calls %s, and then %s", calls, last)
+		}
 	}
 }
 
@@ -319,6 +367,21 @@ func TestSteeringReachesTheAttemptUnderWay(t *testing.T) {
 	}
 	if _, err := r.hear(); ws.CloseStatus(err) != 4000 {
 		t.Errorf("the connection ended with %v", err)
+	}
+}
+
+func TestSuccessorOfSteeringIsGuarded(t *testing.T) {
+	r := &socketRig{t: t}
+	r.connect(wholecall.Policy{}, scriptedSocket(t, append(startedResponse("first"), "<response.steer",
+		`{"type":"response.incomplete","response":{"id":"first","status":"incomplete","incomplete_details":{"reason":"steered"},"output":[]}}`,
+		`{"type":"response.created","response":{"id":"second"}}`,
+		`{"type":"response.output_item.done","output_index":0,"item":{"type":"function_call","id":"f","call_id":"c","name":"write","arguments":"{\"pa"}}`,
+		`{"type":"response.completed","response":{"id":"second","status":"completed"}}`)))
+	r.say(createMessage("", socketPrompt))
+	r.until("response.output_text.delta")
+	r.say(`{"type":"response.steer","previous_response_id":"first","input":"Stop."}`)
+	if last, calls := r.until("error", "response.completed"); len(calls) > 0 || !strings.HasPrefix(last.Get("error", "message").Text(), "wholecall: ") {
+		t.Errorf("got the calls %s, and then %s", calls, last)
 	}
 }
 

@@ -11,6 +11,7 @@ type MemoryBudget struct {
 	used    int
 	leaving int           // the part of used that belongs to turns which were refused, and are about to end
 	left    chan struct{} // closed when one of those has; nil if nobody waits for that
+	spares  spares
 }
 
 // A Lease is one turn's share of a MemoryBudget.
@@ -70,6 +71,7 @@ func (l *Lease) grow(n int, mayWait bool) <-chan struct{} {
 	switch {
 	case b.used+more <= room:
 		l.size, b.used = l.size+more+leaseStep, b.used+more+leaseStep
+		b.shed(l.limit)
 	case b.used-b.leaving+more <= room && mayWait:
 		if b.left == nil {
 			b.left = make(chan struct{})

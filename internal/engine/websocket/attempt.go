@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	ws "github.com/coder/websocket"
@@ -20,13 +21,17 @@ type socket struct{ *turn }
 
 // An attempt is one response on a link. It is the body of the HTTP response that is made of it.
 type attempt struct {
-	*turn
-	ctx    context.Context
-	stop   context.CancelFunc
+	turn   *turn
 	link   *link
+	ctx    context.Context // of the request; nil until there is one
 	events chan message
+	closed chan struct{} // the turn takes no more events
+	over   chan struct{} // the turn has ended, or gone on to another attempt
 
-	started bool // the upstream has begun a response; guarded by session.mu
+	// Guarded by session.mu:
+	started bool // the upstream has begun a response
+	named   bool // its events name their lane
+	ended   bool // the upstream has sent the last of them
 
 	unread []byte
 	last   bool // unread has the event that ends it
@@ -34,18 +39,45 @@ type attempt struct {
 
 var errAbandoned = errors.New("the response was abandoned")
 
+// expect makes the turn's next attempt the taker of its lane's events on a link. The caller holds mu.
+func (t *turn) expect(l *link) {
+	t.attempt = &attempt{turn: t, link: l, events: make(chan message), closed: make(chan struct{}), over: make(chan struct{})}
+	l.attempts = append(l.attempts, t.attempt)
+}
+
+// leave takes the turn's attempt off its link. The caller holds mu.
+func (t *turn) leave() {
+	if a := t.attempt; a != nil {
+		a.abandon()
+		a.link.attempts = slices.DeleteFunc(a.link.attempts, func(other *attempt) bool { return other == a })
+		t.attempt = nil
+		close(a.over)
+	}
+}
+
+// MayRepeat reports whether another request would ask the upstream the same thing.
+func (s socket) MayRepeat() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.once
+}
+
 // RoundTrip returns at the response's first event. An error event in its place is an HTTP error.
 func (s socket) RoundTrip(r *http.Request) (*http.Response, error) {
-	body, err := io.ReadAll(r.Body)
+	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	_, err := body.ReadFrom(r.Body)
 	r.Body.Close()
 	if err != nil {
 		return nil, err
 	}
-	a, create, refusal, err := s.begin(r.Context(), body)
+	a, create, refusal, err := s.begin(r.Context(), body.Bytes())
 	if a == nil {
 		return refusal, err
 	}
-	_ = s.write(a.ctx, a.link.conn, ws.MessageText, create) // the link's reader finds out, and may have the reason
+	if create != nil {
+		_ = s.write(a.ctx, a.link.conn, ws.MessageText, create) // the link's reader finds out, and may have the reason
+	}
+	s.markSent()
 	for {
 		event, err := a.next()
 		switch {
@@ -55,41 +87,45 @@ func (s socket) RoundTrip(r *http.Request) (*http.Response, error) {
 		case event.kind == "error":
 			a.Close()
 			return httpError(event.body), nil
-		case event.body == nil, strings.HasPrefix(event.kind, "response."):
+		case event.ofResponse():
 			a.take(event)
 			return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {frame.SSEType}}, Body: a, ContentLength: -1}, nil
 		}
 		// It is about the connection, such as its rate limits.
-		if err := s.tell(event.format, event.raw); err != nil {
+		if err := s.tell(event); err != nil {
 			a.Close()
 			return nil, err
 		}
 	}
 }
 
-// begin returns an attempt and the message that starts it, or else a refusal or an error.
+// begin returns an attempt and the message that starts it, if it needs one, or else a refusal or an error.
 func (s socket) begin(ctx context.Context, body rawjson.Value) (_ *attempt, create []byte, refusal *http.Response, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.attempts++
-	if s.attempts > 1 && s.touched {
-		return nil, nil, httpError(errorEvent(http.StatusBadRequest, nil,
-			[]byte("wholecall: the response failed, and cannot be asked for again, since the client sent more while it was under way."))), nil
-	}
-	if s.attempts > 1 && s.link != nil {
+	switch {
+	case s.attempts > 1 && s.once:
+		const text = "wholecall: the response failed, and cannot be asked for again, since the client sent more while it was under way."
+		return nil, nil, httpError(ownError(http.StatusBadRequest, text).body), nil
+	case s.create.raw == nil: // it is under way already
+		s.attempt.ctx = ctx
+		return s.attempt, nil, nil, nil
+	case s.attempts > 1 && s.link != nil && !s.keepsLink:
 		s.drop(s.link, errAbandoned)
 	}
-	create, s.unchanged = s.create.raw, s.attempts == 1 && bytes.Equal(body, s.body)
-	if !s.unchanged || !s.asItCame || s.link == nil {
-		create = body.With("stream", s.create.body.Get("stream")).With("type", "response.create")
-	}
+	s.leave()
 	l, refusal, err := s.connect(ctx)
 	if l == nil {
 		return nil, nil, refusal, err
 	}
-	l.attempt = &attempt{turn: s.turn, link: l, events: make(chan message)}
-	l.attempt.ctx, l.attempt.stop = context.WithCancel(ctx)
-	return l.attempt, create, nil, nil
+	create, s.unchanged = s.create.raw, s.attempts == 1 && bytes.Equal(body, s.body)
+	if !s.unchanged || s.before != nil && s.before.link != l {
+		create = body.With("stream", s.create.body.Get("stream")).With("stream_id", s.create.body.Get("stream_id")).With("type", "response.create")
+	}
+	s.expect(l)
+	s.attempt.ctx = ctx
+	return s.attempt, create, nil, nil
 }
 
 // httpError returns the response that an error event stands for.
@@ -111,28 +147,21 @@ func httpError(event rawjson.Value) *http.Response {
 
 func bodyOf(data []byte) io.ReadCloser { return io.NopCloser(bytes.NewReader(data)) }
 
-// follow frees the link at the response's end. After an error in mid-response more may
-// come, so the link stays the attempt's, and goes with it. The caller holds mu.
+// follow notes an event of the response. After an error in mid-response more may come,
+// so the response has not ended, and the link goes with the attempt. The caller holds mu.
 func (a *attempt) follow(event message) {
 	if event.kind == "response.created" {
-		a.started, a.liveID = true, event.body.Get("response", "id").Text()
+		a.started, a.turn.liveID = true, event.body.Get("response", "id").Text()
 	}
-	if event.ends() && (event.kind != "error" || !a.started && event.body.Get("status").Present()) {
-		a.link.attempt = nil
-	}
+	a.named = a.named || event.lane != ""
+	a.ended = event.ends() && (event.kind != "error" || !a.started && event.body.Get("status").Present())
 }
 
-// hand is called by the link's reader. After the last event it waits for the turn, so that what follows cannot overtake it.
+// hand is called by the link's reader.
 func (a *attempt) hand(event message) {
 	select {
 	case a.events <- event:
-	case <-a.ctx.Done():
-	}
-	if event.ends() {
-		select {
-		case <-a.done:
-		case <-a.link.gone.Done():
-		}
+	case <-a.closed:
 	}
 }
 
@@ -158,7 +187,7 @@ func lossOf(cause error) error {
 	return cause
 }
 
-// take frames an event for Read. What is not JSON is left for the turn to judge.
+// take frames an event for Read.
 func (a *attempt) take(event message) {
 	line := bytes.ReplaceAll(bytes.ReplaceAll(event.raw, []byte("\n"), []byte(" ")), []byte("\r"), []byte(" "))
 	a.unread, a.last = fmt.Appendf(nil, "data: %s\n\n", line), event.ends()
@@ -180,13 +209,22 @@ func (a *attempt) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// Close drops a link on which the response is still under way.
 func (a *attempt) Close() error {
-	a.stop()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.link.attempt == a {
-		a.drop(a.link, errAbandoned)
-	}
+	a.turn.mu.Lock()
+	defer a.turn.mu.Unlock()
+	a.abandon()
 	return nil
+}
+
+// abandon stops taking events, and drops a link on which the response is still under way. The caller holds mu.
+func (a *attempt) abandon() {
+	select {
+	case <-a.closed:
+		return
+	default:
+		close(a.closed)
+	}
+	if !a.ended {
+		a.turn.drop(a.link, errAbandoned)
+	}
 }

@@ -5,8 +5,10 @@
 //	client ─ response.create ─▶ turn ─▶ attempt ─▶ link ─▶ upstream
 //	       ─ anything else ──────────────────────▶ link
 //
+// A stream_id names a lane. The turns of one lane run in order, and lanes run side by side.
+//
 // A client sends only what is new since its last response, which the upstream keeps with the
-// connection. A retry is made on a fresh connection, so the bridge keeps the conversation too.
+// connection. A retry cannot count on that, so the bridge keeps a copy while there is room for it.
 package websocket
 
 import (
@@ -16,6 +18,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,8 +27,10 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/relay"
 )
 
-// A Bridge joins one client's socket to an upstream.
+// A Bridge holds the settings that join one client's socket to an upstream.
 type Bridge struct {
+	Upstream string // its name
+
 	// Handshake is the client's request, addressed to the upstream.
 	Handshake *http.Request
 	Transport http.RoundTripper
@@ -33,16 +38,26 @@ type Bridge struct {
 	// Turn answers a POST as for any client, but makes the upstream's attempts through socket.
 	Turn func(w http.ResponseWriter, r *http.Request, socket http.RoundTripper)
 
-	// Unguarded is told of each message that may bring calls, and is passed on as it is.
+	// Unguarded is told of each message of an unknown kind, which is passed on as it is.
 	Unguarded func(why string)
 
-	// Strict refuses those messages instead.
+	// Strict refuses those messages instead, and steering too, since the tools of what follows them may be unknown.
 	Strict bool
 
-	MaxRequest, MaxEvent int
-	RequestTime, Silence time.Duration
-	Lease                func() *relay.Lease
+	// Current returns the Bridge that the client would get if it connected now, or why it would get none.
+	Current func() (*Bridge, error)
+
+	MaxRequest, MaxEvent, MaxMemory int
+	RequestTime, Silence            time.Duration
+	Memory                          *relay.MemoryBudget
 }
+
+// leadsLike reports whether two bridges go to one upstream with the same credentials.
+func (b *Bridge) leadsLike(other *Bridge) bool {
+	return b.Handshake.URL.String() == other.Handshake.URL.String() && maps.EqualFunc(b.Handshake.Header, other.Handshake.Header, slices.Equal)
+}
+
+func (b *Bridge) lease() *relay.Lease { return b.Memory.Lease(b.MaxMemory) }
 
 // ErrNoSocket means that the upstream does not offer this API over WebSocket.
 var ErrNoSocket = errors.New("the upstream has no WebSocket here")
@@ -52,7 +67,7 @@ var ErrNoSocket = errors.New("the upstream has no WebSocket here")
 func (b *Bridge) Serve(w http.ResponseWriter, r *http.Request) error {
 	conn, resp, err := b.dial(r.Context())
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", b.Upstream, err)
 	}
 	if conn == nil {
 		return passRefusal(w, resp)
@@ -135,7 +150,16 @@ func withoutUpgrade(h http.Header) http.Header {
 	return h
 }
 
-type drainKey struct{}
+type (
+	drainKey  struct{}
+	accessKey struct{}
+)
+
+// WithAccess returns a context for a request to upgrade. Its socket is closed at
+// the first message for which allowed reports that the client may no longer use it.
+func WithAccess(ctx context.Context, allowed func() bool) context.Context {
+	return context.WithValue(ctx, accessKey{}, allowed)
+}
 
 // WithDrain returns a base context for a server. Once drain is closed, each of its
 // sockets is closed as soon as it is idle, and its client connects anew.

@@ -7,83 +7,91 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// A conversation is what the client's latest response stands for, as the client saw it. Only
-// responses that are not stored need one. Without it, a retry is refused with
-// previous_response_not_found, and the client sends everything again.
+// A conversation is what a lane's latest response stands for, if that is not stored. The upstream keeps such a response
+// only until the next one begins. Without its items, a turn that goes on from it is sent as it came, and only once.
 type conversation struct {
-	lease *relay.Lease
-	limit int // in bytes
-
-	latest *history // nil if it is not known
-	next   *history // of the response under way, without its output; nil if it cannot be known
-	output []rawjson.Value
-
-	// upstreamHas is set while the upstream's connection holds just what latest does.
-	upstreamHas bool
+	id    string        // of the response
+	after rawjson.Value // the id of a stored response before them all, if the client named one
+	items *relay.Spare  // a JSON array of all that the client sent and saw; nil if that is not known
+	link  *link         // which holds just the same under that id, or nil; guarded by session.mu
 }
 
-// A history is a response's id, and the items that led to it and came of it.
-type history struct {
-	id    string
-	after rawjson.Value // the id of a response before them all, if the client named one that we do not know
-	items []rawjson.Value
+// maxConversation is more text than any model takes. Each turn copies its conversation, so a longer one is not worth keeping.
+const maxConversation = 16 << 20
+
+// recall returns the conversation that a request goes on from, or nil. The caller holds mu.
+func (s *session) recall(previous rawjson.Value) *conversation {
+	for _, l := range s.lanes {
+		if c := l.conversation; c != nil && previous.Is(c.id) {
+			return c
+		}
+	}
+	return nil
 }
 
-// begin notes a response.create, and returns it in a form that needs no earlier response.
-// asItCame reports whether the upstream's connection would take the client's own form for the same.
-func (c *conversation) begin(create rawjson.Value) (whole rawjson.Value, asItCame bool) {
-	input, previous := create.Get("input"), create.Get("previous_response_id")
-	if input.IsString() {
-		input = rawjson.Array(rawjson.Object("type", "message", "role", "user", "content", input))
+// whole returns a request that goes on from c in a form that needs no connection, or nil if it cannot.
+func (c *conversation) whole(request rawjson.Value, b *Bridge) rawjson.Value {
+	if c == nil || c.items == nil {
+		return nil
 	}
-	c.next, c.output = &history{after: previous, items: input.List()}, nil
-	whole, asItCame = create, true
-	if c.latest != nil && previous.Is(c.latest.id) {
-		c.next = &history{after: c.latest.after, items: slices.Concat(c.latest.items, input.List())}
-		whole = create.With("previous_response_id", c.next.after).With("input", rawjson.Array(c.next.items...))
-		asItCame = c.upstreamHas
+	items := rawjson.Value(c.items.Data())
+	size := len(items) + len(request)
+	room := b.lease()
+	defer room.Release()
+	const copies = 3 // ours, the turn's and an attempt's
+	if items == nil || size > b.MaxRequest || !room.Cover(copies*size) {
+		return nil
 	}
-	if !create.Get("store").False() {
-		c.next = nil
+	return request.With("previous_response_id", c.after).With("input", items.Append(inputOf(request).List()...))
+}
+
+// inputOf returns a request's input as an array of items.
+func inputOf(request rawjson.Value) rawjson.Value {
+	switch input := request.Get("input"); {
+	case input.IsString():
+		return rawjson.Array(rawjson.Object("type", "message", "role", "user", "content", input))
+	case input.IsArray():
+		return input
 	}
-	return whole, asItCame
+	return rawjson.Array()
 }
 
 // see follows an event that the client is sent.
-func (c *conversation) see(event message) {
+func (t *turn) see(event message) {
 	switch {
-	case event.kind == "response.output_item.done" && c.next != nil:
-		c.output = append(c.output, slices.Clone(event.body.Get("item")))
-	case event.succeeds() && c.next != nil:
-		c.finish(event.body.Get("response"))
+	case event.kind == "response.output_item.done":
+		t.output = append(t.output, slices.Clone(event.body.Get("item")))
 	case event.succeeds():
-		c.forget()
-	case event.ends(): // the upstream drops the latest response at an error
-		c.next, c.output, c.upstreamHas = nil, nil, false
+		response := event.body.Get("response")
+		t.finalID = response.Get("id").Text()
+		// Some servers give no event for an item.
+		if stated := response.Get("output"); len(stated.List()) > len(t.output) {
+			t.output = slices.Clone(stated).List()
+		}
 	}
 }
 
-func (c *conversation) finish(response rawjson.Value) {
-	// Some servers leave the final output empty, and some give no event for an item.
-	if stated := response.Get("output"); len(stated.List()) > len(c.output) {
-		c.output = slices.Clone(stated).List()
+// remember gives the lane the conversation that a turn has ended with. The caller holds mu.
+func (t *turn) remember() {
+	lane, b := t.lanes[t.lane], t.bridge.Load()
+	if t.finalID == "" {
+		if lane.conversation != nil {
+			lane.conversation.link = nil // the upstream drops the latest response at an error
+		}
+		return
 	}
-	h := c.next
-	h.id, h.items = response.Get("id").Text(), append(h.items, asInput(c.output)...)
-	c.forget()
-
-	// One copy, so that no item keeps the whole of a message alive.
-	packed := rawjson.Array(h.items...)
-	if h.id != "" && len(packed) <= c.limit && c.lease.Cover(len(packed)) {
-		h.after, h.items = slices.Clone(h.after), packed.List()
-		c.latest, c.upstreamHas = h, true
+	lane.forget()
+	if !t.body.Get("store").False() {
+		return
 	}
-}
-
-// forget is for when the upstream has been told something that cannot be followed.
-func (c *conversation) forget() {
-	c.latest, c.next, c.output, c.upstreamHas = nil, nil, nil, false
-	c.lease.Release()
+	c := &conversation{id: t.finalID, after: slices.Clone(t.body.Get("previous_response_id"))}
+	lane.conversation = c
+	if t.unchanged && t.attempt != nil && t.header.Get(outcomeTrailer) == "clean" {
+		c.link = t.attempt.link
+	}
+	if items := inputOf(t.body).Append(asInput(t.output)...); !t.partial && len(items) <= min(b.MaxRequest, maxConversation) {
+		c.items = b.Memory.Keep(slices.Clone(items), b.MaxMemory) // a copy does not keep the rest of the request alive
+	}
 }
 
 // asInput returns output as a provider that has not stored it takes it back. Reasoning without

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 
 	ws "github.com/coder/websocket"
 )
@@ -15,7 +16,7 @@ type link struct {
 	gone context.Context // ends with the connection, and has the reason
 	lose context.CancelCauseFunc
 
-	attempt *attempt // takes its events; guarded by session.mu
+	attempts []*attempt // take its events, oldest first; guarded by session.mu
 }
 
 // attach makes a connection the session's link. The caller holds mu.
@@ -35,7 +36,7 @@ func (s *session) connect(ctx context.Context) (*link, *http.Response, error) {
 	if s.link != nil {
 		return s.link, nil, nil
 	}
-	conn, resp, err := s.dial(ctx)
+	conn, resp, err := s.bridge.Load().dial(ctx)
 	if conn == nil {
 		return nil, resp, err
 	}
@@ -52,16 +53,15 @@ func (s *session) anyLink() (*link, error) {
 	return l, err
 }
 
-// drop ends a link. Outside a turn, and whenever more than a turn was on it, the client loses its connection too.
-// The caller holds mu.
+// drop ends a link. If no turn is open, the client loses its connection too. The caller holds mu.
 func (s *session) drop(l *link, cause error) {
 	l.lose(cause)
 	if s.link != l {
 		return
 	}
-	s.link, s.conversation.upstreamHas = nil, false
+	s.link = nil
 	s.workers.Go(func() { _ = l.conn.CloseNow() })
-	if s.turn == nil || s.lanes {
+	if len(s.turns) == 0 {
 		s.end(cause)
 	}
 }
@@ -70,36 +70,70 @@ func (s *session) readLink(l *link) {
 	for {
 		format, raw, err := l.conn.Read(context.Background()) // closing the connection ends it
 		if err != nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.drop(l, err)
+			s.loseLink(l, err)
 			return
 		}
 		s.fromUpstream(l, newMessage(format, raw))
 	}
 }
 
+// loseLink drops a link once the responses that had ended on it have reached the client.
+func (s *session) loseLink(l *link, cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.ContainsFunc(l.attempts, func(a *attempt) bool { return !a.ended }) {
+		s.drop(l, cause)
+		return
+	}
+	current := s.link == l
+	if current {
+		s.link = nil // so that no attempt is made on it
+	}
+	l.lose(cause)
+	for len(l.attempts) > 0 {
+		s.await(l.attempts[0].over)
+	}
+	_ = l.conn.CloseNow()
+	if current && len(s.turns) == 0 {
+		s.end(cause)
+	}
+}
+
 // fromUpstream gives an event to the attempt that waits for it, or else to the client.
 func (s *session) fromUpstream(l *link, event message) {
 	s.mu.Lock()
-	a, current := l.attempt, s.link == l
-	switch {
-	case event.inLane:
-		a = nil
-	case a != nil:
+	a := l.taker(event)
+	for a != nil && a.ended { // what follows a response must not overtake it
+		s.await(a.over)
+		a = l.taker(event)
+	}
+	if s.link != l {
+		s.mu.Unlock()
+		return
+	}
+	if a == nil && event.kind == "response.created" {
+		a = s.adopt(l, event)
+	}
+	if a != nil {
 		a.follow(event)
-	case event.kind == "response.created": // steering starts one that nobody asked for
-		s.open = max(s.open, 1)
-	case event.ends():
-		s.open = max(s.open-1, 0)
 	}
 	s.mu.Unlock()
 
-	switch {
-	case !current:
-	case a != nil:
+	if a != nil {
 		a.hand(event)
-	default:
-		_ = s.toClient(event) // which ends the session if it fails
+	} else {
+		_ = s.tell(event) // which ends the session if it fails
 	}
+}
+
+// taker returns the attempt that an event belongs to, or nil. Some errors, and some servers, name no lane. The caller holds mu.
+func (l *link) taker(event message) *attempt {
+	i := slices.IndexFunc(l.attempts, func(a *attempt) bool { return a.turn.lane == event.lane })
+	if i < 0 && event.lane == "" && (event.ofResponse() || event.ends()) {
+		i = slices.IndexFunc(l.attempts, func(a *attempt) bool { return !a.named })
+	}
+	if i < 0 || event.aboutBuffer() {
+		return nil
+	}
+	return l.attempts[i]
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	ws "github.com/coder/websocket"
 
@@ -19,15 +20,15 @@ type message struct {
 	raw    []byte
 
 	// The rest is empty unless it is a JSON object.
-	body   rawjson.Value
-	kind   string
-	inLane bool // it names a stream_id
+	body rawjson.Value
+	kind string
+	lane string // its stream_id
 }
 
 func newMessage(format ws.MessageType, raw []byte) message {
 	m := message{format: format, raw: raw}
 	if body, ok := rawjson.ParseObject(raw); ok {
-		m.body, m.kind, m.inLane = body, body.Get("type").Text(), body.Get("stream_id").Present()
+		m.body, m.kind, m.lane = body, body.Get("type").Text(), body.Get("stream_id").Text()
 	}
 	return m
 }
@@ -40,6 +41,18 @@ func (m message) warmsUp() bool { return m.creates() && m.body.Get("generate").F
 // interrupts reports whether the client only wants a response to stop, which adds nothing to the conversation.
 func (m message) interrupts() bool { return m.kind == "response.interrupt" }
 
+func (m message) steers() bool { return m.kind == "response.steer" }
+
+// aboutBuffer reports whether a message manages an audio buffer, which belongs to one connection and is used once.
+func (m message) aboutBuffer() bool { return strings.HasPrefix(m.kind, "content_part_buffer.") }
+
+func (m message) usesBuffer() bool {
+	return bytes.Contains(m.raw, []byte(`"content_part_buffer_reference"`))
+}
+
+// ofResponse reports whether an event is part of a response. What is not JSON may be, and is left for the turn to judge.
+func (m message) ofResponse() bool { return m.body == nil || strings.HasPrefix(m.kind, "response.") }
+
 // succeeds reports whether a response has ended, and may be gone on from.
 func (m message) succeeds() bool {
 	return m.kind == "response.completed" || m.kind == "response.incomplete" || m.kind == "response.done"
@@ -47,6 +60,14 @@ func (m message) succeeds() bool {
 
 func (m message) ends() bool {
 	return m.succeeds() || m.kind == "response.failed" || m.kind == "response.cancelled" || m.kind == "error"
+}
+
+// inLane returns the event as one of a lane.
+func (m message) inLane(lane string) message {
+	if lane == "" || m.lane != "" {
+		return m
+	}
+	return newMessage(m.format, m.body.With("stream_id", lane))
 }
 
 // errorEvent returns an HTTP error as the socket carries one.
@@ -67,6 +88,11 @@ func errorEvent(status int, header http.Header, body []byte) []byte {
 		}
 	}
 	return rawjson.Object("type", "error", "status", status, "error", detail, "headers", headers)
+}
+
+// ownError returns an error event with a message of ours.
+func ownError(status int, text string) message {
+	return newMessage(ws.MessageText, errorEvent(status, nil, []byte(text)))
 }
 
 // An overLimit is a message that cannot be taken.

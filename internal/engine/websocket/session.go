@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	ws "github.com/coder/websocket"
@@ -12,9 +13,9 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/relay"
 )
 
-// A session is one client's connection. One goroutine reads the client, one reads each link, and one runs the turn.
+// A session is one client's connection. One goroutine reads the client, one reads each link, and one runs each turn.
 type session struct {
-	*Bridge
+	bridge  atomic.Pointer[Bridge] // as it was at the latest message
 	request *http.Request
 	client  *ws.Conn
 
@@ -23,22 +24,26 @@ type session struct {
 	end     context.CancelCauseFunc
 	workers sync.WaitGroup
 
-	mu           sync.Mutex // guards the fields below, and those of link and turn that say so
-	link         *link      // nil after one was lost in a turn, until another is needed
-	turn         *turn      // under way
-	open         int        // responses outside lanes that are under way and not guarded
-	lanes        bool       // the client has used one, so its connection must never be replaced
-	conversation conversation
+	mu        sync.Mutex // guards the fields below, and those of other types that say so
+	link      *link      // nil after one was lost in a turn, until another is needed
+	keepsLink bool       // it holds lanes or audio buffers, so a retry does not replace it without need
+	turns     []*turn    // under way or waiting, oldest first
+	lanes     map[string]*lane
 }
 
 func newSession(b *Bridge, r *http.Request, client *ws.Conn) *session {
-	s := &session{Bridge: b, request: r, client: client, conversation: conversation{lease: b.Lease(), limit: b.MaxRequest}}
+	s := &session{request: r, client: client, lanes: map[string]*lane{}}
+	s.bridge.Store(b)
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(r.Context()))
 	client.SetReadLimit(-1) // readWithin has one, and says so
 	return s
 }
 
-var errShutdown = ws.CloseError{Code: ws.StatusServiceRestart, Reason: "wholecall: this proxy is shutting down"}
+var (
+	errShutdown = ws.CloseError{Code: ws.StatusServiceRestart, Reason: "wholecall: this proxy is shutting down"}
+	errRerouted = ws.CloseError{Code: ws.StatusServiceRestart, Reason: "wholecall: this socket's route has changed; connect again"}
+	errRevoked  = ws.CloseError{Code: ws.StatusPolicyViolation, Reason: "wholecall: this proxy no longer accepts the socket's token or origin"}
+)
 
 // run returns once both sides are closed, each with the reason that the other gave.
 func (s *session) run(upstream *ws.Conn) {
@@ -51,13 +56,14 @@ func (s *session) run(upstream *ws.Conn) {
 	select {
 	case <-s.life.Done():
 	case <-drain:
-		s.awaitIdle()
 	case <-s.request.Context().Done():
-		s.awaitTurn()
 	}
-	s.end(errShutdown)
 
 	s.mu.Lock()
+	for len(s.turns) > 0 && s.life.Err() == nil {
+		s.await(s.turns[0].done)
+	}
+	s.end(errShutdown)
 	last := s.link
 	s.link = nil
 	s.mu.Unlock()
@@ -66,7 +72,9 @@ func (s *session) run(upstream *ws.Conn) {
 	}
 	closeWith(s.client, context.Cause(s.life))
 	s.workers.Wait()
-	s.conversation.forget()
+	for _, l := range s.lanes {
+		l.forget()
+	}
 }
 
 // closeWith passes a close frame on, and a broken connection as a broken connection.
@@ -77,41 +85,43 @@ func closeWith(conn *ws.Conn, cause error) {
 	_ = conn.CloseNow()
 }
 
-// awaitTurn returns when no guarded turn is under way.
-func (s *session) awaitTurn() {
-	s.mu.Lock()
-	t := s.turn
+// await lets go of mu until a channel is closed. The caller holds mu.
+func (s *session) await(done <-chan struct{}) {
 	s.mu.Unlock()
-	if t != nil {
-		<-t.done
-	}
+	defer s.mu.Lock()
+	<-done
 }
 
-// awaitIdle also waits for what is not guarded, as long as the server does. Lanes are never known to be idle.
-func (s *session) awaitIdle() {
-	for s.life.Err() == nil && s.request.Context().Err() == nil {
-		s.awaitTurn()
-		s.mu.Lock()
-		idle := s.turn == nil && s.open == 0 && !s.lanes
-		s.mu.Unlock()
-		if idle {
-			return
-		}
-		time.Sleep(20 * time.Millisecond)
+// refresh takes up the settings that a new socket would get. It ends the session if that would be refused, or lead elsewhere.
+func (s *session) refresh() error {
+	allowed, _ := s.request.Context().Value(accessKey{}).(func() bool)
+	old := s.bridge.Load()
+	switch current, err := old.Current(); {
+	case allowed != nil && !allowed():
+		s.end(errRevoked)
+	case err != nil || !current.leadsLike(old):
+		s.end(errRerouted)
+	default:
+		s.bridge.Store(current)
 	}
-	s.awaitTurn()
+	return context.Cause(s.life)
 }
 
+// readClient never waits for a response, so that pings and interrupts are always read.
 func (s *session) readClient() {
 	for s.life.Err() == nil {
-		lease := s.Lease()
+		lease := s.bridge.Load().lease()
 		m, err := s.read(lease)
+		if err == nil && m.creates() {
+			s.enqueue(m, lease)
+			continue
+		}
 		if err == nil {
-			err = s.fromClient(m)
+			err = s.forward(m)
 		}
 		lease.Release()
 		if limit, ok := errors.AsType[*overLimit](err); ok {
-			s.refuse(limit.status, limit.Error())
+			_ = s.tell(ownError(limit.status, limit.Error())) // the session ends in any case
 			err = ws.CloseError{Code: ws.StatusMessageTooBig, Reason: "wholecall: over " + limit.setting}
 		}
 		if err != nil {
@@ -125,106 +135,56 @@ func (s *session) read(lease *relay.Lease) (message, error) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(s.life))
 	defer cancel()
 	format, reader, err := s.client.Reader(ctx)
+	if err == nil {
+		err = s.refresh()
+	}
 	if err != nil {
 		return message{}, err
 	}
-	defer time.AfterFunc(s.RequestTime, cancel).Stop()
-	raw, err := readWithin(reader, s.MaxRequest, lease)
+	b := s.bridge.Load()
+	defer time.AfterFunc(b.RequestTime, cancel).Stop()
+	raw, err := readWithin(reader, b.MaxRequest, lease)
 	return newMessage(format, raw), err
 }
 
-// fromClient starts a turn, or passes a message on.
-func (s *session) fromClient(m message) error {
-	if m.creates() && !m.inLane {
-		s.awaitTurn() // the upstream too answers one at a time
+// forward passes on a message that asks for no response.
+func (s *session) forward(m message) error {
+	switch b := s.bridge.Load(); {
+	case m.interrupts() || m.aboutBuffer():
+	case b.Strict:
+		return s.tell(ownError(http.StatusBadRequest, "wholecall: steering and messages of an unknown kind cannot be guarded in full, "+
+			"and the policy rules out some calls. Setting: none; use HTTP, or remove the rules that deny, enforce or approve.").inLane(m.lane))
+	case !m.steers():
+		b.Unguarded("a message of an unknown kind")
 	}
+
 	s.mu.Lock()
-	why := s.whyUnguarded(m)
-	switch {
-	case why != "" && s.Strict:
-		s.mu.Unlock()
-		s.refuse(http.StatusBadRequest, "wholecall: "+why+" cannot be guarded, and the policy rules out some calls. "+
-			"Setting: none; use HTTP, or remove the rules that deny, enforce or approve.")
-		return nil
-	case why == "" && m.creates() && !m.warmsUp():
-		s.startTurn(m)
-		s.mu.Unlock()
-		return nil
+	raw := m.raw
+	if m.aboutBuffer() {
+		s.keepsLink = true
+	} else {
+		raw = s.touch(m)
 	}
-	raw := s.note(m)
 	l, err := s.anyLink()
 	s.mu.Unlock()
-	if why != "" {
-		s.Unguarded(why)
-	}
 	if err == nil {
 		_ = s.write(s.life, l.conn, m.format, raw) // the link's reader finds out, and has the reason
 	}
 	return err
 }
 
-// whyUnguarded names a message that may bring calls and cannot be made a turn. The caller holds mu.
-func (s *session) whyUnguarded(m message) string {
-	switch {
-	case m.warmsUp(), m.interrupts():
-		return ""
-	case m.kind == "response.steer":
-		return "steering"
-	case !m.creates():
-		return "a message of an unknown kind"
-	case m.inLane, s.lanes:
-		return "a response on a connection with lanes"
-	case s.open > 0:
-		return "a response that was queued behind another"
-	}
-	return ""
-}
-
-// note records what a message that is passed on does to the connection, and returns what to send. The caller holds mu.
-func (s *session) note(m message) []byte {
-	s.lanes = s.lanes || m.inLane && m.creates()
-	if m.creates() && !m.inLane {
-		s.open++
-	}
-	switch {
-	case m.warmsUp() && s.open == 1 && !s.lanes:
-		if whole, asItCame := s.conversation.begin(m.body); !asItCame {
-			return whole
-		}
-	case !m.interrupts():
-		s.conversation.forget()
-	}
-	if s.turn != nil {
-		return s.turn.touch(m)
-	}
-	return m.raw
-}
-
-// toClient sends an event, which the conversation has seen by the time the client can answer it.
-func (s *session) toClient(event message) error {
-	if !event.inLane {
-		s.mu.Lock()
-		s.conversation.see(event)
-		s.mu.Unlock()
-	}
-	return s.tell(event.format, event.raw)
-}
-
-func (s *session) tell(format ws.MessageType, raw []byte) error {
-	err := s.write(context.WithoutCancel(s.life), s.client, format, raw)
+// tell sends an event to the client, and ends the session if it cannot.
+func (s *session) tell(event message) error {
+	err := s.write(context.WithoutCancel(s.life), s.client, event.format, event.raw)
 	if err != nil {
 		s.end(err)
 	}
 	return err
 }
 
-func (s *session) refuse(status int, text string) {
-	_ = s.tell(ws.MessageText, errorEvent(status, nil, []byte(text))) // which ends the session if it fails
-}
-
 // write keeps a peer that stops reading from holding the session for ever.
 func (s *session) write(ctx context.Context, conn *ws.Conn, format ws.MessageType, raw []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, s.Silence)
+	ctx, cancel := context.WithTimeout(ctx, s.bridge.Load().Silence)
 	defer cancel()
 	return conn.Write(ctx, format, raw)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
+	"sync"
 
 	ws "github.com/coder/websocket"
 
@@ -14,13 +16,16 @@ import (
 	"github.com/wholecall/wholecall/internal/wire/frame"
 )
 
-// A turn is one guarded response.create. It is the [http.ResponseWriter] of the request that is made of it.
+// A turn is one response to the client. It is the [http.ResponseWriter] of the request that is made of it.
 type turn struct {
 	*session
-	create   message
-	body     rawjson.Value // that request's
-	asItCame bool          // the link would take create for the same
-	done     chan struct{}
+	lane   string
+	create message       // empty if the upstream began the response by itself
+	body   rawjson.Value // that request's
+	before *conversation // which body spells out, or nil
+
+	sent, done chan struct{} // closed when the upstream has been asked, and when the turn has ended
+	markSent   func()
 
 	header  http.Header
 	status  int
@@ -28,22 +33,46 @@ type turn struct {
 	unsent  []byte // part of a frame, or the body of an error
 	ended   bool   // the client has been told so
 
+	output  []rawjson.Value // the items that the client has been sent
+	finalID string          // of the response, once it has succeeded
+
 	// Guarded by session.mu:
+	attempt         *attempt // the latest
 	attempts        int
 	unchanged       bool   // the only attempt was the client's own request
-	touched         bool   // the client has sent more, which another attempt would lack
+	once            bool   // another attempt would not ask the same thing
+	partial         bool   // body lacks some of what the upstream was told
 	shownID, liveID string // the response's id as the client knows it, and as the link does
 }
 
-// startTurn needs the caller to hold mu.
-func (s *session) startTurn(create message) {
-	whole, asItCame := s.conversation.begin(create.body)
-	t := &turn{
-		session: s, create: create, body: whole.Without("type").With("stream", true), asItCame: asItCame,
-		done: make(chan struct{}), header: http.Header{},
+// newTurn needs the caller to hold mu.
+func (s *session) newTurn(name string) *turn {
+	t := &turn{session: s, lane: name, sent: make(chan struct{}), done: make(chan struct{}), header: http.Header{}}
+	t.markSent = sync.OnceFunc(func() { close(t.sent) })
+	if s.lanes[name] == nil {
+		s.lanes[name] = new(lane)
 	}
-	s.turn = t
-	s.workers.Go(t.serve)
+	s.turns = append(s.turns, t)
+	return t
+}
+
+// prepare makes the request's body, with the whole conversation if that is known.
+func (t *turn) prepare() {
+	t.body = t.create.body.Without("type", "stream_id").With("stream", true)
+	previous := t.body.Get("previous_response_id")
+	t.mu.Lock()
+	before := t.recall(previous)
+	t.mu.Unlock()
+	if whole := before.whole(t.body, t.bridge.Load()); whole != nil {
+		t.body, t.before = whole, before
+	}
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	lane := t.lanes[t.lane]
+	partial := before != nil && t.before == nil || lane.steered || t.create.usesBuffer()
+	lane.steered = false
+	t.partial, t.once = t.partial || partial, t.once || partial
 }
 
 var errBroken = errors.New("the response was cut short")
@@ -52,7 +81,6 @@ func (t *turn) serve() {
 	ctx, cancel := context.WithCancel(t.request.Context())
 	defer cancel()
 	defer context.AfterFunc(t.life, cancel)()
-	defer t.finish()
 
 	r := t.request.Clone(ctx)
 	r.Method, r.Header = http.MethodPost, withoutUpgrade(r.Header)
@@ -61,38 +89,42 @@ func (t *turn) serve() {
 	for _, name := range []string{"Content-Encoding", "Accept-Encoding", "Idempotency-Key"} { // these were about the handshake
 		delete(r.Header, name)
 	}
-	t.Turn(t, r, socket{t})
+	if t.create.warmsUp() {
+		t.passOn(r)
+	} else {
+		t.bridge.Load().Turn(t, r, socket{t})
+	}
 	if t.status/100 != 2 && t.status != 0 {
 		_ = t.send(errorEvent(t.status, t.header, t.unsent)) // which ends the session if it fails
 	}
 }
+
+// passOn answers a request that can bring no call, and so needs no guard.
+func (t *turn) passOn(r *http.Request) {
+	resp, err := socket{t}.RoundTrip(r)
+	if err != nil {
+		return
+	}
+	defer resp.Body.Close()
+	t.status = resp.StatusCode
+	t.header.Set(outcomeTrailer, "clean")
+	_, _ = io.Copy(t, resp.Body) // finish sees that the response has not ended
+}
+
+const outcomeTrailer = http.TrailerPrefix + relay.OutcomeHeader
 
 // finish also takes the panic with which a handler breaks its client's connection.
 func (t *turn) finish() {
 	if recover() != nil || !t.ended {
 		t.end(errBroken)
 	}
-	outcome := t.header.Get(http.TrailerPrefix + relay.OutcomeHeader)
-
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if outcome != "clean" || !t.unchanged || t.link == nil {
-		t.conversation.upstreamHas = false
-	}
-	t.turn = nil
+	t.remember()
+	t.leave()
+	t.turns = slices.DeleteFunc(t.turns, func(other *turn) bool { return other == t })
+	t.markSent()
 	close(t.done)
-}
-
-// touch notes a message that the client sends in mid-turn, and returns it with the response's id as the link knows it.
-// The caller holds mu.
-func (t *turn) touch(m message) []byte {
-	t.touched = true
-	for _, key := range []string{"response_id", "previous_response_id"} {
-		if t.shownID != t.liveID && m.body.Get(key).Is(t.shownID) {
-			return m.body.With(key, t.liveID)
-		}
-	}
-	return m.raw
 }
 
 func (t *turn) Header() http.Header { return t.header }
@@ -121,10 +153,11 @@ func (t *turn) Write(data []byte) (int, error) {
 func (t *turn) send(raw []byte) error {
 	event := newMessage(ws.MessageText, raw)
 	t.ended = t.ended || event.ends()
+	t.see(event)
 	if event.kind == "response.created" {
 		t.mu.Lock()
 		t.shownID = event.body.Get("response", "id").Text()
 		t.mu.Unlock()
 	}
-	return t.toClient(event)
+	return t.tell(event.inLane(t.lane))
 }
