@@ -40,10 +40,10 @@ var inputIDForm = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
 // inputType returns an input item's type, which a message may leave out.
 func inputType(item rawjson.Value) string {
-	if item.Get("role").Present() {
-		return "message"
+	if kind := item.Get("type").Text(); kind != "" || !item.Get("role").Present() {
+		return kind
 	}
-	return item.Get("type").Text()
+	return messageType
 }
 
 // cureItemIDs drops the ids that are repeated, of the wrong form, or like the refused one in type and prefix.

@@ -10,11 +10,14 @@ import (
 // The lists here say what is known. An unknown tool may let the server act, an
 // unknown item that could be answered is a call, and any other may have acted.
 
+// isClientTool reports whether a tool of this type is one that the client defines and runs.
+func isClientTool(kind string) bool { return kind == "function" || kind == "custom" || kind == "" }
+
 // harmlessTool reports whether the provider runs a tool of this type, and running it twice does no harm.
 func harmlessTool(kind string) bool {
 	kind = strings.TrimPrefix(kind, "openrouter:")
 	return strings.HasPrefix(kind, "web_search") || slices.Contains([]string{
-		"file_search", "tool_search", "x_search", "browser_search", "web_fetch", "image_generation", "clock", "datetime", "video_read",
+		"file_search", "tool_search", "x_search", "browser_search", "web_fetch", "image_generation", "clock", "datetime", "video_read", "video_metadata",
 	}, kind)
 }
 
@@ -30,7 +33,7 @@ const (
 
 func (d *decoder) roleOf(kind string, item rawjson.Value) role {
 	switch kind {
-	case messageType, reasoningType, "compaction", "additional_tools":
+	case messageType, reasoningType, "compaction", "additional_tools", "configuration_update", "current_time_reminder", "reasoning_deadline":
 		return roleSaid
 	case functionForm.item, customForm.item:
 		return roleCall
@@ -47,7 +50,7 @@ func (d *decoder) roleOf(kind string, item rawjson.Value) role {
 	switch execution := item.Get("execution"); {
 	case execution.Is("client"):
 		return roleCall
-	case harmlessTool(tool):
+	case harmlessTool(strings.TrimSuffix(tool, "_call_output")):
 		return roleHarmless
 	case execution.Is("server") || strings.HasSuffix(kind, "_output") || strings.HasSuffix(kind, "_result"):
 		return roleActed

@@ -35,10 +35,10 @@ func (Dialect) Parse(r *core.Request) bool {
 	// A response is stored by default, but a client that only asks for encrypted content carries the items itself.
 	carriesItems := r.Binding == core.BindItem && previous.Blank() && !r.ServerMayAct
 	r.Stored = store.True() || !store.False() && !carriesItems
-	lists, hidden := toolLists(tools, input)
-	r.MoreTools = r.MoreTools || hidden || !previous.Blank() // that response may have declared tools
+	// What the provider keeps may have declared tools.
+	r.MoreTools = r.MoreTools || !previous.Blank() || hasItem(input, "item_reference") || hasItem(input, "compaction")
 	r.ServerMayAct = r.ServerMayAct || hasItem(input, "mcp_approval_response")
-	readToolChoice(r, choice, readTools(r, lists))
+	readToolChoice(r, choice, readTools(r, readCatalog(tools, input)))
 	return isTurn || previous.IsString() || r.Model != "" || input.IsString() || input.IsArray() || tools.IsArray()
 }
 

@@ -3,6 +3,8 @@ package responses
 import (
 	"net/http"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -23,38 +25,38 @@ func TestParse(t *testing.T) {
 	onlyF := []core.Tool{{Name: "f", Schema: noParameters}}
 	for members, want := range map[string]core.Request{
 		`"model":"m","stream":true,"max_output_tokens":9`:                                   {Model: "m", Stream: true, Cap: 9},
-		`"store":null,"include":["reasoning.encrypted_content"],"previous_response_id":"r"`: {Binding: core.BindItem, Stored: true, MoreTools: true},
+		`"store":null,"include":["reasoning.encrypted_content"],"previous_response_id":"r"`: {Binding: core.BindItem, Stored: true, Terms: core.Terms{MoreTools: true}},
 		`"store":null`: {Stored: true},
 		`"include":["reasoning.encrypted_content"]`:                          {Binding: core.BindItem},
 		`"include":["file_search_call.results"]`:                             {},
-		`"text":{"format":{"type":"json_schema"}}`:                           {JSONOutput: true},
+		`"text":{"format":{"type":"json_schema"}}`:                           {Terms: core.Terms{JSONOutput: true}},
 		`"text":{"format":{"type":"text"}}`:                                  {},
-		`"conversation":"conv_1"`:                                            {ServerMayAct: true, MoreTools: true},
+		`"conversation":"conv_1"`:                                            {ServerMayAct: true, Terms: core.Terms{MoreTools: true}},
 		`"background":true`:                                                  {ServerMayAct: true},
 		`"conversation":null,"background":false,"prompt":null`:               {},
-		`"tools":[{"type":"mcp"}]`:                                           {ServerMayAct: true, MoreTools: true},
+		`"tools":[{"type":"mcp"}]`:                                           {ServerMayAct: true, Terms: core.Terms{MoreTools: true}},
 		`"tools":[{"type":"code_interpreter"}]`:                              {ServerMayAct: true},
 		`"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`: {ServerMayAct: true},
-		`"tools":[{"type":"shell","environment":{"type":"local"}}]`:          {Tools: []core.Tool{{Name: "shell"}}},
-		`"tools":[{"type":"computer_use_preview"}]`:                          {Tools: []core.Tool{{Name: "computer"}}},
+		`"tools":[{"type":"shell","environment":{"type":"local"}}]`:          {Terms: core.Terms{Tools: []core.Tool{{Name: "shell"}}}},
+		`"tools":[{"type":"computer_use_preview"}]`:                          {Terms: core.Terms{Tools: []core.Tool{{Name: "computer"}}}},
 		`"tools":[{"type":"web_search_preview"},{"type":"file_search"}]`:     {},
-		`"tools":[{"type":"tool_search"}]`:                                   {MoreTools: true},
-		`"prompt":{"id":"pmpt_1"}`:                                           {ServerMayAct: true, MoreTools: true},
-		`"previous_response_id":"resp_1"`:                                    {MoreTools: true},
-		`"parallel_tool_calls":false`:                                        {Serial: true},
-		`"tools":[{"type":"teleport"}]`:                                      {ServerMayAct: true, MoreTools: true},
+		`"tools":[{"type":"tool_search"}]`:                                   {Terms: core.Terms{MoreTools: true}},
+		`"prompt":{"id":"pmpt_1"}`:                                           {ServerMayAct: true, Terms: core.Terms{MoreTools: true}},
+		`"previous_response_id":"resp_1"`:                                    {Terms: core.Terms{MoreTools: true}},
+		`"parallel_tool_calls":false`:                                        {Terms: core.Terms{Serial: true}},
+		`"tools":[{"type":"teleport"}]`:                                      {ServerMayAct: true, Terms: core.Terms{MoreTools: true}},
 		`"input":[{"type":"mcp_approval_response"}]`:                         {ServerMayAct: true},
-		`"input":[{"type":"item_reference","id":"x"}]`:                       {MoreTools: true},
-		`"input":[{"type":"novel","tools":[{"name":"f"}]}]`:                  {MoreTools: true},
-		`"input":[{"type":"additional_tools","tools":[{"type":"mcp"}]}]`:     {ServerMayAct: true, MoreTools: true},
-		`"tools":[{"type":"custom","name":"f"}],"input":[{"type":"tool_search_output","tools":[{"name":"f"}]}]`: {Tools: onlyF},
-		`"input":[{"type":"additional_tools","tools":[{"name":"f"}]}]`:                                          {Tools: onlyF},
+		`"input":[{"type":"item_reference","id":"x"}]`:                       {Terms: core.Terms{MoreTools: true}},
+		`"input":[{"type":"novel","tools":[{"name":"f"}]}]`:                  {Terms: core.Terms{MoreTools: true}},
+		`"input":[{"type":"additional_tools","tools":[{"type":"mcp"}]}]`:     {ServerMayAct: true, Terms: core.Terms{MoreTools: true}},
+		`"tools":[{"type":"custom","name":"f"}],"input":[{"type":"tool_search_output","tools":[{"name":"f"}]}]`: {Terms: core.Terms{Tools: onlyF}},
+		`"input":[{"type":"additional_tools","tools":[{"name":"f"}]}]`:                                          {Terms: core.Terms{Tools: onlyF}},
 		`"input":[{"role":"user","content":"tools"}]`:                                                           {},
-		`"tool_choice":"none"`:                                                 {NoCalls: true},
-		`"tool_choice":{"type":"web_search"}`:                                  {MustCall: true},
-		`"tool_choice":{"type":"custom","name":"g"}`:                           {MustCall: true, Allowed: []string{"g"}},
-		`"tools":[` + inA + `,` + inB + `]`:                                    {Tools: shared},
-		`"tools":[` + inA + `,` + inB + `],"tool_choice":` + allowed(inB, "x"): {Tools: shared, Allowed: []string{"b.f"}},
+		`"tool_choice":"none"`:                                                 {Terms: core.Terms{NoCalls: true}},
+		`"tool_choice":{"type":"web_search"}`:                                  {Terms: core.Terms{MustCall: true}},
+		`"tool_choice":{"type":"custom","name":"g"}`:                           {Terms: core.Terms{MustCall: true, Allowed: []string{"g"}}},
+		`"tools":[` + inA + `,` + inB + `]`:                                    {Terms: core.Terms{Tools: shared}},
+		`"tools":[` + inA + `,` + inB + `],"tool_choice":` + allowed(inB, "x"): {Terms: core.Terms{Tools: shared, Allowed: []string{"b.f"}}},
 	} {
 		got := parse(`{"store":false,` + members + `}`)
 		if len(got.Namespaces) != len(got.Tools) {
@@ -63,6 +65,38 @@ func TestParse(t *testing.T) {
 		got.Body, got.Namespaces = nil, nil
 		if !reflect.DeepEqual(*got, want) {
 			t.Errorf("%s:\ngot  %+v\nwant %+v", members, *got, want)
+		}
+	}
+}
+
+func TestConfigurationUpdates(t *testing.T) {
+	const (
+		tools     = `[{"type":"function","name":"f"},{"type":"namespace","name":"n","tools":[{"type":"function","name":"g"},{"type":"function","name":"h"}]}]`
+		f         = `{"type":"function","name":"f"}`
+		g         = `{"type":"function","name":"g","namespace":"n"}`
+		namespace = `{"type":"namespace","name":"n"}`
+	)
+	for _, c := range []struct {
+		updates, withdrawn []string
+		acts               bool
+	}{
+		{updates: []string{`{"remove":[` + f + `,` + g + `]}`}, withdrawn: []string{"f", "g"}},
+		{updates: []string{`{"remove":[` + f + `]}`, `{"add":[{"reference":` + f + `}]}`}},
+		{updates: []string{`{"remove":[` + f + `]}`, `{"add":[{"definition":` + f + `}]}`}},
+		{updates: []string{`{"remove":[` + namespace + `]}`, `{"add":[{"reference":` + g + `}]}`}, withdrawn: []string{"h"}},
+		{updates: []string{`{"replace":[{"reference":` + namespace + `}]}`}, withdrawn: []string{"f"}},
+		{updates: []string{`{"replace":[]}`}, withdrawn: []string{"f", "g", "h"}},
+		{updates: []string{`{"remove":[{"type":"custom","name":"stored"},{"type":"web_search"}]}`}, withdrawn: []string{"stored"}},
+		{updates: []string{`{"add":[{"definition":{"type":"mcp"}}]}`}, acts: true},
+		{updates: []string{`{"merge":[{"type":"mcp"}]}`}, acts: true},
+	} {
+		var input []string
+		for _, update := range c.updates {
+			input = append(input, `{"type":"configuration_update","tools":`+update+`}`)
+		}
+		r := parse(`{"tools":` + tools + `,"input":[` + strings.Join(input, ",") + `]}`)
+		if !slices.Equal(r.Withdrawn, c.withdrawn) || r.ServerMayAct != c.acts {
+			t.Errorf("%s: %q are withdrawn, and ServerMayAct is %v", c.updates, r.Withdrawn, r.ServerMayAct)
 		}
 	}
 }

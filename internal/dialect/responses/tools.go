@@ -1,8 +1,6 @@
 package responses
 
 import (
-	"bytes"
-	"iter"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -18,58 +16,22 @@ type declaration struct {
 // noParameters is the schema of a function that declares none.
 var noParameters = rawjson.Value(`{}`)
 
-// toolLists returns the lists in which a request declares tools, and whether its input may hide more.
-func toolLists(tools, input rawjson.Value) (lists []rawjson.Value, hidden bool) {
-	lists = append(lists, tools)
-	if bytes.Contains(input, []byte(`"tools"`)) {
-		for _, item := range input.Elements() {
-			switch list, kind := item.Get("tools"), item.Get("type"); {
-			case list.Blank():
-			case kind.Is("additional_tools") || kind.Is("tool_search_output"):
-				lists = append(lists, list)
-			default:
-				hidden = true
-			}
-		}
-	}
-	return lists, hidden || hasItem(input, "item_reference") || hasItem(input, "compaction")
-}
-
-// eachTool yields every tool in the lists, with the name of its namespace.
-func eachTool(lists []rawjson.Value) iter.Seq2[string, rawjson.Value] {
-	return func(yield func(string, rawjson.Value) bool) {
-		for _, list := range lists {
-			for _, tool := range list.Elements() {
-				namespace, members := "", []rawjson.Value{tool}
-				if tool.Get("type").Is("namespace") {
-					namespace, members = tool.Get("name").Text(), tool.Get("tools").List()
-				}
-				for _, member := range members {
-					if !yield(namespace, member) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
 // declarations lists the function and custom tools; a later one replaces an earlier. Each goes by
 // its own name, unless another has that too: then one in a namespace goes by namespace.name.
 func declarations(lists []rawjson.Value) (list []declaration) {
-	uses, places := map[string]int{}, map[[2]string]int{}
-	for namespace, tool := range eachTool(lists) {
+	uses, places := map[string]int{}, map[toolKey]int{}
+	for namespace, tool := range eachTool(lists...) {
 		d := declaration{namespace: namespace, name: tool.Get("name").Text()}
 		d.Name = d.name
 		switch tool.Get("type").Text() {
 		case "function", "":
 			d.Schema = tool.Get("parameters").Or(noParameters)
 		case "custom":
-			d.FreeForm = true
+			d.FreeForm, d.Grammar = true, grammarOf(tool.Get("format"))
 		default:
 			continue
 		}
-		key := [2]string{namespace, d.name}
+		key := toolKey{namespace, d.name}
 		if at, again := places[key]; again {
 			list[at] = d
 		} else if d.name != "" {
@@ -83,6 +45,13 @@ func declarations(lists []rawjson.Value) (list []declaration) {
 		}
 	}
 	return list
+}
+
+func grammarOf(format rawjson.Value) core.Grammar {
+	if !format.Get("type").Is("grammar") {
+		return core.Grammar{}
+	}
+	return core.Grammar{Syntax: format.Get("syntax").Text(), Definition: format.Get("definition").Text()}
 }
 
 // declared returns the declarations of a parsed request, or none if its namespaces are not known.
@@ -111,14 +80,17 @@ func toolName(r *core.Request, item rawjson.Value) string {
 }
 
 // readTools fills in r's Tools, and what the provider's own tools mean for the turn.
-func readTools(r *core.Request, lists []rawjson.Value) []declaration {
-	list := declarations(lists)
+func readTools(r *core.Request, c *catalog) []declaration {
+	list := declarations(c.lists)
+	r.Withdrawn = c.withdrawn(list)
+	r.MoreTools = r.MoreTools || c.unknown != nil
+	r.ServerMayAct = r.ServerMayAct || c.mayHideActions()
 	for _, d := range list {
 		r.Tools, r.Namespaces = append(r.Tools, d.Tool), append(r.Namespaces, d.namespace)
 	}
-	for _, tool := range eachTool(lists) {
+	for _, tool := range eachTool(c.lists...) {
 		switch kind := tool.Get("type").Text(); {
-		case kind == "function" || kind == "custom" || kind == "":
+		case isClientTool(kind):
 			// Without a name it is in some other dialect's form, and a deferred one is loaded into a namespace.
 			r.MoreTools = r.MoreTools || tool.Get("name").Blank() || tool.Get("defer_loading").True()
 		case kind == "code_interpreter" || kind == "shell" && hosted(tool):
@@ -142,8 +114,7 @@ func hostsShell(r *core.Request) bool {
 		return false
 	}
 	body := rawjson.Value(r.Body.JSON())
-	lists, _ := toolLists(body.Get("tools"), body.Get("input"))
-	for _, tool := range eachTool(lists) {
+	for _, tool := range eachTool(readCatalog(body.Get("tools"), body.Get("input")).lists...) {
 		if tool.Get("type").Is("shell") && hosted(tool) {
 			return true
 		}
@@ -168,21 +139,20 @@ func readToolChoice(r *core.Request, choice rawjson.Value, declared []declaratio
 
 // allowedNames returns the tools that tool_choice points at, by name or by namespace.
 func allowedNames(entries []rawjson.Value, declared []declaration) (names []string) {
-	type pointer struct{ namespace, name string }
-	wanted := map[pointer]bool{}
+	wanted := map[toolKey]bool{}
 	for _, entry := range entries {
 		switch name := entry.Get("name").Text(); {
 		case name == "" || entry.Get("type").Is("mcp"):
 		case entry.Get("type").Is("namespace"):
-			wanted[pointer{namespace: name}] = true
+			wanted[toolKey{namespace: name}] = true
 		default:
-			wanted[pointer{entry.Get("namespace").Text(), name}] = true
+			wanted[toolKey{entry.Get("namespace").Text(), name}] = true
 			names = append(names, name)
 		}
 	}
 	for _, d := range declared {
-		named := wanted[pointer{name: d.name}] || wanted[pointer{d.namespace, d.name}]
-		if named && d.Name != d.name || !named && wanted[pointer{namespace: d.namespace}] {
+		named := wanted[toolKey{name: d.name}] || wanted[toolKey{d.namespace, d.name}]
+		if named && d.Name != d.name || !named && wanted[toolKey{namespace: d.namespace}] {
 			names = append(names, d.Name)
 		}
 	}
