@@ -80,11 +80,10 @@ func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 	}
 	events, form := sortSources(c), formOf(c)
 	first, last := events.views(s.request, c)
-	var whole input
 	var stated rawjson.Value
 	inDeltas := false
 	if !c.BuiltIn {
-		whole, stated = s.inputs.add(c.Args, s.streams)
+		stated = rawjson.String(c.Args)
 		opening := first.Get(form.key)
 		opensWhole := bytes.Equal(opening.Bytes(), c.Args)
 		inDeltas = events.added == nil || events.deltas != nil || !opensWhole && !opening.Blank()
@@ -102,12 +101,12 @@ func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 
 	renamed := c.ID != "" && !events.added.Or(events.done).Get("item", "call_id").Is(c.ID)
 	dst, it := s.addItem(dst, events.source, restated(typeItemAdded, events.added).set("item", first), renamed)
-	it.done = restated(typeItemDone, slices.Clone(events.done)).set("item", slices.Clone(last))
+	it.done = restated(typeItemDone, slices.Clone(events.done)).set("item", last)
 	for _, other := range events.others {
 		dst = s.writeInner(dst, it, restated(other.Get("type").Text(), other))
 	}
 	if inDeltas && s.streams {
-		dst = s.writeDeltas(dst, it, c, whole, events.deltas)
+		dst = s.writeDeltas(dst, it, c, events.deltas)
 	}
 	if !c.BuiltIn && (events.inputDone != nil || events.added == nil) {
 		done := restated(form.done, events.inputDone)
@@ -123,7 +122,7 @@ func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 }
 
 // writeDeltas writes the deltas that were kept if they add up to the call, and otherwise pieces in the form of the first.
-func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, whole input, kept []rawjson.Value) []byte {
+func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, kept []rawjson.Value) []byte {
 	kind := formOf(c).delta
 	var joined []byte
 	for _, delta := range kept {
@@ -136,8 +135,8 @@ func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, whole inpu
 		return dst
 	}
 	model := deltaModel(kept)
-	for piece := range s.inputs.pieces(whole) {
-		dst = s.writeInner(dst, it, restated(kind, model).set("delta", piece))
+	for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
+		dst = s.writeInner(dst, it, restated(kind, model).set("delta", rawjson.String(piece)))
 	}
 	return dst
 }

@@ -32,7 +32,9 @@ func (s *encoder) Close(dst []byte, c core.Closing) []byte {
 		terminal = own("", "response", s.response.With("status", "completed"))
 	}
 	response := terminal.data.Get("response")
-	asCame := c.Untouched && s.streams && terminal.theirs && !s.changed
+	// ChatGPT's backend leaves the final output empty, but the SDKs read their calls from it.
+	hidesCalls := s.released != nil && response.Get("output").Blank()
+	asCame := c.Untouched && s.streams && terminal.theirs && !s.changed && !hidesCalls
 	for _, it := range s.unfinished() {
 		if !asCame || it.done != nil {
 			dst = s.closeItem(dst, it, nil)
@@ -48,7 +50,7 @@ func (s *encoder) Close(dst []byte, c core.Closing) []byte {
 	}
 	response = withFinish(response, terminal.data.Get("type"), c.Finish)
 	if !s.streams {
-		return s.inputs.fill(dst, response)
+		return append(dst, response...)
 	}
 	terminal.kind = "response.completed"
 	if response.Get("status").Is("incomplete") {
@@ -58,7 +60,7 @@ func (s *encoder) Close(dst []byte, c core.Closing) []byte {
 }
 
 // withOutput returns a response that lists the items which the client was sent, in its own words
-// where it has them. One that goes out as it came may leave items out, as ChatGPT's backend does.
+// where it has them. One that goes out as it came may leave items out.
 func (s *encoder) withOutput(response rawjson.Value, unstreamed []core.Event, asCame bool) rawjson.Value {
 	stated := response.Get("output").List()
 	var output []rawjson.Value

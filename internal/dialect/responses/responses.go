@@ -72,11 +72,7 @@ func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core
 // NewEncoder implements [core.Dialect]. The client gets the form that it asked for, whichever the upstream sends.
 func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
 	if r.Stream || streamed && !gather.Unasked(r, streamed) {
-		stream := &encoder{request: r, streams: true}
-		return struct {
-			core.Encoder
-			core.Sharer
-		}{gather.Spread(stream), &stream.inputs}
+		return gather.Spread(&encoder{request: r, streams: true})
 	}
 	return &encoder{request: r}
 }

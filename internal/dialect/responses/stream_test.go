@@ -11,7 +11,6 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/schema"
 	"github.com/wholecall/wholecall/internal/engine/turn"
-	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/wire/frame"
 	"github.com/wholecall/wholecall/policy"
 )
@@ -30,7 +29,7 @@ const (
 
 func newTurn(request, hold, leaks string) *turn.Turn {
 	p := &policy.Policy{
-		Attempts: 2, Hold: policy.Hold(hold), Leaks: leaks, Schema: "retry",
+		Attempts: 2, Hold: policy.Hold(hold), Leaks: policy.LeakMode(leaks), Schema: "retry",
 		Limits: policy.Limits{Event: 32 << 20, Held: 32 << 20, Calls: 256, Nesting: 512, Whitespace: 4096},
 	}
 	return turn.New(turn.Setup{Dialect: Dialect{}, Request: parse(request), Policy: p, Schemas: new(schema.Cache)}, "t", 0)
@@ -144,24 +143,6 @@ func TestCallIsHeldOnce(t *testing.T) {
 	tn.End(nil, false)
 	if tn.Record.Outcome != turn.Clean || bytes.Count(tn.Take(), args[6:len(args)-2]) != 3 {
 		t.Errorf("got %+v", tn.Record.Attempts)
-	}
-}
-
-func TestLongCallIsTakenInSharedPieces(t *testing.T) {
-	args := `{"k":"` + strings.Repeat(`é\n😀`, longInput/4) + `"}`
-	e := Dialect{}.NewEncoder(parse(unstored), true)
-	written := e.Close(e.Call(nil, &core.Call{ID: "c", Name: "store", Args: []byte(args)}), core.Closing{Finish: core.WithCalls})
-	if len(written) > len(args)/10 {
-		t.Errorf("%d bytes are written for arguments of %d", len(written), len(args))
-	}
-
-	tn := newTurn(unstored, "calls", "off")
-	tn.Begin(frame.SSEType)
-	tn.Feed(slices.Concat(e.(core.Sharer).Expand(written)...))
-	tn.End(nil, false)
-	got := client.Read("responses", true, frame.SSEType, slices.Concat(tn.Take(), slices.Concat(tn.Rest()...)))
-	if len(got.Flaws) > 0 || len(got.Blocks) != 1 || got.Blocks[0].Call.Args != args {
-		t.Errorf("the call is not whole; flaws %q, attempts %+v", got.Flaws, tn.Record.Attempts)
 	}
 }
 
