@@ -14,6 +14,8 @@ builds:
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/wholecall/wholecall/internal/app/version.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
+    hooks:
+      post: python3 packaging/pack.py "{{ .Path }}" {{ .Os }}/{{ .Arch }} {{ .Version }} dist
 
 archives:
   - formats: [tar.gz]
@@ -51,6 +53,9 @@ nfpms:
 
 checksum:
   name_template: checksums.txt
+  extra_files:
+    - glob: dist/*.whl
+    - glob: dist/*.tgz
 
 # The packages are left in dist/; the project has no host to publish them to.
 release:

@@ -5,6 +5,7 @@ package release
 
 import (
 	"debug/elf"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,7 +31,8 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 func buildEnv(t *testing.T) []string {
 	t.Helper()
 	caches := strings.Split(run(t, "", nil, "go", "env", "GOCACHE", "GOMODCACHE"), "\n")
-	return rig.Env(t, "GOCACHE="+caches[0], "GOMODCACHE="+caches[1], "GOFLAGS=-trimpath", "GOPROXY=off", "GOTOOLCHAIN=local")
+	return rig.Env(t, "GOCACHE="+caches[0], "GOMODCACHE="+caches[1], "GOFLAGS=-trimpath", "GOPROXY=off", "GOTOOLCHAIN=local",
+		"PIP_NO_INDEX=1", "PIP_FIND_LINKS="+os.Getenv("INTEROP_WHEELS"), "npm_config_offline=true", "npm_config_update_notifier=false")
 }
 
 func clone(t *testing.T) string {
@@ -64,20 +66,40 @@ func checkDemo(t *testing.T, binary string) {
 	}
 }
 
-func TestDebianPackage(t *testing.T) {
-	goreleaser, dpkg := rig.Program(t, "goreleaser"), rig.Program(t, "dpkg-deb")
-	source, env, root := clone(t), buildEnv(t), t.TempDir()
+// only returns the one file that matches a pattern.
+func only(t *testing.T, pattern ...string) string {
+	t.Helper()
+	files, _ := filepath.Glob(filepath.Join(pattern...)) // the patterns are well formed
+	if len(files) != 1 {
+		t.Fatalf("%q matches %q", pattern, files)
+	}
+	return files[0]
+}
+
+// The release build is run for this machine's platform only. Its packages are tried once their source is gone.
+func TestReleaseBuild(t *testing.T) {
+	needPackers(t)
+	goreleaser, source, dist := rig.Program(t, "goreleaser"), clone(t), filepath.Join(t.TempDir(), "dist")
 	write(t, strings.NewReplacer("[linux, darwin, windows]", "[linux]", "[amd64, arm64]", "["+runtime.GOARCH+"]").
 		Replace(read(t, source, ".goreleaser.yaml")), source, ".goreleaser.yaml")
-	run(t, source, env, goreleaser, "release", "--snapshot", "--clean")
-	packages, _ := filepath.Glob(filepath.Join(source, "dist", "*.deb"))
-	if len(packages) != 1 {
-		t.Fatalf("packages: %q", packages)
-	}
-	run(t, "", env, dpkg, "--extract", packages[0], root)
-	if err := os.RemoveAll(source); err != nil {
+	run(t, source, buildEnv(t), goreleaser, "release", "--snapshot", "--clean")
+	if err := errors.Join(os.Rename(filepath.Join(source, "dist"), dist), os.RemoveAll(source)); err != nil {
 		t.Fatal(err)
 	}
+	for pattern, check := range map[string]func(*testing.T, string){"*.deb": checkDebianPackage, "*.whl": checkWheel, "*.tgz": checkNPMPackage} {
+		t.Run(pattern, func(t *testing.T) {
+			file := only(t, dist, pattern)
+			if !strings.Contains(read(t, dist, "checksums.txt"), filepath.Base(file)) {
+				t.Error("it has no checksum")
+			}
+			check(t, file)
+		})
+	}
+}
+
+func checkDebianPackage(t *testing.T, file string) {
+	env, root := rig.Env(t), t.TempDir()
+	run(t, "", env, rig.Program(t, "dpkg-deb"), "--extract", file, root)
 
 	binary := filepath.Join(root, "usr/bin/wholecall")
 	checkDemo(t, binary)
