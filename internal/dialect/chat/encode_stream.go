@@ -66,7 +66,7 @@ func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 	default:
 		return dst
 	}
-	if e.Kind == core.Text && raw == nil && e.Label != labelRole { // the role may have been left out with the reasoning
+	if e.Kind == core.Text && raw == nil && s.envelope == nil && e.Label != labelRole { // the role may have been left out with the reasoning
 		data = withChoice(data, "delta", s.withRole(e.Choice, sourceDelta(data)))
 	}
 	if e.Label == labelRole {

@@ -45,6 +45,7 @@ func (r Rules) findLeak(v *Verdict) {
 }
 
 // findEcho leaves out text at the end of the message that only spells out the turn's real calls.
+// A document keeps markup, since some servers always give the model's raw text beside the calls.
 func (r Rules) findEcho(v *Verdict) {
 	watcher := WatchLeaks(r.Request, r.Policy)
 	if watcher == nil || v.Promoted || !r.mayEdit(v.Reply) {
@@ -55,7 +56,7 @@ func (r Rules) findEcho(v *Verdict) {
 	saysMore := func(l leak.Call) bool {
 		return !slices.ContainsFunc(v.Released(), func(c core.Call) bool { return l.Spells(c.Name, c.Args) })
 	}
-	if ok && len(found.Calls) > 0 && !slices.ContainsFunc(found.Calls, saysMore) {
+	if ok && (found.Echo || r.Request.Stream) && len(found.Calls) > 0 && !slices.ContainsFunc(found.Calls, saysMore) {
 		v.Promoted, v.PromotedAt = true, found.Offset
 		v.mend(core.CallEchoed)
 	}
