@@ -52,6 +52,7 @@ func serve(cmd *cobra.Command, load func() (*config.Settings, error)) error {
 		return err
 	}
 	defer log.Close()
+	settings.IsService = true
 	settings.LimitHeap()
 
 	// Signals are caught before the first line is printed, since its reader may send one at once.

@@ -39,6 +39,9 @@ type Settings struct {
 	LogFormat string
 	LogFile   string
 
+	// IsService is set by serve, whose journal limits may be shorter than those that other proxies have used.
+	IsService bool
+
 	// Warnings lists what was suspicious but not wrong.
 	Warnings []string
 

@@ -90,14 +90,21 @@ func (a *access) admit(w http.ResponseWriter, r *http.Request, own bool) *http.R
 		web.AskForToken(w)
 		return nil
 	}
-	if own {
-		w.Header().Set("WWW-Authenticate", `Basic realm="wholecall: give the token as the password"`)
-	} else {
-		w.Header().Set("WWW-Authenticate", "Bearer")
+	// The page asks for the token with its own form, and a Basic challenge would make the browser ask at each of its requests.
+	challenge := "Bearer"
+	if own && r.Header.Get("Wholecall-Page") == "" {
+		challenge = `Basic realm="wholecall: give the token as the password"`
 	}
+	w.Header().Set("WWW-Authenticate", challenge)
 	refuse(w, http.StatusUnauthorized, "authentication_error",
 		"this proxy's token is missing or wrong; send it in a "+tokenHeader+" header, or as the API key")
 	return nil
+}
+
+// allows reports whether admit would let r through to the proxy.
+func (a *access) allows(r *http.Request) bool {
+	header, _ := a.foreign(r)
+	return header == "" && (a.token == nil || a.takeToken(r.Clone(r.Context()), false))
 }
 
 // foreign returns the header that shows r to come from a web page elsewhere.

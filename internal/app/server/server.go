@@ -124,6 +124,9 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	case admitted == nil:
 	case own || s.private.Load():
 		s.own.ServeHTTP(w, admitted)
+	case r.Header.Get("Upgrade") != "": // a socket can outlive the token that opened it
+		stillAllowed := func() bool { return s.access.Load().allows(r) }
+		s.guard(w, admitted.WithContext(websocket.WithAccess(r.Context(), stillAllowed)))
 	default:
 		s.guard(w, admitted)
 	}
