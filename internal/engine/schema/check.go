@@ -68,7 +68,8 @@ func (c *checker) check(object []byte) (violation *Violation, err error) {
 		}
 		c.meter = newMeter(d.values, len(object))
 		if c.negation.Validate(v) == nil {
-			c.meter = meter{steps: maxExplainSteps, price: 1 + d.depth/16} // each error copies its path
+			c.meter = newMeter(d.values, len(object))
+			c.meter.steps, c.meter.price = maxExplainSteps, 1+d.depth/16 // each error copies its path
 			violation = c.explain(v)
 		}
 		return nil

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 const (
@@ -44,7 +46,7 @@ func compile(raw []byte) (root *jsonschema.Schema, err error) {
 		return checkGraph(root)
 	})
 	if err != nil {
-		return nil, errors.New(clip(strings.Join(strings.Fields(err.Error()), " "), maxErrorBytes))
+		return nil, errors.New(termtext.Clip(strings.Join(strings.Fields(err.Error()), " "), maxErrorBytes))
 	}
 	return root, nil
 }

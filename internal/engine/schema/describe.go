@@ -9,6 +9,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 const maxProblems = 4 // named in one message
@@ -29,7 +31,7 @@ func describe(failure *jsonschema.ValidationError) *Violation {
 		var here []string
 		path := problems[0].path
 		for ; len(problems) > 0 && slices.Equal(problems[0].path, path); problems = problems[1:] {
-			here = append(here, cmp.Or(clip(pointer(path), maxPathBytes), "the arguments")+" "+word(problems[0].kind))
+			here = append(here, cmp.Or(termtext.Clip(pointer(path), maxPathBytes), "the arguments")+" "+word(problems[0].kind))
 		}
 		slices.Sort(here)
 		lines = append(lines, slices.Compact(here)...)

@@ -3,15 +3,15 @@
 // OpenAPI and of Gemini, ECMAScript patterns, and formats as mere notes. A
 // reference never reaches a file or the network.
 //
-// Schemas and arguments both come from outside, so all work is limited. Past a
-// limit a schema is skipped or a check is left unfinished, which is an error
-// and never a violation.
+// Schemas and arguments both come from outside, so all work is limited, by
+// counts and never by a clock. Past a limit a schema is skipped or a check is
+// left unfinished, which is an error and never a violation.
 //
 //   - A schema has at most 1 MiB, 5,000 subschemas and 256 levels of JSON. At
 //     most 128 references and combinators lead from one to the next, and never
 //     in a circle, without entering a property or an item.
-//   - A pattern has at most 16 KiB. One match may take about 100 ms, and the
-//     matches of one check 250 ms together.
+//   - A pattern has at most 16 KiB. The matches of one check look at 10 million
+//     characters together, plus 16 for each byte of the arguments.
 //   - Arguments have at most 512 levels.
 //   - A check takes at most 100,000 steps, plus 32 for each value and one for
 //     every 16 bytes, and never more than 5 million. A step is about the work
@@ -31,6 +31,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 // A Schema is a tool's compiled schema. It is safe for concurrent use.
@@ -97,8 +98,8 @@ func propertyNames(root *jsonschema.Schema, raw []byte) (names []string) {
 	return slices.Compact(names)
 }
 
-// ErrUnfinished matches, with [errors.Is], the error of a check that ran out of
-// time or passed another limit, although its schema compiled.
+// ErrUnfinished matches, with [errors.Is], the error of a check that
+// passed a limit, although its schema compiled.
 var ErrUnfinished = errors.New("the check was not finished")
 
 // Check returns how object departs from the schema, or nil if it fits. An error
@@ -133,7 +134,7 @@ func guarded(f func() error) (err error) {
 		case limitError:
 			err = cause.error
 		default:
-			err = fmt.Errorf("the validator failed: %s", clip(fmt.Sprint(cause), maxErrorBytes))
+			err = fmt.Errorf("the validator failed: %s", termtext.Clip(fmt.Sprint(cause), maxErrorBytes))
 		}
 	}()
 	return f()

@@ -11,6 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 const (
@@ -42,7 +43,7 @@ func word(k jsonschema.ErrorKind) string {
 	case *kind.PropertyNames:
 		return "must not use the key " + quote(k.Property)
 	case *kind.Pattern:
-		return "must match the pattern " + clip(k.Want, maxListBytes)
+		return "must match the pattern " + termtext.Clip(k.Want, maxListBytes)
 	case *kind.FalseSchema:
 		return "must be left out"
 	case *kind.Not:
@@ -104,10 +105,10 @@ func wordNumber(r *big.Rat) string {
 
 func quote(v any) string {
 	if text, ok := v.(string); ok {
-		return string(rawjson.String(clip(text, maxQuoteBytes)))
+		return string(rawjson.String(termtext.Clip(text, maxQuoteBytes)))
 	}
 	text, _ := json.Marshal(v) // a decoded tree always encodes
-	return clip(string(text), maxQuoteBytes)
+	return termtext.Clip(string(text), maxQuoteBytes)
 }
 
 func quoteList[T any](values []T) string {
@@ -123,13 +124,6 @@ func quoteList[T any](values []T) string {
 		list.WriteString(quote(v))
 	}
 	return list.String()
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
 // pointer returns path as a JSON Pointer that shares no memory with it.
