@@ -6,6 +6,7 @@ import (
 
 	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/grammar"
 )
 
 // readArguments sets c's Raw, and either its Args and Edits or why it is Broken.
@@ -36,9 +37,17 @@ func (r Rules) readArguments(c *Judged) {
 		c.Broken = r.argumentFault(err)
 	case d.Unfinished:
 		c.Broken = &core.Fault{Kind: core.Truncated, Offset: len(raw), Detail: "the stream left the call unfinished"}
+	case c.FreeForm && r.stopsShort(c.Name, raw):
+		c.Broken = &core.Fault{Kind: core.Truncated, Offset: len(raw), Detail: "the input ends before the tool's grammar allows"}
 	default:
 		c.Args, c.Edits = result.Text, result.Edits
 	}
+}
+
+// stopsShort reports whether free-form input is only the start of what its tool's grammar describes.
+func (r Rules) stopsShort(name string, input []byte) bool {
+	tool := r.Request.Tools.Find(name)
+	return tool != nil && grammar.Truncated(tool.Grammar.Syntax, tool.Grammar.Definition, input)
 }
 
 // ArgsOptions lets a tool's schema say which readings fit. An empty object fits unless the tool requires something.
