@@ -3,8 +3,10 @@ package schema
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
+	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
@@ -73,9 +75,9 @@ func (s *Schema) unquoteAll(doc rawjson.Value) ([]byte, []core.Fault) {
 	return rawjson.Apply(doc, edits), u.faults
 }
 
-// Typed returns the JSON value for a parameter that was written as bare text:
-// a string where the schema allows one, and otherwise what the text parses to,
-// if it does.
+// Typed returns the JSON value for a parameter that was written as bare text. That is a
+// string where the schema allows one, and otherwise what the text spells in JSON or in Python.
+// The words null and None are null wherever the schema names that type.
 func (s *Schema) Typed(param, text string) []byte {
 	value := rawjson.String(text)
 	if s.err != nil {
@@ -84,14 +86,27 @@ func (s *Schema) Typed(param, text string) []byte {
 	// Past a limit the text stays a string, and Check has the last word.
 	_ = guarded(func() error {
 		p := prober{root: s.root, meter: newMeter(0, 0)}
-		if allowed := p.allowed([]step{{key: param}}); allowed != 0 && allowed&kindString == 0 {
-			if parsed, _ := parseStrictly([]byte(text), maxDepth-1); parsed != nil {
+		allowed, word := p.allowed([]step{{key: param}}), strings.TrimSpace(text)
+		switch {
+		case (word == "null" || word == "None") && allowed&kindNull != 0 && allowed != kindAny:
+			value = rawjson.Null
+		case allowed != 0 && allowed&kindString == 0:
+			if parsed, _ := parseStrictly(asJSON(text), maxDepth-1); parsed != nil {
 				value = parsed
 			}
 		}
 		return nil
 	})
 	return value
+}
+
+// asJSON returns the one value that text spells, in any syntax that arguments may have, or nil.
+func asJSON(text string) []byte {
+	result, err := args.Mend([]byte(`{"v":`+text+`}`), args.Options{})
+	if object := rawjson.Value(result.Text); err == nil && object.Without("v").Blank() {
+		return object.Get("v")
+	}
+	return nil
 }
 
 type unquoter struct {

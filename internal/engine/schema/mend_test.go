@@ -85,6 +85,13 @@ func TestTyped(t *testing.T) {
 		{`{"type":"object"}`, `{"a":1,"a":2}`, `"{\"a\":1,\"a\":2}"`},
 		{`{"type":"integer"}`, `twelve`, `"twelve"`},
 		{`{"type":"int"}`, `12`, `"12"`},
+		{`{"type":["string","null"]}`, `null`, `null`},
+		{`{"anyOf":[{"type":"string"},{"type":"null"}]}`, `None`, `null`},
+		{`{"type":"string"}`, `None`, `"None"`},
+		{`{}`, `null`, `"null"`},
+		{`{"type":"boolean"}`, `True`, `true`},
+		{`{"type":"array"}`, `[{'done': False, 'by': None}]`, `[{"done": false, "by": null}]`},
+		{`{"type":"integer"}`, `1, "w": 2`, `"1, \"w\": 2"`},
 	} {
 		if got := get(field(c.schema)).Typed("v", c.text); string(got) != c.want {
 			t.Errorf("%s, %q: got %s", c.schema, c.text, got)
