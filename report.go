@@ -1,11 +1,14 @@
 package wholecall
 
 import (
+	"cmp"
+	"net/http"
 	"slices"
 	"time"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/relay"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/text/termtext"
@@ -91,7 +94,7 @@ type Origin string
 const (
 	FromProvider Origin = "provider" // the server, a gateway or the network
 	FromModel    Origin = "model"    // the model's own writing
-	FromClient   Origin = "client"   // the history that the client sent
+	FromClient   Origin = "client"   // the request that the client sent
 	FromGuard    Origin = "guard"    // one of wholecall's limits, or its own error
 )
 
@@ -137,7 +140,7 @@ type Attempt struct {
 	HeldBytes    int  `json:"held_bytes,omitempty"`
 	InputTokens  int  `json:"input_tokens,omitempty"`
 	OutputTokens int  `json:"output_tokens,omitempty"`
-	Estimated    bool `json:"estimated,omitempty"`    // no usage arrived; tokens are bytes divided by four
+	Estimated    bool `json:"estimated,omitempty"`    // no final count arrived, so tokens are bytes divided by four
 	SavedTokens  int  `json:"saved_tokens,omitempty"` // output that a resumption did not have to write again
 
 	Discarded bool `json:"discarded,omitempty"` // it had a fault, and its calls were not delivered
@@ -205,8 +208,11 @@ func (r *Report) addAttempt(t *intake, sent *relay.Attempt, record turn.AttemptR
 	if sent.Model != t.request.Model {
 		a.Model = sent.Model
 	}
-	if record.Usage == (core.Usage{}) && record.Output > 0 {
-		a.InputTokens, a.OutputTokens, a.Estimated = t.request.Body.Len()/4, (record.Output+3)/4, true
+	// A reply that did not reach its finish has no count, or only the placeholder with which it began.
+	const bytesPerToken = 4
+	counted := a.OutputTokens > 0 && (a.Ending == judge.EndClean || a.Ending == judge.EndCapped)
+	if estimate := (record.Output + bytesPerToken - 1) / bytesPerToken; !counted && estimate > a.OutputTokens {
+		a.InputTokens, a.OutputTokens, a.Estimated = cmp.Or(a.InputTokens, t.request.Body.Len()/bytesPerToken), estimate, true
 	}
 	r.Attempts, r.Upstream = append(r.Attempts, a), a.Upstream
 }
@@ -215,10 +221,25 @@ func (r *Report) addAttempt(t *intake, sent *relay.Attempt, record turn.AttemptR
 func (r *Report) addFaults(faults []core.Fault) {
 	for _, f := range faults {
 		r.Faults = append(r.Faults, Fault{
-			Kind: string(f.Kind), Origin: Origin(f.Kind.Origin()), Attempt: len(r.Attempts), Call: f.Call, Tool: clip(f.Tool), Detail: f.Detail,
+			Kind: string(f.Kind), Origin: r.originOf(f.Kind), Attempt: len(r.Attempts), Call: f.Call, Tool: clip(f.Tool), Detail: f.Detail,
 			Offset: f.Offset, Path: clip(f.Path), Mended: f.Mended, Lossy: f.Lossy,
 		})
 	}
+}
+
+// originOf says whose fault a kind is in the latest attempt. A request that is rejected as invalid is its writer's.
+func (r *Report) originOf(kind core.FaultKind) Origin {
+	if kind != core.HTTPError || len(r.Attempts) == 0 {
+		return Origin(kind.Origin())
+	}
+	invalid := []int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
+	switch a := r.Attempts[len(r.Attempts)-1]; {
+	case !slices.Contains(invalid, a.Status):
+		return FromProvider
+	case a.Change == "" || a.Change == turn.ChangeCure:
+		return FromClient
+	}
+	return FromGuard
 }
 
 // clip bounds a name that a client or a model chose.

@@ -2,11 +2,13 @@ package journal_test
 
 import (
 	"bytes"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/wholecall/wholecall/internal/testkit/pgtest"
 )
@@ -52,17 +54,20 @@ func testDiskFull(t *testing.T, c command) {
 	p.awaitRecord(t, p.turns(t, each))
 
 	lift := limitFileSize(t, p.cmd.Process.Pid, 4096)
-	p.turns(t, each)
-	eventually(t, "the drops are counted", func() bool { return p.dropped(t) >= each })
+	id := p.turns(t, each)
+	time.Sleep(time.Second) // several batches' time
+	if _, status := p.get(t, "api/turns/"+id); status == http.StatusOK {
+		t.Error("a turn was written to a full disk")
+	}
 	lift()
 	p.awaitRecord(t, p.turns(t, each))
 
 	dropped, log := p.dropped(t), p.stop(t, os.Interrupt)
-	if kept := c.verified(t, journal); kept != 2*each || dropped != each {
+	if kept := c.verified(t, journal); kept != 3*each || dropped != 0 {
 		t.Errorf("%d turns kept and %d dropped", kept, dropped)
 	}
-	if n := strings.Count(log, "dropped turns"); n < 1 || n > 2 {
-		t.Errorf("%d warnings of drops", n)
+	if strings.Contains(log, "dropped turns") {
+		t.Errorf("the log:\n%s", log)
 	}
 }
 
@@ -77,7 +82,6 @@ func testDatabaseDown(t *testing.T, c command) {
 		server.Stop()
 		for _, p := range proxies {
 			p.turns(t, each)
-			eventually(t, "the drops are counted", func() bool { return p.dropped(t) == outage*each })
 			if page, _ := p.get(t, "api/turns"); bytes.Contains(page, []byte(pgtest.Password)) {
 				t.Errorf("the page shows the password: %s", page)
 			}
@@ -92,7 +96,7 @@ func testDatabaseDown(t *testing.T, c command) {
 			t.Errorf("the log shows the password:\n%s", log)
 		}
 	}
-	if kept := c.verified(t, journal); kept != 4*each {
+	if kept := c.verified(t, journal); kept != 8*each {
 		t.Errorf("%d turns are kept", kept)
 	}
 }

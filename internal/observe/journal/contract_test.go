@@ -34,7 +34,9 @@ var contract = map[string]func(t *testing.T, target string){
 	"fallbacks and resumptions": testOtherModel,
 	"too vague":                 testTooVague,
 	"schema version 1":          testVersion1,
+	"schema version 2":          testVersion2,
 	"exact sums":                testExactSums,
+	"limits of two writers":     testTwoLimits,
 	"size limit":                testSizeLimit,
 }
 
@@ -128,7 +130,7 @@ func testDamagedRows(t *testing.T, target string) {
 	if !slices.Equal(damaged, []string{"summary", "wire"}) || len(must(j.List(t.Context(), Filter{}))(t).Turns) != 3 {
 		t.Errorf("damaged: %v", damaged)
 	}
-	open(t, target, Options{Retention: time.Nanosecond})
+	open(t, target, Options{Retention: time.Nanosecond, Shortens: true})
 	eventually(t, "they expire", func() bool { return must(j.Stats(t.Context(), time.Time{}, time.Time{}))(t).Turns == 0 })
 }
 
@@ -251,6 +253,26 @@ func testSizeLimit(t *testing.T, target string) {
 	if vast := must(j.Get(t.Context(), "vast"))(t); vast.Wire != nil || len(vast.Warnings) != 1 {
 		t.Errorf("a turn beyond the limit has the warnings %q", vast.Warnings)
 	}
-	open(t, target, Options{MaxBytes: limit / 4})
+	open(t, target, Options{MaxBytes: limit / 4, Shortens: true})
 	eventually(t, "a lower limit is met", func() bool { return must(j.backend.size(t.Context(), j.db))(t) <= limit/4 })
+}
+
+func testTwoLimits(t *testing.T, target string) {
+	const day = 24 * time.Hour
+	old, large := cleanTurn("old"), cleanTurn("large")
+	old.Start, large.Wire = old.Start.Add(-30*day), &wholecall.Wire{Request: make([]byte, 1<<20)}
+	must(rand.NewChaCha8([32]byte{}).Read(large.Wire.Request))(t)
+	generous := open(t, target, Options{Retention: 90 * day})
+	write(t, generous, old, large)
+	check(t, generous.Close())
+
+	strict := open(t, target, Options{Retention: time.Millisecond, MaxBytes: 512 << 10})
+	write(t, strict, cleanTurn("brief"))
+	eventually(t, "the strict writer's own turn expires", func() bool {
+		_, err := strict.Get(t.Context(), "brief")
+		return errors.Is(err, ErrNotFound)
+	})
+	if kept, stats := len(everything(t, strict.Reader)), must(strict.Stats(t.Context(), time.Time{}, time.Time{}))(t); kept != 2 || stats.Turns != 2 {
+		t.Errorf("of the other writer's 2 turns, %d are kept and %d counted", kept, stats.Turns)
+	}
 }

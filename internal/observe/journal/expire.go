@@ -12,9 +12,6 @@ const (
 	stepBytes = 8 << 20
 )
 
-// budget leaves a part of the size limit for SQLite's log and for other writers' batches.
-func (s *store) budget() int64 { return s.maxBytes - s.maxBytes/8 }
-
 // makeRoom removes the oldest turns if writing more bytes would exceed the budget.
 // It removes about twice what is written at most, which keeps up with any load;
 // a journal that is far too large is left to expire.
@@ -29,7 +26,7 @@ func (s *store) makeRoom(ctx context.Context, tx *sql.Tx, bytes int64) error {
 	}
 	s.room = min((s.budget()-size-bytes)/2, s.maxBytes/256)
 	for excess := min(size+bytes-s.budget(), 2*bytes); excess > 0; {
-		freed, err := s.removeOldest(ctx, tx, endOfTime, excess)
+		freed, err := s.removeOldest(ctx, tx, 0, endOfTime, excess)
 		if err != nil || freed == 0 {
 			return err
 		}
@@ -38,47 +35,44 @@ func (s *store) makeRoom(ctx context.Context, tx *sql.Tx, bytes int64) error {
 	return nil
 }
 
-// expire removes some turns that are too old or too many. It reports whether to
-// call it again at once, and otherwise when the oldest turn began, if there is one.
-func (s *store) expire(ctx context.Context, now time.Time) (more bool, oldest time.Time, err error) {
+// expire removes some turns that are too old or too many. It returns when to call it
+// again, which may be at once, or the zero time if there are no turns.
+func (s *store) expire(ctx context.Context, now time.Time) (next time.Time, err error) {
 	err = s.change(ctx, func(tx *sql.Tx) error {
+		if next, err = s.removeExpired(ctx, tx, nanos(now)); err != nil {
+			return err
+		}
 		size, err := s.size(ctx, tx)
 		if err != nil {
 			return err
 		}
-		before, bytes := nanos(now.Add(-s.retention)), int64(stepBytes)
 		if size > s.budget() {
-			before, bytes = endOfTime, min(bytes, size-s.budget())
-		}
-		freed, err := s.removeOldest(ctx, tx, before, bytes)
-		if err != nil {
-			return err
-		}
-		start, err := oldestStart(ctx, tx)
-		if err != nil {
-			return err
-		}
-		if start < endOfTime {
-			oldest, more = time.Unix(0, start), start < before && freed > 0
+			freed, err := s.removeOldest(ctx, tx, 0, endOfTime, min(stepBytes, size-s.budget()))
+			if err != nil {
+				return err
+			}
+			if freed > 0 {
+				next = now
+			}
 		}
 		return s.shrink(ctx, tx)
 	})
-	return more, oldest, err
+	return next, err
 }
 
-// oldestStart returns endOfTime if there are no turns.
-func oldestStart(ctx context.Context, q querier) (start int64, err error) {
-	err = q.QueryRowContext(ctx, `SELECT coalesce(min(start), $1) FROM wholecall_turns`, int64(endOfTime)).Scan(&start)
+// oldestStart returns the start of the oldest turn from a time on, or endOfTime if there is none.
+func oldestStart(ctx context.Context, q querier, from int64) (start int64, err error) {
+	err = q.QueryRowContext(ctx, `SELECT coalesce(min(start), $1) FROM wholecall_turns WHERE start >= $2`, int64(endOfTime), from).Scan(&start)
 	return start, err
 }
 
-// removeOldest removes up to stepTurns turns that began before a time, until it
+// removeOldest removes up to stepTurns turns that began in a range of time, until it
 // has freed enough bytes, and takes them out of the totals.
-func (s *store) removeOldest(ctx context.Context, tx *sql.Tx, before, enough int64) (freed int64, err error) {
+func (s *store) removeOldest(ctx context.Context, tx *sql.Tx, from, before, enough int64) (freed int64, err error) {
 	var last position
 	sums := make(totals)
 	err = eachRow(ctx, tx, `SELECT start, id, labels, report, coalesce(length(wire), 0) FROM wholecall_turns
-		WHERE start < $1 ORDER BY start, id LIMIT $2`, []any{before, min(stepTurns, enough/rowOverhead+1)}, func(rows *sql.Rows) error {
+		WHERE start >= $1 AND start < $2 ORDER BY start, id LIMIT $3`, []any{from, before, min(stepTurns, enough/rowOverhead+1)}, func(rows *sql.Rows) error {
 		if freed >= enough {
 			return nil
 		}
@@ -90,15 +84,14 @@ func (s *store) removeOldest(ctx context.Context, tx *sql.Tx, before, enough int
 		size := rowSize(labels, summary, wireBytes)
 		freed += size
 		// What a damaged turn added goes when its minute and hour are over.
-		if r, err := unpackSummary(last.id, []byte(summary)); err == nil {
-			sums.add(last.start, sharesOf(r), size, -1)
-		}
+		sums.add(last.start, storedShares(last.id, []byte(summary)), size, -1)
 		return nil
 	})
 	if err != nil || freed == 0 {
 		return 0, err
 	}
-	if _, err := tx.ExecContext(ctx, `DELETE FROM wholecall_turns WHERE start <= $1 AND (start < $1 OR id <= $2)`, last.start, last.id); err != nil {
+	_, err = tx.ExecContext(ctx, `DELETE FROM wholecall_turns WHERE start >= $1 AND start <= $2 AND (start < $2 OR id <= $3)`, from, last.start, last.id)
+	if err != nil {
 		return 0, err
 	}
 	if err := s.insertRows(ctx, tx, addTotals, sums.values()); err != nil {
@@ -108,7 +101,7 @@ func (s *store) removeOldest(ctx context.Context, tx *sql.Tx, before, enough int
 }
 
 func removeEmptyTotals(ctx context.Context, tx *sql.Tx) error {
-	oldest, err := oldestStart(ctx, tx)
+	oldest, err := oldestStart(ctx, tx, 0)
 	if err != nil {
 		return err
 	}

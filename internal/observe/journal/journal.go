@@ -36,6 +36,10 @@ type Options struct {
 	Retention time.Duration // turns older than this are removed
 	MaxBytes  int64         // beyond this size, the oldest turns are removed
 	Log       *slog.Logger  // hears of outages and drops; nil is silent
+
+	// Shortens applies those limits that are not the defaults to the turns that are there already.
+	// Otherwise a turn stays for as long as any writer that has seen it means to keep it.
+	Shortens bool
 }
 
 // A Journal stores the reports that it observes, and can be queried meanwhile.
@@ -46,8 +50,7 @@ type Journal struct {
 
 // Open starts a journal at target, a file path or a postgres:// URL. It fails
 // only for what waiting cannot cure: a target that makes no sense, or a database
-// that is newer or is no journal. One that is down or full is tried again with
-// every batch.
+// that is newer or is no journal. While one is down or full, turns wait in the queue.
 func Open(ctx context.Context, target string, o Options) (*Journal, error) {
 	if o.Retention < 0 || o.MaxBytes < 0 {
 		return nil, errors.New("a journal's retention and size cannot be negative")
@@ -60,7 +63,7 @@ func Open(ctx context.Context, target string, o Options) (*Journal, error) {
 	if err != nil {
 		return nil, describe(target, err)
 	}
-	s := &store{backend: b, db: b.open(true), retention: o.Retention, maxBytes: o.MaxBytes}
+	s := &store{backend: b, db: b.open(true), retention: o.Retention, maxBytes: o.MaxBytes, shortens: o.Shortens}
 	ctx, cancel := context.WithTimeout(ctx, openWait)
 	defer cancel()
 	err = s.prepare(ctx)
@@ -68,7 +71,7 @@ func Open(ctx context.Context, target string, o Options) (*Journal, error) {
 		return nil, errors.Join(describe(target, err), s.db.Close())
 	}
 	if err != nil {
-		o.Log.Warn("the journal cannot be written yet; turns go unrecorded until it can", "error", err)
+		o.Log.Warn("the journal cannot be written yet; turns wait until it can", "error", err)
 	}
 	return &Journal{
 		Reader: &Reader{backend: b, db: b.open(false), target: Redact(target)},
@@ -82,8 +85,7 @@ func (j *Journal) Observe(r *wholecall.Report) { j.writer.queue.add(r) }
 // Dropped returns how many turns have gone unrecorded since Open.
 func (j *Journal) Dropped() uint64 { return j.writer.queue.dropped.Load() }
 
-// Flush waits until every turn observed so far is written or dropped. It returns
-// the database's error if the turns that were waiting could not be written.
+// Flush tries to write every turn observed so far. It returns the database's error if some are still waiting.
 func (j *Journal) Flush(ctx context.Context) error { return describe(j.target, j.writer.flush(ctx)) }
 
 // Close writes what is queued, waiting a few seconds at most, and closes the database.

@@ -33,7 +33,9 @@ type Filter struct {
 	Tool     string // one that was delivered or had a fault
 
 	// Partial lets Fault, Model, Upstream and Tool match any part of a name, in either letter case.
+	// Exact names those of them that must match whole all the same, as in "model,tool".
 	Partial bool
+	Exact   string
 
 	Limit  int    // the default is DefaultLimit; more than MaxLimit counts as that
 	Cursor string // the Next of the page before
@@ -121,7 +123,8 @@ func (r *Reader) page(ctx context.Context, f Filter) (turns []listed, next strin
 		if err := rows.Scan(&turn.start, &turn.id, &summary, &turn.captured); err != nil {
 			return err
 		}
-		turn.report, turn.damage = unpackSummary(turn.id, summary)
+		stored, damage := unpackSummary(turn.id, summary)
+		turn.report, turn.damage = stored.Report, damage
 		turns = append(turns, turn)
 		return nil
 	})

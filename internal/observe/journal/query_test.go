@@ -138,7 +138,7 @@ func testExactSums(t *testing.T, target string) {
 
 	const retention = 47 * time.Minute
 	cutoff := time.Now().Add(-retention)
-	sweeper := open(t, target, Options{Retention: retention})
+	sweeper := open(t, target, Options{Retention: retention, Shortens: true})
 	eventually(t, "old turns expire", func() bool { return len(must(j.List(t.Context(), Filter{Until: cutoff}))(t).Turns) == 0 })
 	check(t, sweeper.Close())
 	young := slices.DeleteFunc(turns, func(r *wholecall.Report) bool { return time.Since(r.Start) > retention })

@@ -55,13 +55,19 @@ func (q *queue) add(r *wholecall.Report) {
 	}
 }
 
-// take empties the queue.
-func (q *queue) take() []*wholecall.Report {
+func (q *queue) length() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	reports := q.reports
-	q.reports, q.bytes = nil, 0
-	return reports
+	return len(q.reports)
+}
+
+// take removes the oldest report. There must be one.
+func (q *queue) take() *wholecall.Report {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	r := q.reports[0]
+	q.reports[0], q.reports, q.bytes = nil, q.reports[1:], q.bytes-weigh(r)
+	return r
 }
 
 func (q *queue) close() {
@@ -99,7 +105,7 @@ func weigh(r *wholecall.Report) int {
 			size += len(body.Bytes)
 		}
 		for _, tool := range w.Tools {
-			size += len(tool.Name) + len(tool.Schema)
+			size += len(tool.Name) + len(tool.Schema) + len(tool.Grammar.Definition)
 		}
 	}
 	return size

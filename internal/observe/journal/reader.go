@@ -76,14 +76,14 @@ func (r *Reader) load(ctx context.Context, id string) (*wholecall.Report, error)
 	if err != nil {
 		return nil, describe(r.target, err)
 	}
-	report, err := unpackSummary(id, summary)
+	stored, err := unpackSummary(id, summary)
 	if err == nil && wire != nil {
-		report.Wire, err = unpackWire(id, wire)
+		stored.Wire, err = unpackWire(id, wire)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return report, nil
+	return stored.Report, nil
 }
 
 // All yields every turn that f selects, whatever its Limit, newest first and with

@@ -40,6 +40,12 @@ type record struct {
 	wire    []byte
 }
 
+// A summary is a report without its Wire, as JSON holds it.
+type summary struct {
+	*wholecall.Report
+	Rules blameRules `json:"blame_rules"` // by which it was added to the totals
+}
+
 // rowSize estimates the bytes that a turn takes in the database.
 func rowSize(labels, summary string, wireBytes int) int64 {
 	return int64(rowOverhead + len(labels) + len(summary) + wireBytes)
@@ -53,7 +59,7 @@ func (p *packer) pack(r *wholecall.Report, maxWire int64) (record, error) {
 	if r.ID == "" || len(r.ID) > maxIDLength || labelName(r.ID) != r.ID {
 		return record{}, errors.New("the turn has no usable id")
 	}
-	rec := record{id: r.ID, start: nanos(r.Start), shares: sharesOf(r)}
+	rec := record{id: r.ID, start: nanos(r.Start), shares: sharesOf(r, currentRules)}
 	rec.labels = labelText(rec.shares)
 	if r.Wire != nil {
 		wire, err := p.compress(r.Wire)
@@ -67,8 +73,8 @@ func (p *packer) pack(r *wholecall.Report, maxWire int64) (record, error) {
 			bare.Wire, r, rec.wire = nil, &bare, wire
 		}
 	}
-	summary, err := json.Marshal(r)
-	rec.summary = string(summary)
+	text, err := json.Marshal(summary{r, currentRules})
+	rec.summary = string(text)
 	return rec, err
 }
 
@@ -107,15 +113,24 @@ func (e *DamageError) Error() string {
 	return fmt.Sprintf("the record of turn %s is damaged: %v", labelName(e.ID), e.Cause)
 }
 
-func unpackSummary(id string, summary []byte) (*wholecall.Report, error) {
-	r := new(wholecall.Report)
-	if err := json.Unmarshal(summary, r); err != nil {
-		return nil, &DamageError{id, err}
+func unpackSummary(id string, text []byte) (summary, error) {
+	s := summary{Report: new(wholecall.Report)}
+	if err := json.Unmarshal(text, &s); err != nil {
+		return summary{}, &DamageError{id, err}
 	}
-	if r.ID != id {
-		return nil, &DamageError{id, errors.New("it holds another turn's report")}
+	if s.ID != id {
+		return summary{}, &DamageError{id, errors.New("it holds another turn's report")}
 	}
-	return r, nil
+	return s, nil
+}
+
+// storedShares returns what a stored turn added to the totals. A damaged one gives nothing: that is for an audit to report.
+func storedShares(id string, text []byte) []share {
+	s, err := unpackSummary(id, text)
+	if err != nil {
+		return nil
+	}
+	return sharesOf(s.Report, s.Rules)
 }
 
 func unpackWire(id string, packed []byte) (*wholecall.Wire, error) {

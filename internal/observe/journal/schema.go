@@ -39,7 +39,13 @@ var migrations = []string{`
 
 	ALTER TABLE wholecall_totals ADD COLUMN failed       BIGINT NOT NULL DEFAULT 0;
 	ALTER TABLE wholecall_totals ADD COLUMN unrated      BIGINT NOT NULL DEFAULT 0;
-	ALTER TABLE wholecall_totals ADD COLUMN saved_tokens BIGINT NOT NULL DEFAULT 0`,
+	ALTER TABLE wholecall_totals ADD COLUMN saved_tokens BIGINT NOT NULL DEFAULT 0`, `
+
+	CREATE TABLE wholecall_limits (
+		retention BIGINT NOT NULL,
+		max_bytes BIGINT NOT NULL,
+		until     BIGINT NOT NULL -- when a writer with these limits last changed the journal
+	)`,
 }
 
 // schemaVersion returns how many steps have been applied, and refuses a database that is beyond them.

@@ -42,7 +42,7 @@ func (r *Reader) search(ctx context.Context, f Filter) (*search, error) {
 	s := new(search)
 	s.from, s.to = bounds(f.Since, f.Until)
 	for _, wanted := range f.labels() {
-		partial := f.Partial && wanted.dimension != byOutcome && wanted.dimension != byOrigin
+		partial := f.Partial && wanted.dimension != byOutcome && wanted.dimension != byOrigin && !strings.Contains(f.Exact, string(wanted.dimension))
 		labels, err := r.narrow(ctx, s, wanted, partial)
 		if err != nil {
 			return nil, describe(r.target, err)

@@ -15,36 +15,87 @@ type share struct {
 	Counts
 }
 
-// sharesOf must give the same answer for a report and for its stored summary, in
-// every release, since that answer is subtracted again when the turn expires.
-func sharesOf(r *wholecall.Report) []share {
+// blameRules say whom a turn's faults count against. What a turn added to the totals is subtracted when
+// it expires, so each stored turn names its rules, and those that have been released never change.
+type blameRules int
+
+const (
+	// firstRules count each fault against everything that took part.
+	firstRules blameRules = iota
+
+	// currentRules count a fault only against what can have caused it.
+	currentRules
+)
+
+func sharesOf(r *wholecall.Report, rules blameRules) []share {
 	b := blames{byLabel: make(map[label]blame)}
 	outcome := string(r.Outcome)
 	b.note(byOutcome, outcome, r.Outcome != wholecall.Clean && !endedEarly(r), 0)
 	b.note(byModel, r.Model, false, 0)
 	b.note(byUpstream, r.Upstream, false, 0)
-	for i := range r.Attempts {
+	for i, a := range r.Attempts {
 		b.note(byOutcome, outcome, false, i+1)
-		b.noteAttempt(r, i+1, false)
+		b.noteModel(r, i+1, false)
+		b.note(byUpstream, a.Upstream, false, i+1)
 	}
 	for _, c := range r.Calls {
 		b.note(byTool, c.Name, false, 0)
 	}
 	for _, f := range r.Faults {
-		faulty := !isOwnError(r, f)
+		faulty, origin := !isOwnError(r, f), Origin(r, f)
+		upstream, model, tool := !isCured(r, f), !isCured(r, f), true
+		if rules == currentRules {
+			upstream = origin == wholecall.FromProvider || origin == wholecall.FromModel
+			model, tool = upstream && !isOutage(f), origin != wholecall.FromClient
+		}
 		b.note(byOutcome, outcome, faulty, 0)
 		b.note(byFault, f.Kind, faulty, f.Attempt)
-		b.note(byOrigin, string(Origin(r, f)), faulty, f.Attempt)
-		b.note(byTool, f.Tool, faulty, f.Attempt)
+		b.note(byOrigin, string(origin), faulty, f.Attempt)
+		b.note(byTool, f.Tool, faulty && tool, f.Attempt)
 		if 1 <= f.Attempt && f.Attempt <= len(r.Attempts) { // a fault in the request is no model's or upstream's
-			b.noteAttempt(r, f.Attempt, faulty && !isCured(r, f))
+			b.noteModel(r, f.Attempt, faulty && model)
+			b.note(byUpstream, r.Attempts[f.Attempt-1].Upstream, faulty && upstream, f.Attempt)
 		}
 	}
 	shares := make([]share, len(b.order))
 	for i, l := range b.order {
 		shares[i] = share{l, b.byLabel[l].counts(r)}
+		if rules == currentRules {
+			shares[i].acquit(r, b.byLabel[l])
+		}
 	}
 	return shares
+}
+
+// isOutage reports whether f kept a reply from arriving, and so says nothing of the model.
+func isOutage(f wholecall.Fault) bool {
+	switch f.Kind {
+	case wholecall.FaultConnectFailed, wholecall.FaultHTTPError, wholecall.FaultInBandError, wholecall.FaultNotTheAPI,
+		wholecall.FaultCutStream, wholecall.FaultStall, wholecall.FaultUnreadableEvent:
+		return true
+	}
+	return false
+}
+
+// acquit takes out of s what its label cannot help. A provider's error is not a model's or a tool's, and a
+// rejected request is not the upstream's. A model is not rated on a turn in which none of its replies arrived.
+func (s *share) acquit(r *wholecall.Report, b blame) {
+	switch s.dimension {
+	case byTool:
+		s.Failed = 0
+	case byUpstream:
+		if slices.ContainsFunc(r.Faults, func(f wholecall.Fault) bool { return isOwnError(r, f) && f.Origin != wholecall.FromProvider }) {
+			s.Failed = 0
+		}
+	case byModel:
+		s.Failed = 0
+		arrived := func(n int) bool {
+			return !slices.ContainsFunc(r.Faults, func(f wholecall.Fault) bool { return f.Attempt == n && isOutage(f) })
+		}
+		if !b.faulty && !slices.ContainsFunc(b.attempts, arrived) {
+			s.Unrated = 1
+		}
+	}
 }
 
 // endedEarly reports whether a turn ended before its calls could be judged.
@@ -99,14 +150,13 @@ func (b *blames) note(d dimension, name string, faulty bool, attempt int) {
 	b.byLabel[l] = one
 }
 
-// noteAttempt notes who answered attempt n. A model that no attempt asked for is an alias, and stands for them all.
-func (b *blames) noteAttempt(r *wholecall.Report, n int, faulty bool) {
+// noteModel notes the model of attempt n. A model that no attempt asked for is an alias, and stands for them all.
+func (b *blames) noteModel(r *wholecall.Report, n int, faulty bool) {
 	a := r.Attempts[n-1]
 	b.note(byModel, cmp.Or(a.Model, r.Model), faulty, n)
 	if !slices.ContainsFunc(r.Attempts, func(a wholecall.Attempt) bool { return a.Model == "" }) {
 		b.note(byModel, r.Model, faulty, n)
 	}
-	b.note(byUpstream, a.Upstream, faulty, n)
 }
 
 // Larger figures are an upstream's nonsense, and could overflow a sum.

@@ -24,7 +24,7 @@ func testUnrated(t *testing.T, target string) {
 		turnOf("f", wholecall.Abandoned), turnOf("g", wholecall.Abandoned, "truncated"))
 	want := Counts{Turns: 7, Faulty: 2, Saved: 1, Failed: 2, Unrated: 3}
 	got := must(j.Stats(t.Context(), time.Time{}, time.Time{}))(t)
-	if got.Counts != want || got.Models[0].Counts != want || got.Upstreams[0].Counts != want || got.FaultRate() != 0.5 {
+	if got.Counts != want || got.Models[0].Counts != (Counts{Turns: 7, Faulty: 1, Unrated: 4}) || got.Upstreams[0].Counts != want || got.FaultRate() != 0.5 {
 		t.Errorf("%+v", got)
 	}
 	for f, want := range map[Filter]int{{Outcome: wholecall.Failed}: 2, {Outcome: wholecall.Abandoned}: 2, {Fault: "http-error"}: 2} {
@@ -38,7 +38,7 @@ func TestACuredRejectionIsNotTheUpstreamsFault(t *testing.T) {
 	r := turnOf("a", wholecall.Retried, "http-error")
 	r.Attempts = append(r.Attempts, wholecall.Attempt{Upstream: "main", Change: "cure"})
 	var blamed []string
-	for _, s := range sharesOf(r) {
+	for _, s := range sharesOf(r, currentRules) {
 		if s.Faulty > 0 {
 			blamed = append(blamed, s.String())
 		}
@@ -52,7 +52,7 @@ func testOtherModel(t *testing.T, target string) {
 	j := open(t, target, Options{})
 	fallback, aliased := turnOf("a", wholecall.Retried), turnOf("b", wholecall.Mended, "trailing-comma")
 	fallback.Attempts = []wholecall.Attempt{{}, {Model: "spare"}, {Model: "spare", Change: "resume", SavedTokens: 70}}
-	fallback.Faults = []wholecall.Fault{{Kind: "capped", Attempt: 2}}
+	fallback.Faults = []wholecall.Fault{{Kind: "capped", Origin: wholecall.FromModel, Attempt: 2}}
 	aliased.Model, aliased.Attempts[0].Model = "alias", "spare"
 	write(t, j, fallback, aliased)
 	want := []Group{
@@ -64,10 +64,13 @@ func testOtherModel(t *testing.T, target string) {
 }
 
 func TestWorstWeighsTheEvidence(t *testing.T) {
-	got := convert(Worst([]Group{
+	var got []string
+	for _, g := range Worst([]Group{
 		{"busy", Counts{Turns: 100_000, Faulty: 1000}}, {"bad", Counts{Turns: 1000, Faulty: 400}}, {"rare", Counts{Turns: 2, Faulty: 1}},
 		{"sound", Counts{Turns: 500}}, {"locked", Counts{Turns: 90, Failed: 90, Unrated: 90}},
-	}), func(g Group) string { return g.Name })
+	}) {
+		got = append(got, g.Name)
+	}
 	if !slices.Equal(got, []string{"bad", "rare", "busy", "locked", "sound"}) {
 		t.Errorf("got %v", got)
 	}

@@ -104,7 +104,7 @@ func (r *Reader) Timeline(ctx context.Context, since, until time.Time, step time
 	buckets := []Bucket{}
 	err := transact(ctx, r.db, snapshot, func(tx *sql.Tx) (err error) {
 		if since.IsZero() {
-			from, err = oldestStart(ctx, tx)
+			from, err = oldestStart(ctx, tx, 0)
 		}
 		if err != nil || from >= to {
 			return err

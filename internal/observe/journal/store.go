@@ -13,6 +13,9 @@ type store struct {
 	db        *sql.DB
 	retention time.Duration
 	maxBytes  int64
+	shortens  bool // until its first change has succeeded
+
+	limits []limit // of all writers, as of the latest change
 
 	// statements is nil until prepare has succeeded.
 	statements map[string]*sql.Stmt
@@ -68,8 +71,15 @@ func (s *store) change(ctx context.Context, do func(*sql.Tx) error) error {
 		if _, err := knownVersion(tx.StmtContext(ctx, s.statements[selectVersion]).QueryRowContext(ctx), migrations); err != nil {
 			return err
 		}
+		if err := s.claim(ctx, tx, nanos(time.Now())); err != nil {
+			return err
+		}
 		return do(tx)
 	})
+	s.shortens = s.shortens && err != nil
+	if err != nil {
+		s.limits = nil
+	}
 	if err != nil && !s.badRecord(err) {
 		s.forget()
 	}

@@ -41,7 +41,7 @@ func TestEveryFieldIsKept(t *testing.T) {
 		r := &wholecall.Report{ID: "turn", Wire: new(wholecall.Wire)}
 		eachLeaf(reflect.ValueOf(r).Elem(), "Report", field, func(path string, leaf reflect.Value) { setLeaf(t, path, leaf) })
 		rec := must(p.pack(r, maxWireBytes))(t)
-		got := must(unpackSummary(rec.id, []byte(rec.summary)))(t)
+		got := must(unpackSummary(rec.id, []byte(rec.summary)))(t).Report
 		got.Wire = must(unpackWire(rec.id, rec.wire))(t)
 		if !reflect.DeepEqual(got, r) {
 			t.Errorf("the journal loses %s", field)
@@ -68,8 +68,8 @@ func setLeaf(t *testing.T, path string, leaf reflect.Value) {
 	}
 }
 
-// version1 is what the first release wrote to PostgreSQL, and what it read back. Never regenerate it.
-type version1 struct {
+// released is what a release wrote to its journal, and what it read back. Never regenerate those files.
+type released struct {
 	Turns []struct {
 		ID, Labels, Report string
 		Start, Mask        int64
@@ -80,8 +80,8 @@ type version1 struct {
 	Stats   Stats
 }
 
-func loadVersion1(t *testing.T, target string) (v version1) {
-	file := must(os.Open("testdata/version1.json"))(t)
+func loadReleased(t *testing.T, target string, version int) (v released) {
+	file := must(os.Open(fmt.Sprintf("testdata/version%d.json", version)))(t)
 	defer file.Close()
 	decoder := json.NewDecoder(file)
 	decoder.UseNumber()
@@ -89,7 +89,7 @@ func loadVersion1(t *testing.T, target string) (v version1) {
 
 	b, db := bypass(t, target)
 	check(t, b.create(t.Context(), db, DefaultMaxBytes))
-	check(t, migrate(t.Context(), b, db, migrations[:1]))
+	check(t, migrate(t.Context(), b, db, migrations[:version]))
 	for _, turn := range v.Turns {
 		var wire any
 		if turn.Wire != nil {
@@ -108,8 +108,11 @@ func loadVersion1(t *testing.T, target string) (v version1) {
 	return v
 }
 
-func testVersion1(t *testing.T, target string) {
-	v := loadVersion1(t, target)
+func testVersion1(t *testing.T, target string) { testReleased(t, target, 1) }
+func testVersion2(t *testing.T, target string) { testReleased(t, target, 2) }
+
+func testReleased(t *testing.T, target string, version int) {
+	v := loadReleased(t, target, version)
 	reader := must(OpenReader(t.Context(), target))(t)
 	defer reader.Close()
 	opensWhole := func(version int) {
@@ -124,19 +127,22 @@ func testVersion1(t *testing.T, target string) {
 			t.Errorf("version %d: the sums are %+v, want %+v", version, got, v.Stats)
 		}
 	}
-	opensWhole(1)
-	j := open(t, target, Options{Retention: 100 * 365 * 24 * time.Hour})
+	opensWhole(version)
+	j := open(t, target, Options{Retention: time.Nanosecond}) // the release may have had a longer one
 	write(t, j)
+	b, db := bypass(t, target)
+	must((&store{backend: b, db: db, retention: time.Nanosecond, maxBytes: DefaultMaxBytes}).expire(t.Context(), time.Now()))(t)
 	opensWhole(len(migrations))
 
 	// Expiry takes out of the totals what these shares say.
 	sums := make(totals)
-	for _, r := range v.Reports {
-		sums.add(nanos(r.Start), sharesOf(r), 0, +1)
+	for _, turn := range v.Turns {
+		sums.add(turn.Start, storedShares(turn.ID, []byte(turn.Report)), 0, +1)
 	}
 	for _, row := range v.Totals {
 		sum := sums[totalKey{row[0].(int64), row[2].(int64), label{dimension(row[1].(string)), row[3].(string)}}]
-		if sum == nil || fmt.Sprint(sum.Turns, sum.Faulty, sum.Saved, sum.Refused, sum.WastedTokens, int64(sum.WastedTime)) != fmt.Sprint(row[4:10]...) {
+		if sum == nil || fmt.Sprint(sum.Turns, sum.Faulty, sum.Saved, sum.Refused, sum.WastedTokens, int64(sum.WastedTime)) != fmt.Sprint(row[4:10]...) ||
+			version > 1 && fmt.Sprint(sum.Failed, sum.Unrated, sum.SavedTokens) != fmt.Sprint(row[11:]...) {
 			t.Errorf("the totals have %v, and the turns give %+v", row, sum)
 		}
 	}

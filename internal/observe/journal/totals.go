@@ -19,9 +19,8 @@ type Counts struct {
 	Saved   int64 `json:"saved"`   // faulty turns that were mended or retried
 	Refused int64 `json:"refused"` // faulty turns that were refused
 
-	// A provider's own error, such as a wrong key or a rate limit, is no fault in a call, and neither is a client that left.
-	Failed  int64 `json:"failed"`  // turns that ended with such an error
-	Unrated int64 `json:"unrated"` // failed and abandoned turns that are not faulty
+	Failed  int64 `json:"failed"`  // turns that ended with a provider's own error, such as a wrong key or a rate limit
+	Unrated int64 `json:"unrated"` // turns that are not faulty, but had no reply to judge either
 
 	// What the discarded attempts took.
 	WastedTokens int64         `json:"wasted_tokens"`
@@ -160,10 +159,8 @@ func (s summation) ofTurns(ctx context.Context, from, to int64) error {
 			if err := rows.Scan(&p.start, &p.id, &summary); err != nil {
 				return err
 			}
-			if r, err := unpackSummary(p.id, summary); err == nil { // damage is for an audit to report
-				for _, share := range sharesOf(r) {
-					s.visit(p.start, share)
-				}
+			for _, share := range storedShares(p.id, summary) {
+				s.visit(p.start, share)
 			}
 			return nil
 		})

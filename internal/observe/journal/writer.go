@@ -6,12 +6,11 @@ import (
 	"log/slog"
 	"sync"
 	"time"
-
-	"github.com/wholecall/wholecall"
 )
 
 const (
 	batchDelay   = 200 * time.Millisecond
+	retryDelay   = time.Second      // while the database takes nothing
 	writeWait    = 30 * time.Second // for one batch or one step of expiry
 	closeWait    = 5 * time.Second
 	warnInterval = time.Minute
@@ -33,13 +32,14 @@ type writer struct {
 	// The rest belongs to the goroutine.
 	store   *store
 	packer  packer
+	batch   []record // taken from the queue, and not yet written
 	log     *slog.Logger
 	sweep   *time.Timer
 	sweepAt time.Time // when sweep fires; zero if it is not set
 	warned  time.Time
 	told    uint64 // the drops that have been logged
 	cause   error  // of the latest drop that has not been logged
-	outage  bool   // one has been logged, and its end has not
+	outage  bool   // the latest write failed, so turns are waiting
 }
 
 func startWriter(s *store, log *slog.Logger) *writer {
@@ -84,95 +84,96 @@ func (w *writer) run(ctx context.Context) {
 	defer w.sweep.Stop()
 	var due <-chan time.Time
 	for {
+		started, filled := w.queue.started, w.queue.filled
+		if w.outage { // only time makes another try worth while
+			started, filled = nil, nil
+		}
 		var result chan error
 		select {
 		case <-w.sweep.C:
 			w.expire(ctx)
 			continue
-		case <-w.queue.started:
+		case <-started:
 			due = time.After(batchDelay)
 			continue
 		case <-due:
-		case <-w.queue.filled:
+		case <-filled:
 		case result = <-w.flushes:
 		case <-w.stop:
-			w.warnOfDrops(w.drain(ctx), 0)
+			if err := w.drain(ctx); err != nil {
+				w.drop(len(w.batch)+w.queue.length(), err)
+			}
+			w.warnOfDrops(0)
 			return
 		}
 		err := w.drain(ctx)
-		w.warnOfDrops(err, warnInterval)
+		w.noteOutage(err)
+		w.warnOfDrops(warnInterval)
+		if err != nil {
+			due = time.After(retryDelay)
+		} else if w.queue.length() > 0 {
+			due = time.After(batchDelay)
+		}
 		if result != nil {
 			result <- err
 		}
 	}
 }
 
-// drain writes or drops all that is queued, and returns the error of a database that took no more.
+// drain writes the turns that are waiting now. If the database takes no more, it returns the error and the rest go on waiting.
 func (w *writer) drain(ctx context.Context) error {
-	reports := w.queue.take()
-	for len(reports) > 0 {
-		var batch []record
-		batch, reports = w.nextBatch(reports)
-		if err := w.write(ctx, batch); err != nil {
-			w.drop(len(reports), err)
+	for waiting := w.queue.length(); ; {
+		if err := w.writeBatch(ctx); err != nil || waiting == 0 {
 			return err
 		}
+		room := min(batchBytes, w.store.maxBytes/32)
+		for ; waiting > 0 && len(w.batch) < batchTurns && room >= 0; waiting-- {
+			if rec, err := w.packer.pack(w.queue.take(), w.store.maxBytes/4); err != nil {
+				w.drop(1, err)
+			} else {
+				w.batch = append(w.batch, rec)
+				room -= rowSize(rec.labels, rec.summary, len(rec.wire))
+			}
+		}
 	}
+}
+
+// writeBatch writes ever smaller parts of the batch until the records that the database rejects stand alone.
+func (w *writer) writeBatch(ctx context.Context) error {
+	for n := len(w.batch); n > 0; {
+		limited, cancel := context.WithTimeout(ctx, writeWait)
+		err := w.store.insert(limited, w.batch[:n])
+		cancel()
+		_, refused := errors.AsType[refusal](err)
+		switch {
+		case err == nil:
+			for _, rec := range w.batch[:n] {
+				w.sweepBy(time.Unix(0, rec.start).Add(w.store.retention))
+			}
+		case refused || n == 1 && w.store.badRecord(err): // waiting would not help
+			w.drop(n, err)
+		case w.store.badRecord(err):
+			n /= 2
+			continue
+		default:
+			return err
+		}
+		w.batch = w.batch[n:]
+		n = min(2*n, len(w.batch))
+	}
+	w.batch = nil
 	return nil
 }
 
-func (w *writer) nextBatch(reports []*wholecall.Report) (batch []record, rest []*wholecall.Report) {
-	batch = make([]record, 0, min(len(reports), batchTurns))
-	room := min(batchBytes, w.store.maxBytes/32)
-	for len(reports) > 0 && len(batch) < batchTurns && room >= 0 {
-		if rec, err := w.packer.pack(reports[0], w.store.maxBytes/4); err != nil {
-			w.drop(1, err)
-		} else {
-			batch = append(batch, rec)
-			room -= rowSize(rec.labels, rec.summary, len(rec.wire))
-		}
-		reports[0], reports = nil, reports[1:]
-	}
-	return batch, reports
-}
-
-// write halves a batch until the records that the database rejects stand alone.
-func (w *writer) write(ctx context.Context, batch []record) error {
-	if len(batch) == 0 {
-		return nil
-	}
-	limited, cancel := context.WithTimeout(ctx, writeWait)
-	defer cancel()
-	err := w.store.insert(limited, batch)
+// noteOutage logs the start and the end of a time in which nothing can be written.
+func (w *writer) noteOutage(err error) {
 	switch {
-	case err == nil:
-		w.wrote(batch)
-		return nil
-	case !w.store.badRecord(err):
-		w.drop(len(batch), err)
-		return err
-	case len(batch) == 1:
-		w.drop(1, err)
-		return nil
-	}
-	half := len(batch) / 2
-	if err := w.write(ctx, batch[:half]); err != nil {
-		w.drop(len(batch)-half, err)
-		return err
-	}
-	return w.write(ctx, batch[half:])
-}
-
-func (w *writer) wrote(batch []record) {
-	if w.outage {
-		w.outage = false
+	case err != nil && !w.outage:
+		w.log.Warn("the journal cannot be written; turns wait until it can", "error", err)
+	case err == nil && w.outage:
 		w.log.Info("the journal is being written again", "dropped", w.queue.dropped.Load())
 	}
-	oldest := batch[0].start
-	for _, rec := range batch {
-		oldest = min(oldest, rec.start)
-	}
-	w.sweepBy(time.Unix(0, oldest).Add(w.store.retention))
+	w.outage = err != nil
 }
 
 func (w *writer) drop(turns int, cause error) {
@@ -181,16 +182,16 @@ func (w *writer) drop(turns int, cause error) {
 }
 
 // warnOfDrops logs the drops since the last warning, unless that is more recent than interval.
-func (w *writer) warnOfDrops(outage error, interval time.Duration) {
+func (w *writer) warnOfDrops(interval time.Duration) {
 	dropped := w.queue.dropped.Load()
 	if dropped == w.told || time.Since(w.warned) < interval {
 		return
 	}
 	if w.cause == nil {
-		w.cause = errors.New("turns come faster than they can be written")
+		w.cause = errors.New("too many turns were waiting to be written")
 	}
 	w.log.Warn("the journal dropped turns", "dropped", dropped-w.told, "error", w.cause)
-	w.warned, w.told, w.cause, w.outage = time.Now(), dropped, nil, outage != nil
+	w.warned, w.told, w.cause = time.Now(), dropped, nil
 }
 
 // expire takes one step, so that new turns are written between steps.
@@ -199,16 +200,17 @@ func (w *writer) expire(ctx context.Context) {
 	defer cancel()
 	w.sweepAt = time.Time{}
 	now := time.Now()
-	more, oldest, err := w.store.expire(ctx, now)
+	next, err := w.store.expire(ctx, now)
 	switch {
 	case err != nil:
 		w.log.Debug("old turns could not be removed from the journal", "error", err)
 		w.sweepBy(now.Add(sweepInterval))
-	case more:
+	case next.IsZero():
+	case !next.After(now):
 		w.sweepBy(time.Now().Add(sweepPause))
-	case !oldest.IsZero():
+	default:
 		rest := min(sweepInterval, w.store.retention/10)
-		w.sweepBy(now.Add(max(oldest.Add(w.store.retention).Sub(now), rest)))
+		w.sweepBy(now.Add(max(next.Sub(now), rest)))
 	}
 }
 

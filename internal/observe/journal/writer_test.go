@@ -44,15 +44,16 @@ func TestQueueIsBounded(t *testing.T) {
 	for range maxQueueTurns + 5 {
 		q.add(cleanTurn("a"))
 	}
-	if dropped, kept := q.dropped.Load(), len(q.take()); dropped != 5 || kept != maxQueueTurns {
+	if dropped, kept := q.dropped.Load(), q.length(); dropped != 5 || kept != maxQueueTurns {
 		t.Errorf("%d dropped and %d kept", dropped, kept)
 	}
 
+	q = newQueue()
 	large := cleanTurn("large")
 	large.Wire = &wholecall.Wire{Request: make([]byte, maxQueueBytes*2/3)}
 	q.add(large)
 	q.add(large)
-	if got := q.take(); got[0].Wire == nil || got[1].Wire != nil || len(got[1].Warnings) != 1 || large.Warnings != nil {
+	if got := q.reports; got[0].Wire == nil || got[1].Wire != nil || len(got[1].Warnings) != 1 || large.Warnings != nil {
 		t.Errorf("the second large turn should lose only its bytes: %q", got[1].Warnings)
 	}
 }
@@ -74,21 +75,25 @@ func TestDatabaseOutages(t *testing.T) {
 	j := open(t, target, Options{Log: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 
 	for outage := 1; outage <= 2; outage++ { // from the start, and then later
-		for range 5 {
-			j.Observe(cleanTurn("lost"))
-			if err := j.Flush(t.Context()); err != nil && strings.Contains(err.Error(), pgtest.Password) {
+		for n := range 5 {
+			j.Observe(cleanTurn(fmt.Sprint("waiting", outage, "-", n)))
+			if err := j.Flush(t.Context()); err == nil || strings.Contains(err.Error(), pgtest.Password) {
 				t.Error(err)
 			}
 		}
 		server.Resume()
-		write(t, j, cleanTurn(fmt.Sprint("kept", outage)))
-		if kept := len(everything(t, j.Reader)); kept != outage || j.Dropped() != uint64(5*outage) {
-			t.Errorf("after outage %d: %d kept, %d dropped", outage, kept, j.Dropped())
-		}
+		eventually(t, "the turns are written unprompted", func() bool {
+			page, _ := j.List(t.Context(), Filter{})
+			return len(page.Turns) == 5*outage
+		})
 		server.Stop()
 	}
+	j.Observe(cleanTurn("lost"))
+	if check(t, j.Close()); j.Dropped() != 1 {
+		t.Errorf("%d turns were dropped", j.Dropped())
+	}
 	text := log.String()
-	if n := strings.Count(text, "dropped turns"); n < 1 || n > 2 || !strings.Contains(text, "written again") || strings.Contains(text, pgtest.Password) {
+	if n := strings.Count(text, "dropped turns"); n != 1 || !strings.Contains(text, "written again") || strings.Contains(text, pgtest.Password) {
 		t.Errorf("the log:\n%s", text)
 	}
 }
