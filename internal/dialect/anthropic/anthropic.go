@@ -13,7 +13,6 @@ import (
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/aws"
 	"github.com/wholecall/wholecall/internal/dialect/blocks"
-	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 	"github.com/wholecall/wholecall/internal/wire/frame"
 )
@@ -75,6 +74,14 @@ func (Dialect) Retarget(path string, body []byte, model string) (string, []byte)
 	return path, rawjson.Value(body).With("model", model)
 }
 
+// UnstreamedPath implements [core.PathUnstreamer].
+func (Dialect) UnstreamedPath(path, query string) (string, string) {
+	if before, onVertex := strings.CutSuffix(path, "streamRawPredict"); onVertex {
+		return before + "rawPredict", query
+	}
+	return strings.TrimSuffix(path, "-with-response-stream"), query
+}
+
 // Authorize implements [core.Dialect].
 func (Dialect) Authorize(h http.Header, path, key string) {
 	if strings.HasSuffix(path, "/messages") {
@@ -88,6 +95,7 @@ func (Dialect) Authorize(h http.Header, path, key string) {
 func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core.Decoder {
 	d := new(decoder)
 	d.Request, d.IndexKey, d.Framing = r, grammar.IndexKey, frame.SSEOrDocument(contentType, head)
+	d.KeepsAll = r.Resumes || r.ServerMayAct && r.Storage == core.AtClient
 	if frame.IsAWS(head) || len(head) == 0 && contentType == frame.AWSType {
 		d.Framing = new(chunks)
 	}
@@ -96,21 +104,22 @@ func (Dialect) NewDecoder(r *core.Request, contentType string, head []byte) core
 
 // NewEncoder implements [core.Dialect].
 func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
-	if !streamed {
-		return &blocks.Document{Spelling: &spelling, Fill: fill(r)}
-	}
 	stream := &streamEncoder{Writer: blocks.Writer{Framing: streamFraming(r.Path), Grammar: &grammar, Request: r}}
-	if gather.Unasked(r, streamed) {
-		return gather.Encoder(stream, streamFraming(r.Path), fold)
-	}
-	return stream
+	return blocks.NewEncoder(r, streamed, stream, &blocks.Document{Spelling: &spelling, Fill: fill(r)}, streamFraming(r.Path), fold)
 }
 
 // ReadError implements [core.Dialect].
-func (Dialect) ReadError(status int, body []byte) core.Ending { return apierr.ReadHTTP(status, body) }
+func (Dialect) ReadError(status int, body []byte) core.Ending {
+	end := apierr.ReadHTTP(status, body)
+	readThreadError(&end)
+	return end
+}
 
 // ErrorBody implements [core.Dialect]. It repeats the message at the top, where AWS's SDKs look for it.
 func (Dialect) ErrorBody(_ http.Header, f core.Failure) []byte {
+	if f.Replay {
+		f.Provider = threadNotFound(f.Message)
+	}
 	body := errorObject(f, "api_error")
 	return body.With("message", body.Get("message").Or(rawjson.String(f.Message)))
 }

@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -26,7 +27,8 @@ const notJSON = "an event is not valid JSON"
 
 type decoder struct {
 	blocks.Reader
-	pause pause
+	pause     pause
+	container rawjson.Value // the id of the one that the server ran code in
 
 	// readsOn is set behind a gateway, which may add Chat's [DONE] after message_stop.
 	// Other streams are not waited for, in case the connection is left open.
@@ -172,8 +174,8 @@ func (d *decoder) open(e core.Event, message rawjson.Value) {
 	}
 	_, isSSE := d.Framing.(*frame.SSE)
 	d.Opened, d.readsOn = true, isSSE && strings.Contains(message.Get("model").Text(), "/")
-	d.readUsage(message.Get("usage"))
-	e.Kind, e.Label, e.Binding = core.Opening, messageStart, d.messageBinding()
+	d.readHead(message)
+	e.Kind, e.Label = core.Opening, messageStart
 	content := message.Get("content")
 	if content.Blank() {
 		d.Send(e)
@@ -190,16 +192,20 @@ func (d *decoder) open(e core.Event, message rawjson.Value) {
 	}
 }
 
-// messageBinding is opaque in a thread, where the next request names this message's id.
-func (d *decoder) messageBinding() core.Binding {
-	if d.Request.Stored {
-		return core.BindOpaque
-	}
-	return core.BindNone
+// readHead reads what a message says beside its content.
+func (d *decoder) readHead(message rawjson.Value) {
+	d.ID = message.Get("id").Text()
+	d.readUsage(message.Get("usage"))
+	d.readContainer(message)
+}
+
+func (d *decoder) readContainer(holder rawjson.Value) {
+	d.container = slices.Clone(holder.Get("container", "id")).Or(d.container)
 }
 
 func (d *decoder) messageDelta(e core.Event, delta rawjson.Value) {
 	d.readUsage(rawjson.Value(e.Data).Get("usage"))
+	d.readContainer(delta)
 	if d.Request.Resumes {
 		e.Raw, e.Data = nil, rawjson.Value(e.Data).With("delta", d.pause.takeToken(delta))
 	}

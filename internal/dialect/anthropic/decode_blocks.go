@@ -15,7 +15,6 @@ func (d *decoder) begin(e *core.Event, block rawjson.Value) *blocks.Block {
 	name := block.Get("type").Text()
 	kind, binding := d.classify(name, block)
 	b := d.Begin(e.Index, kind, binding)
-	b.Keeps = b.Keeps || d.Request.Resumes
 	if b.Keeps {
 		b.Start = slices.Clone(block)
 	}
@@ -44,7 +43,7 @@ func (d *decoder) classify(name string, block rawjson.Value) (core.Kind, core.Bi
 		d.Void()
 		return core.Content, core.BindPrefix
 	case blocks.IsServerCall(name):
-		d.ServerRan(name, block.Get("name").Text())
+		d.ServerRan(blocks.CallMayAct(name, block.Get("name").Text()))
 	case blocks.MayBeCall(name, block):
 		return core.CallPart, core.BindNone
 	case !strings.HasSuffix(name, "_result"):
@@ -70,17 +69,12 @@ func (d *decoder) call(e *core.Event, b *blocks.Block, block rawjson.Value) {
 		}
 		e.Text = input
 	default:
-		// The placeholder stands only once the block is closed, and never where no schema says that it could.
-		// For a tool that requires something it is no written {}, however often it comes.
-		e.Call.Unfinished, b.Waiting = true, true
-		if tool := d.Request.Tools.Find(e.Call.Name); input.IsObject() && (tool == nil || tool.Schema != nil && rawjson.Value(tool.Schema).Get("required").Blank()) {
-			e.Text = input
-		}
+		d.Await(e, b, input)
 	}
 }
 
 func (d *decoder) start(e event) {
-	if d.goesOn(e.body) {
+	if d.goesOn(e.body) || d.At(e.Index) != nil && d.opensAgain(e.Index, e.body) {
 		return
 	}
 	e.Label = blockStart
@@ -96,6 +90,15 @@ func (d *decoder) start(e event) {
 		e.Kind = core.BlockStart
 	}
 	d.Send(e.Event)
+}
+
+// opensAgain reports whether a block is empty, and only repeats the start of the one at its index.
+func (d *decoder) opensAgain(index int, block rawjson.Value) bool {
+	if block.Get("type").Is("tool_use") {
+		return block.Get("input").Blank() && d.Repeats(index, core.CallPart, block.Get("id").Text(), block.Get("name").Text())
+	}
+	kind := kindOf(block)
+	return kind != core.Content && block.Get(keyOf(kind)).Blank() && block.Get("signature").Blank() && d.Repeats(index, kind, "", "")
 }
 
 // readDelta returns what a delta adds to, the value that it adds, and whether it has other members.
@@ -137,7 +140,11 @@ func (d *decoder) delta(e event) {
 	}
 
 	switch {
-	case b == nil || b.Kind == core.Text && said == core.CallPart:
+	case b == nil:
+		d.stray(e.Event, said, text)
+		return
+	case isMisplaced(e.body, b):
+		d.Mended.Add(core.IndexReused)
 		d.stray(e.Event, said, text)
 		return
 	case b.Kind == core.CallPart:
@@ -151,12 +158,28 @@ func (d *decoder) delta(e event) {
 	}
 }
 
-// stray sends a delta that has no block of its kind.
+// homes has the kind of block that each type of delta belongs in.
+var homes = map[string]core.Kind{
+	"text_delta": core.Text, "thinking_delta": core.Reasoning, "signature_delta": core.Reasoning, "input_json_delta": core.CallPart,
+}
+
+// isMisplaced reports whether a bridge has given a delta the index of a block of another kind, which clients reject.
+func isMisplaced(delta rawjson.Value, b *blocks.Block) bool {
+	home, known := homes[string(delta.Get("type").Bytes())]
+	return known && home != b.Kind && b.Kind != core.Content && !b.Foreign
+}
+
+// stray sends a delta that has no block of its kind. Text and reasoning are said anew, in a block of their own.
 func (d *decoder) stray(e core.Event, said core.Kind, text []byte) {
-	if said == core.CallPart {
+	switch {
+	case said == core.CallPart:
 		d.Stray(&e)
-	} else if len(text) == 0 {
+	case isSignature(&e):
+		said, e.Binding = core.Content, core.BindPrefix
+	case len(text) == 0:
 		return
+	default:
+		e.Raw, e.Data = nil, nil
 	}
 	if said == core.Reasoning {
 		e.Binding = core.BindPrefix
@@ -165,13 +188,18 @@ func (d *decoder) stray(e core.Event, said core.Kind, text []byte) {
 	d.Send(e)
 }
 
+// isSignature reports whether an event is the delta that signs thinking.
+func isSignature(e *core.Event) bool {
+	return len(e.Text) == 0 && rawjson.Value(e.Data).Get("delta", "type").Is("signature_delta")
+}
+
 // fragment reads a delta inside a call. It leaves e without a Kind if that says nothing.
 func (d *decoder) fragment(e *event, b *blocks.Block, said core.Kind, text []byte, more bool) {
 	switch {
 	case b.Foreign || said == 0:
 		keep(b, e.body, text)
 		d.Carry(&e.Event, b, e.Data)
-	case said != core.CallPart: // a bridge has given text the index of a call
+	case said != core.CallPart:
 		d.stray(e.Event, said, text)
 	default:
 		if len(text) > 0 {
@@ -215,8 +243,8 @@ func (d *decoder) stop(e event) {
 	if e.incomplete && b != nil {
 		d.Count-- // the next block takes its index
 	}
-	if d.Request.Resumes && b != nil {
-		d.pause.complete(b)
+	if b != nil && !e.incomplete {
+		d.Complete(b, whole)
 	}
 	d.Send(e.Event)
 }

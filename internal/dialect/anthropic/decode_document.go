@@ -3,6 +3,7 @@ package anthropic
 import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
+	"github.com/wholecall/wholecall/internal/dialect/blocks"
 	"github.com/wholecall/wholecall/internal/dialect/decoding"
 	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
@@ -30,13 +31,17 @@ func (d *decoder) document(body []byte) {
 		d.Fail(apierr.Read(doc))
 		return
 	}
+	d.readHead(doc)
+	if d.Request.Stream {
+		opening := doc.With("content", rawjson.Array()).With("stop_reason", nil).Without("incomplete_content", "stop_details")
+		d.Send(core.Event{Kind: core.Opening, Label: messageStart, Data: named(messageStart, "message", opening).Data})
+	}
 	stopString := !doc.Get("stop_sequence").Blank()
 	for _, block := range doc.Get("content").Elements() {
 		d.wholeBlock(block, stopString)
 	}
 	cut := doc.Get("incomplete_content").First()
 	d.cutCall(cut)
-	d.readUsage(doc.Get("usage"))
 	reason := doc.Get("stop_reason").Text()
 	if d.Request.Resumes {
 		doc = d.unpaused(doc, cut)
@@ -44,7 +49,7 @@ func (d *decoder) document(body []byte) {
 	}
 	d.Finish(reason)
 	d.Terminated = true
-	d.Send(core.Event{Kind: core.Tail, Label: gather.LabelDocument, Raw: body, Data: doc, Binding: d.messageBinding()})
+	d.Send(core.Event{Kind: core.Tail, Label: gather.LabelDocument, Raw: body, Data: doc})
 }
 
 // wholeBlock sends one event for a block of a document. Unless it is a call, that has the block as its Data.
@@ -55,15 +60,13 @@ func (d *decoder) wholeBlock(block rawjson.Value, stopString bool) {
 	e := core.Event{Index: d.Count, Data: startEvent(d.Count, block)}
 	b := d.begin(&e, block)
 	d.Stop(&core.Event{Index: e.Index})
-	if d.Request.Resumes {
-		d.pause.complete(b)
-	}
+	d.Complete(b, whole)
 	if b.Kind == core.CallPart {
 		e.Call.Unfinished = stopString && d.lostItsInput(block)
 		d.Send(e)
 		return
 	}
-	e.Kind, e.Data = core.Content, block
+	e.Kind, e.Label, e.Data = core.Content, blocks.LabelWhole, block
 	if text := block.Get("text").Or(block.Get("thinking")); b.Kind != core.Content && !text.Blank() {
 		e.Kind, e.Text = b.Kind, text.Bytes()
 	} else if b.Kind == core.Text {

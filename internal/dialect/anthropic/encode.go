@@ -10,6 +10,11 @@ import (
 
 var spelling = blocks.Spelling{
 	Say:  textBlock,
+	Tell: func(text string) rawjson.Value { return textBlock(core.Text, []byte(text)) },
+	Thought: func(block rawjson.Value) (text, signature rawjson.Value, ok bool) {
+		kind := block.Get("type").Text()
+		return block.Get(kind), block.Get("signature"), kind == "thinking" || kind == "redacted_thinking" || kind == "connector_text"
+	},
 	Call: func(c *core.Call) rawjson.Value { return callBlock(c, c.Args) },
 	Result: func(c *core.Call, failure string) rawjson.Value {
 		toolset := callBlock(c, nil).Get("toolset_name")

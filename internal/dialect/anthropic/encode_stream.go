@@ -13,6 +13,7 @@ import (
 var grammar = blocks.Grammar{
 	IndexKey: "index",
 	Opening:  func(r *core.Request) frame.Frame { return named(messageStart, "message", newMessage(r)) },
+	IDPath:   []string{"message", "id"},
 	Start: func(index int, kind core.Kind) frame.Frame {
 		return frame.Frame{Name: blockStart, Data: startEvent(index, textBlock(kind, nil))}
 	},
@@ -55,7 +56,8 @@ func callStart(c *core.Call) frame.Frame {
 
 type streamEncoder struct {
 	blocks.Writer
-	usage rawjson.Value // from a later message_start, which the client never sees
+	usage     rawjson.Value // from a later message_start, which the client never sees
+	connector bool          // the last block that was passed is connector_text
 }
 
 func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
@@ -64,13 +66,20 @@ func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 		s.usage = slices.Clone(rawjson.Value(e.Data).Get("message", "usage"))
 		return dst
 	case e.Label == messageStart:
-		s.Opened = true
+		return s.Greet(dst, blocks.FrameOf(e))
+	case e.Label == blocks.LabelWhole:
+		return s.Whole(dst, unfoldBlock(e.Data))
 	case e.Label == blockStart:
-		return s.Begin(dst, kindOf(rawjson.Value(e.Data).Get("content_block")), e)
+		block := rawjson.Value(e.Data).Get("content_block")
+		s.connector = block.Get("type").Is("connector_text")
+		return s.Begin(dst, kindOf(block), e)
 	case e.Label != blockDelta && e.Label != blockStop:
+	case isSignature(e) && (s.Current == core.Reasoning || s.connector && s.Follows(e)):
+		s.Sign(e)
+		return dst
 	case !s.Follows(e) && len(e.Text) > 0:
 		return s.Say(dst, e.Kind, e.Text)
-	case !s.Follows(e):
+	case !s.Follows(e), isSignature(e) && s.Current == core.Text:
 		return dst
 	case e.Label == blockDelta:
 		return s.Extend(dst, e)
@@ -82,6 +91,15 @@ func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 		return dst
 	}
 	return s.Forward(dst, e)
+}
+
+// Interrupt implements [core.Interrupter].
+func (s *streamEncoder) Interrupt(dst []byte) []byte {
+	if s.connector && s.Current == core.Content {
+		delta := rawjson.Object("type", "connector_text_delta", "connector_text", blocks.Interruption)
+		return s.Abandon(dst, named(blockDelta, "delta", delta))
+	}
+	return s.Writer.Interrupt(dst)
 }
 
 // kindOf returns what can be said in a block.
@@ -108,6 +126,10 @@ func (s *streamEncoder) KeepAlive(dst []byte) []byte {
 }
 
 func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
+	if c.Finish == core.Paused {
+		dst = s.Say(s.Settle(dst), core.Text, []byte(pausedLine))
+	}
+	c.Tail = blocks.Unfold(c.Tail, unfoldEnd)
 	finish, changed := s.Closer(c)
 	if changed {
 		finish.Data = finish.Data.WithPath(nil, "delta", "stop_sequence")

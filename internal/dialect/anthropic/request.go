@@ -61,13 +61,16 @@ func readOption(r *core.Request, key []byte, v rawjson.Value) {
 	case "stream":
 		r.Stream = v.True()
 	case "thread": // the server keeps the conversation, and after the first turn its tools too
-		r.Stored = v.IsObject()
-		continues := r.Stored && !v.Get("type").Is("create") // which a response allows only once
-		r.ServerMayAct, r.MoreTools = r.ServerMayAct || continues, r.MoreTools || continues
+		if v.IsObject() {
+			r.Storage, r.MoreTools = core.InThread, r.MoreTools || continues(v)
+		}
+	case "thinking":
+		blocks.ReadThinking(r, v)
 	case "output_format", "output_config":
 		r.JSONOutput = r.JSONOutput || v.Get("format").Or(v).Get("type").Is("json_schema")
 	case "resumption":
 		r.ClientResumes = v.Get("type").Is("enabled")
+		r.OnlyStreams = r.ClientResumes // a document spells a cut block in another way
 	case "tool_choice":
 		blocks.ReadToolChoice(r, v)
 	default:
@@ -79,6 +82,7 @@ func readOption(r *core.Request, key []byte, v rawjson.Value) {
 type declarations struct {
 	request *core.Request
 	schemas int // how many were read
+	changes blocks.ToolChanges
 }
 
 // read returns a tool, which has no name if it is a set of tools whose names the request does not give.
@@ -105,10 +109,9 @@ func (d *declarations) add(definition rawjson.Value) {
 	}
 }
 
-// addFromMessages reads the tools that are added in mid-conversation, or that a compaction carries over.
-// A removal is not followed: to call such a tool is for the client to answer.
+// addFromMessages reads the tools that are added or withdrawn in mid-conversation, or that a compaction carries over.
 func (d *declarations) addFromMessages(messages rawjson.Value) {
-	if !bytes.Contains(messages, []byte(`tool_addition"`)) {
+	if !bytes.Contains(messages, []byte(`tool_addition"`)) && !bytes.Contains(messages, []byte(`tool_removal"`)) {
 		return
 	}
 	for _, message := range messages.Elements() {
@@ -119,37 +122,35 @@ func (d *declarations) addFromMessages(messages rawjson.Value) {
 			}
 		}
 	}
+	d.changes.Apply(d.request)
 }
 
 func (d *declarations) change(block rawjson.Value) {
-	r, added := d.request, block.Get("tool")
-	switch {
-	case !block.Get("type").Is("tool_addition"):
-	case added.Get("type").Is("tool_definition"):
-		tool := d.read(added.Get("definition"))
-		if earlier := r.Tools.Find(tool.Name); earlier != nil {
-			*earlier = tool
-		} else if tool.Name != "" {
-			r.Tools = append(r.Tools, tool)
-		}
-	case !r.Tools.Has(added.Get("name").Text()):
-		r.MoreTools = true
+	tool := block.Get("tool")
+	switch kind := block.Get("type"); {
+	case kind.Is("tool_removal") && tool.Get("type").Is("tool_reference"):
+		d.changes.Withdraw(tool.Get("name").Text())
+	case !kind.Is("tool_addition"):
+	case tool.Get("type").Is("tool_definition"):
+		d.changes.Define(d.read(tool.Get("definition")))
+	default:
+		d.changes.Offer(tool.Get("name").Text())
 	}
 }
 
 // Rewrite implements [core.Dialect].
 func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
 	body := rawjson.Value(r.Body.JSON())
-	if c.Unstreamed && !bytes.Contains(body, []byte(`"signature"`)) && c.Continue == nil { // a signature covers the tools
-		var edits []rawjson.Edit
-		for _, tool := range body.Get("tools").Elements() {
-			if eager := tool.Get("eager_input_streaming"); eager.True() { // it skips the server's own check of the JSON
-				edits = append(edits, rawjson.Edit{Old: eager, New: []byte("false")})
-			}
-		}
-		body = rawjson.Apply(body, edits)
+	switch {
+	case !continues(body.Get("thread")):
+		body = spelling.Rewrite(body, c)
+	case c.Feedback != nil: // the model's turns in a thread are the server's to write
+		note := blocks.Message("user", []rawjson.Value{spelling.Tell(blocks.Describe(c.Feedback))})
+		body = body.With("messages", body.Get("messages").Append(note))
 	}
-	body = spelling.Rewrite(body, c)
+	if c.Unstreamed && body.Get("stream").True() {
+		body = body.With("stream", false)
+	}
 	if c.Cap > 0 {
 		body = body.With("max_tokens", c.Cap)
 	}

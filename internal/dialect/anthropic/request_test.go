@@ -63,6 +63,7 @@ func TestAskingToResume(t *testing.T) {
 		{"/v1/publishers/anthropic/models/m:rawPredict", turn + "}", turn + enabled, "a,b," + resumptionBeta},
 		{"/model/m/invoke", turn + "}", turn + `,"anthropic_beta":["` + resumptionBeta + `"]` + enabled, "a,b"},
 		{"/v1/messages", turn + `,"resumption":{"type":"disabled"}}`, "", "a,b"},
+		{"/v1/messages", turn + `,"fallbacks":[{"model":"n"}]}`, "", "a,b"},
 		{"/v1/messages", turn + `,"thread":{"type":"create"}}`, "", "a,b"},
 		{"/v1/messages", strings.Replace(turn, "user", "assistant", 1) + "}", "", "a,b"},
 		{"/v1/messages", `{"max_tokens":9,"messages":[]}`, "", "a,b"},
@@ -76,11 +77,14 @@ func TestAskingToResume(t *testing.T) {
 	}
 }
 
-func TestAnUnstreamedRetryLeavesSignedToolsAlone(t *testing.T) {
-	for content, wantEager := range map[string]bool{`"Hi."`: false, `[{"type":"thinking","signature":"s"}]`: true} {
-		r, _ := parse("/v1/messages", `{"tools":[{"name":"a","eager_input_streaming":true}],"messages":[{"content":`+content+`}]}`)
-		if body := string(Dialect{}.Rewrite(r, core.Change{Unstreamed: true})); strings.Contains(body, "true") != wantEager {
-			t.Errorf("got %s", body)
+func TestUnstreamedPaths(t *testing.T) {
+	for path, want := range map[string]string{
+		"/v1/messages":                         "/v1/messages",
+		"/model/m/invoke-with-response-stream": "/model/m/invoke",
+		"/v1/projects/p/publishers/anthropic/models/m:streamRawPredict": "/v1/projects/p/publishers/anthropic/models/m:rawPredict",
+	} {
+		if got, _ := (Dialect{}).UnstreamedPath(path, ""); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

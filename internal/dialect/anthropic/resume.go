@@ -17,12 +17,12 @@ import (
 
 const resumptionBeta = "resumption-2026-10-08"
 
-// AskToResume implements [core.ResumeAsker]. It leaves alone a request that can make no call, and one
-// that goes on from a thread or from the model's own message, for which other rules then hold.
+// AskToResume implements [core.ResumeAsker]. It leaves alone a request that can make no call, and one for which
+// other rules would then hold: it has fallback models, or goes on from a thread or from the model's own message.
 func (Dialect) AskToResume(r *core.Request, h http.Header) []byte {
 	body := rawjson.Value(r.Body.JSON())
-	if !r.MayCall() || r.NoCalls || r.Stored || r.BodySigned || body.Get("resumption").Present() ||
-		blocks.LastMessage(body.Get("messages")).Get("role").Is("assistant") {
+	if !r.MayCall() || r.NoCalls || r.Storage != core.AtClient || r.BodySigned || body.Get("resumption").Present() ||
+		!body.Get("fallbacks").Blank() || blocks.Last(body.Get("messages")).Get("role").Is("assistant") {
 		return nil
 	}
 	if onBedrock(r.Path) {
@@ -39,11 +39,9 @@ func (Dialect) AskToResume(r *core.Request, h http.Header) []byte {
 // A pause is what a decoder keeps in order to resume.
 type pause struct {
 	token   string
-	done    []rawjson.Value // the complete blocks
-	size    int             // of those, or past blocks.MaxKept if one was too large to keep
-	cut     *blocks.Block   // the block that was left incomplete, which stays open
-	agreed  int             // how much of its text has come again
-	written int             // in a document, how long the cut call's arguments were
+	cut     *blocks.Block // the block that was left incomplete, which stays open
+	agreed  int           // how much of its text has come again
+	written int           // in a document, how long the cut call's arguments were
 
 	body    *core.Body // of the request that was paused first
 	awaited bool       // the response to a resumption has not begun a block yet
@@ -68,17 +66,6 @@ func (p *pause) takeToken(holder rawjson.Value) rawjson.Value {
 	return holder.With("stop_details", nil)
 }
 
-func (p *pause) complete(b *blocks.Block) {
-	block := whole(b)
-	p.size += len(block)
-	if !b.Keeps {
-		p.size += blocks.MaxKept
-	}
-	if p.size <= blocks.MaxKept {
-		p.done = append(p.done, block)
-	}
-}
-
 // offerResumption marks an ending that the guard or the client can go on from. An answer without calls keeps its cap.
 func (d *decoder) offerResumption(end *core.Ending) {
 	p := &d.pause
@@ -88,7 +75,7 @@ func (d *decoder) offerResumption(end *core.Ending) {
 		end.Class, end.Reason = core.Cut, "a block was left incomplete"
 	}
 	if d.Request.Resumes {
-		end.Resumable = end.Class == core.Capped && p.token != "" && d.HasCalls() && p.size <= blocks.MaxKept && (p.cut == nil || p.cut.Keeps)
+		end.Resumable = end.Class == core.Capped && p.token != "" && d.HasCalls() && d.KeptAll() && (p.cut == nil || p.cut.Keeps)
 	} else {
 		end.Resumable = end.Class == core.Capped && d.Request.ClientResumes
 	}
@@ -100,9 +87,9 @@ func (d *decoder) Resume(r *core.Request) core.Resumption {
 	if p.body == nil {
 		p.body = r.Body
 	}
-	body := rawjson.Value(p.body.JSON()).With("resumption", rawjson.Object("type", "enabled", "token", p.token))
-	if len(p.done) > 0 {
-		body = body.With("messages", body.Get("messages").Append(blocks.Message("assistant", p.done)))
+	body := d.inContainer(p.body.JSON()).With("resumption", rawjson.Object("type", "enabled", "token", p.token))
+	if len(d.Done) > 0 {
+		body = body.With("messages", body.Get("messages").Append(blocks.Message("assistant", d.Done)))
 	}
 	p.token, p.agreed, p.awaited = "", 0, true
 	d.Reopen()
@@ -215,10 +202,10 @@ func (d *decoder) unpaused(doc, cut rawjson.Value) rawjson.Value {
 	if cut.Get("type").Is("incomplete_text") && !cut.Get("text").Blank() && (p.token == "" || !d.HasCalls()) {
 		d.wholeBlock(cut.With("type", "text"), false)
 	}
-	if p.size > blocks.MaxKept {
+	if !d.KeptAll() {
 		return doc
 	}
-	return doc.With("content", rawjson.Array(p.done...))
+	return doc.With("content", rawjson.Array(d.Done...))
 }
 
 // completesCall takes a block of a document, and reports whether it is the cut call, now whole.
@@ -230,7 +217,7 @@ func (d *decoder) completesCall(block rawjson.Value) bool {
 	b, e := p.cut, core.Event{Index: p.cut.Index, Data: startEvent(p.cut.Index, block)}
 	d.Stop(&core.Event{Index: b.Index})
 	b.Start, p.cut = bytes.Clone(block), nil
-	p.complete(b)
+	d.Complete(b, whole)
 	d.call(&e, b, block)
 	e.Call.Starts = false
 	d.Send(e)

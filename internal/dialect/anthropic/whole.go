@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/blocks"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 	"github.com/wholecall/wholecall/internal/wire/frame"
@@ -81,4 +82,31 @@ func overlay(object, later rawjson.Value) rawjson.Value {
 		}
 	}
 	return object
+}
+
+// unfoldBlock returns the events that stream a block of a document. Empty text has none, since it would get the next request refused.
+func unfoldBlock(block rawjson.Value) []frame.Frame {
+	kind := kindOf(block)
+	if kind == core.Content {
+		return []frame.Frame{{Name: blockStart, Data: startEvent(0, block)}}
+	}
+	text, signature := block.Get(keyOf(kind)), block.Get("signature")
+	if text.Blank() && signature.Blank() {
+		return nil
+	}
+	start := block.With(keyOf(kind), "")
+	if signature != nil {
+		start = start.With("signature", "")
+	}
+	events := []frame.Frame{{Name: blockStart, Data: startEvent(0, start)}, deltaEvent(0, kind, text.Bytes())}
+	if !signature.Blank() {
+		events = append(events, named(blockDelta, "index", 0, "delta", rawjson.Object("type", "signature_delta", "signature", signature)))
+	}
+	return events
+}
+
+// unfoldEnd returns the events that end the stream of a message.
+func unfoldEnd(message rawjson.Value) []frame.Frame {
+	delta := message.Without("id", "type", "role", "model", "content", "incomplete_content", "usage")
+	return []frame.Frame{named(messageDelta, "delta", delta, "usage", message.Get("usage").Or(grammar.Finish.Data.Get("usage"))), grammar.Terminator}
 }

@@ -4,12 +4,12 @@ package bedrock
 import (
 	"bytes"
 	"net/http"
+	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/apierr"
 	"github.com/wholecall/wholecall/internal/dialect/aws"
 	"github.com/wholecall/wholecall/internal/dialect/blocks"
-	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 	"github.com/wholecall/wholecall/internal/wire/frame"
 )
@@ -40,13 +40,21 @@ func (Dialect) Retarget(path string, body []byte, model string) (string, []byte)
 	return aws.WithModel(path, model), body
 }
 
+// UnstreamedPath implements [core.PathUnstreamer].
+func (Dialect) UnstreamedPath(path, query string) (string, string) {
+	return strings.TrimSuffix(path, "-stream"), query
+}
+
+// Restore implements [core.Restorer].
+func (Dialect) Restore(body []byte) []byte { return spelling.WithoutInterrupted(body) }
+
 // Authorize implements [core.Dialect].
 func (Dialect) Authorize(h http.Header, _, key string) { h.Set("Authorization", "Bearer "+key) }
 
 // NewDecoder implements [core.Dialect].
 func (Dialect) NewDecoder(r *core.Request, _ string, head []byte) core.Decoder {
 	d := new(decoder)
-	d.Request, d.IndexKey, d.Framing = r, indexKey, frame.Document{}
+	d.Request, d.IndexKey, d.Framing, d.KeepsAll = r, indexKey, frame.Document{}, r.ServerMayAct
 	if frame.IsAWS(head) || len(head) == 0 && r.Stream {
 		d.Framing = &d.frames
 	}
@@ -55,14 +63,8 @@ func (Dialect) NewDecoder(r *core.Request, _ string, head []byte) core.Decoder {
 
 // NewEncoder implements [core.Dialect].
 func (Dialect) NewEncoder(r *core.Request, streamed bool) core.Encoder {
-	if !streamed {
-		return &blocks.Document{Spelling: &spelling, Fill: fill}
-	}
 	stream := &streamEncoder{blocks.Writer{Framing: new(frame.AWS), Grammar: &grammar, Request: r}}
-	if gather.Unasked(r, streamed) {
-		return gather.Encoder(stream, new(frame.AWS), fold)
-	}
-	return stream
+	return blocks.NewEncoder(r, streamed, stream, &blocks.Document{Spelling: &spelling, Fill: fill}, new(frame.AWS), fold)
 }
 
 // ReadError implements [core.Dialect].

@@ -130,6 +130,11 @@ func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 	return end
 }
 
+// Follow implements [core.Follower].
+func (d *decoder) Follow(sent *core.Request, f *core.Feedback) []byte {
+	return d.Exchange(&spelling, sent.Body.JSON(), f)
+}
+
 func isError(doc rawjson.Value) bool {
 	return doc.Get("output") == nil && doc.Get("message").IsString() && doc.Without("message", "__type").Blank()
 }
@@ -150,6 +155,7 @@ func (d *decoder) document(body []byte) {
 	}
 	for i, block := range doc.Get("output", "message", "content").Elements() {
 		d.wholeBlock(i, block)
+		d.Complete(&blocks.Block{Keeps: true}, func(*blocks.Block) rawjson.Value { return slices.Clone(block) })
 	}
 	d.readUsage(doc.Get("usage"))
 	d.Finish(doc.Get("stopReason").Text())

@@ -2,6 +2,7 @@ package bedrock
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/blocks"
@@ -24,7 +25,7 @@ func (d *decoder) begin(e *core.Event, block rawjson.Value) {
 	use := block.Get("toolUse")
 	switch kind := use.Get("type").Text(); {
 	case blocks.IsServerCall(kind):
-		d.ServerRan(kind, use.Get("name").Text())
+		d.ServerRan(blocks.CallMayAct(kind, use.Get("name").Text()))
 	case use.IsObject():
 		d.call(e, use)
 		return
@@ -46,10 +47,11 @@ func (d *decoder) call(e *core.Event, use rawjson.Value) {
 	case !d.Streams():
 		e.Text = input // anything but an object is then mended or refused
 	case input.Blank():
-		e.Call.Unfinished, b.Waiting = true, true
-		if tool := d.Request.Tools.Find(e.Call.Name); tool != nil && tool.Schema != nil && rawjson.Value(tool.Schema).Get("required").Blank() {
-			e.Text = rawjson.Object() // Converse spells a call without arguments as a closed block without input
+		var placeholder rawjson.Value
+		if d.Request.Tools.Has(e.Call.Name) { // Converse spells a call without arguments as a closed block without input
+			placeholder = rawjson.Object()
 		}
+		d.Await(e, b, placeholder)
 	default:
 		e.Text = input
 		d.Mended.Add(core.ArgsInStart)
@@ -57,12 +59,15 @@ func (d *decoder) call(e *core.Event, use rawjson.Value) {
 }
 
 func (d *decoder) start(e *event) {
-	if name, _ := member(e.body); name != "" {
+	switch name, use := member(e.body); {
+	case name == "":
+		e.Kind = core.BlockStart
+		d.Begin(e.Index, core.Text, core.BindNone)
+	case name == "toolUse" && use.Get("input").Blank() && d.Repeats(e.Index, core.CallPart, use.Get("toolUseId").Text(), use.Get("name").Text()):
+	default:
 		d.begin(&e.Event, e.body)
-		return
+		d.At(e.Index).Start = slices.Clone(e.body)
 	}
-	e.Kind = core.BlockStart
-	d.Begin(e.Index, core.Text, core.BindNone)
 }
 
 // A delta is what one adds to its block.
@@ -120,6 +125,7 @@ func (d *decoder) delta(e *event) {
 	case b != nil && b.Kind == core.Content:
 		e.Kind = core.Content
 		b.Bind(&e.Event)
+		keep(b, e.body, added)
 	case added.said == core.CallPart && len(d.text) > 0:
 		e.Kind, e.Text = core.CallPart, d.text
 		d.Stray(&e.Event)
@@ -130,7 +136,7 @@ func (d *decoder) delta(e *event) {
 		}
 		d.say(e, b, added)
 	}
-	if !added.more && e.Kind != core.Content && (e.Kind != core.Text || !b.Keeps) {
+	if !added.more && e.Kind != core.Content && (e.Kind != core.Text || b.Kind != core.Reasoning) {
 		d.Learn(e.payload, &e.Event, b, added.piece, e.padding)
 	}
 }
@@ -163,6 +169,8 @@ func (d *decoder) say(e *event, b *blocks.Block, added delta) {
 		if added.signed || d.Request.Binding == core.BindPrefix || mayBeClaude(d.Request.Model) {
 			b.Binding = core.BindPrefix
 		}
+	}
+	if added.said == core.Reasoning || b.Kind != core.Reasoning {
 		keep(b, e.body, added)
 	}
 	if added.said != core.Text {
@@ -179,8 +187,12 @@ func (d *decoder) say(e *event, b *blocks.Block, added delta) {
 }
 
 func (d *decoder) stop(e *event) {
-	switch b := d.Stop(&e.Event); {
-	case b == nil:
+	b := d.Stop(&e.Event)
+	if b == nil {
+		return
+	}
+	d.Complete(b, whole)
+	switch {
 	case b.Kind == core.CallPart && e.more:
 		d.Carry(&e.Event, b, e.Data)
 	case b.Binding == core.BindPrefix && b.Keeps:
@@ -209,7 +221,7 @@ func (d *decoder) wholeBlock(index int, block rawjson.Value) {
 		d.Stop(&core.Event{Index: index})
 	}
 	if e.Kind != core.CallPart {
-		e.Data = block
+		e.Label, e.Data = blocks.LabelWhole, block
 	}
 	d.Send(e)
 }

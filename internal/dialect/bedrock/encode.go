@@ -14,6 +14,11 @@ var spelling = blocks.Spelling{
 	Say: func(kind core.Kind, text []byte) rawjson.Value {
 		return whole(&blocks.Block{Kind: kind, Text: text})
 	},
+	Tell: func(text string) rawjson.Value { return rawjson.Object("text", text) },
+	Thought: func(block rawjson.Value) (text, signature rawjson.Value, ok bool) {
+		thought := block.Get("reasoningContent", "reasoningText")
+		return thought.Get("text"), thought.Get("signature"), block.Get("reasoningContent").Present()
+	},
 	Call: func(c *core.Call) rawjson.Value {
 		return callStart(c).Data.Get("start").WithPath(rawjson.Value(c.Args), "toolUse", "input")
 	},
@@ -74,10 +79,15 @@ type streamEncoder struct{ blocks.Writer }
 
 func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 	switch {
-	case e.Label == messageStart && s.Opened, e.Label == blockStop && !s.Follows(e):
-		return dst
 	case e.Label == messageStart:
-		s.Opened = true
+		return s.Greet(dst, blocks.FrameOf(e))
+	case e.Label == blocks.LabelWhole:
+		return s.Whole(dst, unfoldBlock(e.Data))
+	case e.Label == blockStop && !s.Follows(e):
+		return dst
+	case e.Label == blockDelta && e.Kind == core.Content && s.Current == core.Reasoning && s.Follows(e):
+		s.Sign(e)
+		return dst
 	case e.Label == blockStop && s.Current == core.Text: // only open text has room for a keep-alive that every SDK knows
 		s.EndLater(e)
 		return dst
@@ -110,6 +120,7 @@ func (s *streamEncoder) KeepAlive(dst []byte) []byte {
 }
 
 func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
+	c.Tail = blocks.Unfold(c.Tail, unfoldEnd)
 	finish, _ := s.Closer(c)
 	return s.Conclude(dst, finish, c.Tail)
 }

@@ -56,6 +56,7 @@ func readModelFields(r *core.Request, fields rawjson.Value) {
 	if thinking.IsObject() && !thinking.Get("type").Is("disabled") {
 		r.Binding = core.BindPrefix
 	}
+	blocks.ReadThinking(r, thinking)
 	blocks.ReadToolChoice(r, fields.Get("tool_choice"))
 	for _, tool := range fields.Get("tools").Elements() {
 		r.MoreTools, r.ServerMayAct = true, r.ServerMayAct || blocks.MayAct(tool.Get("type").Text())

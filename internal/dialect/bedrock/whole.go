@@ -73,3 +73,47 @@ func fold(frames iter.Seq[frame.Frame]) rawjson.Value {
 	}
 	return doc.WithPath(blocks.Message("assistant", content), "output", "message")
 }
+
+// unfoldBlock returns the events that stream a block of a document.
+func unfoldBlock(block rawjson.Value) (events []frame.Frame) {
+	add := func(name string, value rawjson.Value) {
+		if !value.Blank() {
+			events = append(events, frame.Frame{Name: blockDelta, Data: rawjson.Object("delta", rawjson.Object(name, value))})
+		}
+	}
+	start := func(start rawjson.Value) {
+		events = append(events, frame.Frame{Name: blockStart, Data: rawjson.Object("start", start)})
+	}
+	switch name, value := member(block); name {
+	case "text":
+		add(name, value)
+	case "reasoningContent":
+		parts := value.Get("reasoningText").Or(value)
+		for _, key := range []string{"text", "signature", "redactedContent"} {
+			add(name, rawjson.Object(key, parts.Get(key)))
+		}
+	case "citationsContent":
+		for _, part := range value.Get("content").Elements() {
+			add("text", part.Get("text"))
+		}
+		for _, citation := range value.Get("citations").Elements() {
+			add("citation", citation)
+		}
+	case "toolUse":
+		start(rawjson.Object(name, value.Without("input")))
+		add(name, rawjson.Object("input", rawjson.String(value.Get("input"))))
+	case "toolResult":
+		start(rawjson.Object(name, value.Without("content")))
+		add(name, value.Get("content"))
+	default:
+		start(block)
+	}
+	return events
+}
+
+// unfoldEnd returns the events that end the stream of a document.
+func unfoldEnd(doc rawjson.Value) []frame.Frame {
+	stop := rawjson.Object("stopReason", doc.Get("stopReason"), "additionalModelResponseFields", doc.Get("additionalModelResponseFields"))
+	rest := doc.Without("output", "stopReason", "additionalModelResponseFields")
+	return []frame.Frame{{Name: messageStop, Data: stop}, {Name: metadata, Data: rest}}
+}

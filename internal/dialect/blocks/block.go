@@ -1,5 +1,5 @@
-// Package blocks holds what Anthropic Messages and Bedrock Converse share. In both, a
-// message is a list of numbered blocks, and a stream starts, extends and stops one at a time.
+// Package blocks holds what Anthropic Messages, Bedrock Converse and Gemini Interactions share. In each,
+// a reply is a list of numbered blocks, and a stream starts, extends and stops one at a time.
 //
 // A Reader follows the upstream's blocks and a Writer numbers the client's. A Spelling
 // writes whole blocks: in a document, and in the messages that a retry adds to a request.
@@ -36,6 +36,7 @@ type Block struct {
 	checksum uint32 // of a call's fragments
 	size     int
 	carried  int
+	inRun    bool // it is signed, and follows signed reasoning that has been shown
 	limited  bool // it is the upstream's, and not one that has passed the turn's limits
 }
 
@@ -70,6 +71,9 @@ func (b *Block) grow(n int) {
 		b.Keeps, b.Text, b.Notes = false, nil, nil
 	}
 }
+
+// IsEmpty reports whether no delta has added to b.
+func (b *Block) IsEmpty() bool { return b.size == 0 }
 
 // Input returns Text as a tool's input, or fallback if it is no JSON object.
 func (b *Block) Input(fallback rawjson.Value) rawjson.Value {

@@ -6,7 +6,25 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/gather"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
+	"github.com/wholecall/wholecall/internal/wire/frame"
 )
+
+// LabelWhole is the Label of an event whose Data is a whole block of a document.
+const LabelWhole = "whole"
+
+// NewEncoder returns the Encoder of the form that the client asked for, whichever the upstream sent.
+// framing and fold are what it takes to add up what stream writes.
+func NewEncoder(r *core.Request, streamed bool, stream core.Encoder, document *Document, framing frame.Framing, fold gather.Fold) core.Encoder {
+	switch {
+	case gather.Unasked(r, streamed):
+		return gather.Encoder(stream, framing, fold)
+	case streamed:
+		return stream
+	case r.Stream:
+		return gather.Spread(stream)
+	}
+	return document
+}
 
 // A Document is the Encoder of a reply that is not streamed. It gathers the blocks that are
 // released, each of which is its event's Data, and puts them in the upstream's message.

@@ -69,9 +69,9 @@ func (r *Reader) Ending(torn bool) core.Ending {
 		end = r.stoppedFor(class)
 	case torn:
 		end.Reason = "the stream ends inside an event"
-	case r.Terminated && !r.HasCalls():
+	case r.Terminated:
 		end.Class = core.NoFinish
-	case r.Terminated || len(r.open) > 0:
+	case len(r.open) > 0:
 		end.Reason = "the message has no stop reason"
 	default:
 		end.Class = core.Silent
@@ -79,6 +79,9 @@ func (r *Reader) Ending(torn bool) core.Ending {
 	end = r.Conclude(end)
 	end.Usage, end.ServerCalls, end.ServerActed = r.Usage, r.serverCalls, r.serverActed
 	end.Mended = slices.Clone(end.Mended)
+	if r.Request.Storage != core.AtClient {
+		end.ID = r.ID
+	}
 	if r.Failure == nil && r.Finished() && !r.Terminated {
 		end.Mended.Add(core.TerminatorMissing)
 	}
@@ -90,6 +93,12 @@ func (r *Reader) stoppedFor(class core.Class) core.Ending {
 	end := core.Ending{Class: class, Reason: r.reason, Fault: failedStops[r.reason]}
 	end.ToolFinish = r.reason == ToolUse && !r.serverCalls && !r.strange
 	end.PlainFinish = class == core.Clean && known && r.reason != ToolUse && r.reason != PauseTurn
+	if end.PlainFinish && r.reason == EndTurn { // gateways write it for a stream that was cut between two calls
+		end.Doubts.Add(core.FinishMismatch)
+	}
+	if r.skipped && known { // the block that is missing may have been a call
+		end.Doubts.Add(core.IndexGap)
+	}
 	end.ChoseSilence = class == core.Clean && !slices.Contains([]string{ToolUse, "stop", "tool_calls"}, r.reason)
 	return end
 }
@@ -101,6 +110,8 @@ func Reason(finish core.Finish, sent string) string {
 		return ToolUse
 	case finish == core.AtCap && ClassOf(sent) != core.Capped:
 		return MaxTokens
+	case finish == core.Paused:
+		return PauseTurn
 	case finish == core.Normal || sent == "":
 		return EndTurn
 	}

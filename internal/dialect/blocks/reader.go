@@ -18,12 +18,20 @@ type Reader struct {
 	Opened     bool // the message's opening has come; without it, the stream was joined later
 	Terminated bool // its last event has come
 	Count      int  // of the blocks so far
+	ID         string
 	Usage      core.Usage
 
+	// KeepsAll has every block keep its parts, and Done gathers those that are complete: see Complete.
+	KeepsAll bool
+	Done     []rawjson.Value
+	doneSize int
+
 	open     map[int]*Block
-	first    int      // the index of the first block
+	first    int // the index of the first block
+	latest   *Block
 	calls    []*Block // that still count
 	rewound  bool     // the numbering has gone back since the last of them
+	skipped  bool     // it has left a number out
 	strange  bool     // a block of an unknown type has come
 	reason   string
 	finished bool // no block has followed the reason
@@ -51,10 +59,42 @@ func (r *Reader) Begin(index int, kind core.Kind, binding core.Binding) *Block {
 	if r.open == nil {
 		r.open, r.first = map[int]*Block{}, index
 	}
-	b := &Block{Kind: kind, Binding: binding, Index: index, Keeps: binding == core.BindPrefix, limited: true}
+	b := &Block{Kind: kind, Binding: binding, Index: index, Keeps: r.KeepsAll || binding == core.BindPrefix, limited: true}
+	if before := r.latest; before != nil && before.Binding == core.BindPrefix && binding == core.BindPrefix {
+		b.inRun = before.inRun || len(before.Text) > 0
+	}
+	r.skipped = r.skipped || r.latest != nil && r.latest.Index >= 0 && index > r.latest.Index+1
 	r.watchOrder(b)
-	r.open[index], r.Count, r.finished = b, r.Count+1, false
+	r.open[index], r.latest, r.Count, r.finished = b, b, r.Count+1, false
 	return b
+}
+
+// Repeats reports whether a start only opens again the block at its index, which has had nothing yet.
+// Under a new id that could also be a second call, unless the tool cannot be called without arguments.
+func (r *Reader) Repeats(index int, kind core.Kind, id, name string) bool {
+	b := r.open[index]
+	if b == nil || b.Kind != kind || !b.IsEmpty() || b.name != name {
+		return false
+	}
+	if kind == core.CallPart && (!b.Waiting || b.id != id && !NeedsArguments(r.Request.Tools.Find(name))) {
+		return false
+	}
+	r.Mended.Add(core.IndexReused)
+	return true
+}
+
+// NeedsArguments reports whether a tool, which may be nil, is known to require something.
+func NeedsArguments(tool *core.Tool) bool {
+	return tool != nil && !rawjson.Value(tool.Schema).Get("required").Blank()
+}
+
+// Await makes e the start of a call whose arguments are still to come. The placeholder {} stands for them only once
+// the block is closed, and never where no schema says that it could. So it is no written {}, however often it comes.
+func (r *Reader) Await(e *core.Event, b *Block, placeholder rawjson.Value) {
+	e.Call.Unfinished, b.Waiting = true, true
+	if tool := r.Request.Tools.Find(e.Call.Name); placeholder.IsObject() && (tool == nil || tool.Schema != nil && !NeedsArguments(tool)) {
+		e.Text = placeholder
+	}
 }
 
 // watchOrder catches a stream that starts over without a second opening, and would make its calls twice.
@@ -84,6 +124,9 @@ func (r *Reader) Stop(e *core.Event) *Block {
 	b.Bind(e)
 	if b.Kind == core.Content || b.Kind == core.CallPart {
 		e.Kind, b.Waiting = b.Kind, false
+	}
+	if b.inRun { // Claude checks adjacent thinking together, so the client needs all of it or none
+		e.Kind, e.Shows = core.Content, true
 	}
 	if n := len(r.calls); n > 1 && r.calls[n-1] == b && isTwin(r.calls[n-2], b) {
 		r.StartedOver()

@@ -18,8 +18,10 @@ func IsServerCall(kind string) bool {
 	return kind == "mcp_tool_use" || strings.HasPrefix(kind, "server_") && strings.HasSuffix(kind, "_use")
 }
 
-// ServerRan notes that the server has called a tool itself.
-func (r *Reader) ServerRan(kind, name string) {
-	r.serverCalls = true
-	r.serverActed = r.serverActed || kind != "server_tool_use" || name == "" || MayAct(name)
+// CallMayAct is MayAct for a call that the server ran, by the type of its block and the name of its tool.
+func CallMayAct(kind, name string) bool {
+	return kind != "server_tool_use" || name == "" || MayAct(name)
 }
+
+// ServerRan notes that the server has called a tool itself.
+func (r *Reader) ServerRan(mayAct bool) { r.serverCalls, r.serverActed = true, r.serverActed || mayAct }

@@ -3,9 +3,11 @@ package blocks
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
@@ -15,11 +17,20 @@ type Spelling struct {
 	Call   func(*core.Call) rawjson.Value
 	Result func(call *core.Call, failure string) rawjson.Value
 
+	// Tell returns what a user says.
+	Tell func(text string) rawjson.Value
+
+	// Thought returns the text and the signature of a block of reasoning, and reports whether it is one.
+	Thought func(block rawjson.Value) (text, signature rawjson.Value, ok bool)
+
 	// Alternates is set if a role may not speak twice in a row.
 	Alternates bool
 }
 
-const goOn = "Your last reply was cut off. Go on from where it stopped, and do not repeat what you have said. " +
+// noReply stands in for a message of the model that would be empty.
+const noReply = "(no reply)"
+
+const goOn = core.Mark + "Your last reply was cut off. Go on from where it stopped, and do not repeat what you have said. " +
 	"If you were about to call a tool, make the call now."
 
 // Rewrite returns a request's body with the messages that c calls for.
@@ -41,7 +52,7 @@ func (s *Spelling) Rewrite(body rawjson.Value, c core.Change) rawjson.Value {
 			ends = len(said)
 		}
 	} else if ends > 0 {
-		answer = append(answer, s.text(goOn))
+		answer = append(answer, s.Tell(goOn))
 	}
 	if answer == nil {
 		return body
@@ -62,22 +73,31 @@ func (s *Spelling) feedback(f *core.Feedback) (said, answer []rawjson.Value) {
 		}
 	}
 	if answer == nil {
-		answer = append(answer, s.text(cmp.Or(f.Note, "Your last tool call was not run. "+strings.Join(f.Results, " "))))
+		answer = append(answer, s.Tell(Describe(f)))
 	}
 	return said, answer
+}
+
+// Describe returns feedback in words alone, for a request that has no place for the failed calls themselves.
+func Describe(f *core.Feedback) string {
+	var lines []string
+	for i, c := range f.Calls {
+		lines = append(lines, fmt.Sprintf("%sYou have already tried to answer by calling %s with %s\n%s", core.Mark, c.Name, c.Args, f.Results[i]))
+	}
+	return cmp.Or(f.Note, strings.Join(lines, "\n"), goOn)
 }
 
 // exchange appends the model's blocks and the user's to a list of messages.
 func (s *Spelling) exchange(messages rawjson.Value, said, answer []rawjson.Value) rawjson.Value {
 	user := Message("user", answer)
-	switch last := LastMessage(messages); {
+	switch last := Last(messages); {
 	case s.Alternates && last.Get("role").Is("assistant"): // the reply went on from a prefill
 		content := last.Get("content").Append(said...)
 		return rawjson.Replace(messages, last, last.With("content", content)).Append(user)
 	case len(said) > 0:
 		return messages.Append(Message("assistant", said), user)
 	case s.Alternates:
-		return messages.Append(Message("assistant", []rawjson.Value{s.text("(no reply)")}), user)
+		return messages.Append(Message("assistant", []rawjson.Value{s.text(noReply)}), user)
 	}
 	return messages.Append(user)
 }
@@ -87,12 +107,19 @@ func Message(role string, content []rawjson.Value) rawjson.Value {
 	return rawjson.Object("role", role, "content", rawjson.Array(content...))
 }
 
-// LastMessage returns the last of a list of messages, or nil.
-func LastMessage(messages rawjson.Value) (last rawjson.Value) {
-	for _, m := range messages.Elements() {
-		last = m
+// Last returns the last value of an array, or nil.
+func Last(array rawjson.Value) (last rawjson.Value) {
+	for _, v := range array.Elements() {
+		last = v
 	}
 	return last
+}
+
+// ReadThinking reads Claude's thinking setting. A client may ask for the rejection of thinking that no longer fits.
+func ReadThinking(r *core.Request, thinking rawjson.Value) {
+	if thinking.Get("block_binding", "prefix_mismatch_behavior").Is("error") {
+		r.NoCures.Add(history.RefusedReasoning)
+	}
 }
 
 // ReadToolChoice reads Claude's tool_choice, which Converse passes on among its additional fields.
