@@ -10,6 +10,7 @@ import (
 	"github.com/wholecall/wholecall/internal/dialect/chat"
 	"github.com/wholecall/wholecall/internal/dialect/cloudcode"
 	"github.com/wholecall/wholecall/internal/dialect/gemini"
+	"github.com/wholecall/wholecall/internal/dialect/interactions"
 	"github.com/wholecall/wholecall/internal/dialect/ollama"
 	"github.com/wholecall/wholecall/internal/dialect/responses"
 )
@@ -22,6 +23,7 @@ type Entry struct {
 
 // All lists the dialects. Where two could take one path or one response, the earlier is right.
 var All = []Entry{
+	{interactions.Dialect{}, interactions.History},
 	{cloudcode.Dialect{}, cloudcode.History},
 	{gemini.Dialect{}, gemini.History},
 	{ollama.Dialect{}, ollama.History},

@@ -16,7 +16,7 @@ import (
 // A relay that drops bytes leaves the end of an event. It may have held a call, or a piece of one.
 func TestAnEventThatLostItsStartIsNeverSkipped(t *testing.T) {
 	calls := []wholecalltest.Call{{Name: "write", Args: `{"text":"one: {{{{{{{ two, three"}`}, {Name: "write", Args: `{"text":"four"}`}}
-	for _, name := range []string{"chat", "responses", "anthropic", "gemini", "ollama"} { // Bedrock's frames have checksums
+	for _, name := range []string{"chat", "responses", "anthropic", "gemini", "interactions", "ollama"} { // Bedrock's frames have checksums
 		request := client.Request{Dialect: name, Model: "m", Stream: true, Prompt: "Write.", Tools: []client.Tool{{Name: "write", Schema: []byte(`{}`)}}}
 		path, body, err := request.Build()
 		if err != nil {
