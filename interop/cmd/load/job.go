@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -13,16 +14,24 @@ import (
 // marker starts the prompt and is followed by the job's number, which is how the upstream knows a request.
 const marker = "load job "
 
+const (
+	keys       = 11            // clients with API keys of their own; being prime, it gives each its share of the faults
+	nextOffset = 1_000_000_000 // added to a job's number for the turn that follows it
+)
+
 // A job is one turn: what the client asks, what the model means and what goes wrong.
 type job struct {
 	number  int
 	dialect string
 	stream  bool
 	turn    wholecalltest.Turn
-	steps   []client.Step // the history before it
+	steps   []client.Step  // the history before it
+	stored  client.Variant // how the provider keeps the conversation, if it does
+	first   *job           // the job whose conversation this one goes on with, if any
 
-	signed bool // the model thinks first, and the client sends the turn back to see that it is taken
-	serial bool // the client forbids parallel calls
+	signed   bool // the model thinks first
+	followed bool // the client has sent the next turn, to see that this one is taken back
+	serial   bool // the client forbids parallel calls
 
 	fault   wholecalltest.Fault
 	lasting bool // the fault is in every attempt, not only the first
@@ -31,6 +40,7 @@ type job struct {
 	attempts atomic.Int32           // requests that the upstream has had
 	injected atomic.Bool            // the fault did fit the turn
 	rejected atomic.Pointer[string] // why the upstream refused a request, if no fault was the cause
+	crossed  atomic.Bool            // a request came with another client's key
 }
 
 var tools = []client.Tool{{Name: "save", Schema: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},` +
@@ -85,12 +95,29 @@ func newJob(number int, dialect string, stream bool, calls int) *job {
 }
 
 func (j *job) request() client.Request {
+	first := cmp.Or(j.first, j)
 	return client.Request{
-		Dialect: j.dialect, Stream: j.stream, Cap: 4096, Tools: j.tools(), Prompt: fmt.Sprintf("%s%d.", marker, j.number),
+		Dialect: j.dialect, Variant: j.stored, Stream: j.stream, Cap: 4096, Tools: first.tools(), Prompt: first.label(),
 		Thinking: j.signed, Serial: j.serial, Steps: j.steps,
 	}
 }
 
+func (j *job) label() string { return fmt.Sprintf("%s%d.", marker, j.number) }
+
+// key returns the API key of the job's client. A conversation keeps to one.
+func (j *job) key() string { return fmt.Sprint("Bearer load-key-", cmp.Or(j.first, j).number%keys) }
+
+// next returns the healthy job that answers the calls of a reply to j.
+func (j *job) next(reply *client.Reply) *job {
+	next := newJob(nextOffset+j.number, j.dialect, j.stream, 1)
+	if slices.Contains(freeForm, j.fault) || j.fault == wholecalltest.NamespaceFlattened {
+		next.turn.Calls = nil // the usual call does not fit these tools
+	}
+	next.first, next.stored, next.signed, next.serial = j, j.stored, j.signed, j.serial
+	next.steps = j.request().Next(reply, slices.Repeat([]string{"Saved. This is " + next.label()}, len(reply.Calls))...).Steps
+	return next
+}
+
 func (j *job) String() string {
-	return fmt.Sprintf("job %d (%s, stream %t, signed %t, fault %q, lasting %t)", j.number, j.dialect, j.stream, j.signed, j.fault, j.lasting)
+	return fmt.Sprintf("job %d (%s, stream %t, signed %t, stored %q, fault %q, lasting %t)", j.number, j.dialect, j.stream, j.signed, j.stored, j.fault, j.lasting)
 }

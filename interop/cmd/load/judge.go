@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"reflect"
 	"slices"
@@ -12,8 +11,6 @@ import (
 	"sync"
 
 	"github.com/wholecall/wholecall/internal/testkit/client"
-	"github.com/wholecall/wholecall/internal/testkit/provider"
-	"github.com/wholecall/wholecall/internal/testkit/strict"
 	"github.com/wholecall/wholecall/interop/cmd/meant"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
@@ -43,7 +40,11 @@ func judge(j *job, reply *client.Reply) (outcome, error) {
 			return wrong, err
 		}
 	}
-	if why := j.rejected.Load(); why != nil {
+	if j.crossed.Load() {
+		return failed, errors.New("a request reached the upstream without its client's key")
+	}
+	// What the client has of a stored turn may differ from what the provider kept, and its next request is then cured.
+	if why := j.rejected.Load(); why != nil && (j.first == nil || j.stored == "") {
 		return failed, fmt.Errorf("the upstream refused a request: %s", *why)
 	}
 	if j.injected.Load() {
@@ -91,26 +92,6 @@ func judgeFaulty(j *job, reply *client.Reply) (outcome, error) {
 	return refused, nil
 }
 
-// takenBack checks that the provider would accept the request that follows a reply. It needs no socket for that.
-func takenBack(j *job, reply *client.Reply) error {
-	path, body, err := j.request().Next(reply, slices.Repeat([]string{"saved"}, len(reply.Calls))...).Build()
-	if err != nil {
-		return err
-	}
-	target, err := url.Parse(path)
-	if err != nil {
-		return err
-	}
-	next := provider.Route(target)
-	if err := next.Parse(body); err != nil {
-		return err
-	}
-	if err := strict.Check(next); err != nil {
-		return fmt.Errorf("the next request would be refused: %w", err)
-	}
-	return nil
-}
-
 // maxExamples is how many bad turns are described.
 const maxExamples = 20
 
@@ -120,6 +101,8 @@ type tally struct {
 	sent     int
 	faulty   int
 	signed   int
+	stored   int
+	followed int
 	kinds    map[wholecalltest.Fault]bool
 	counts   [outcomes]int
 	examples []error
@@ -145,6 +128,12 @@ func (t *tally) add(j *job, o outcome, why error) {
 	if j.signed {
 		t.signed++
 	}
+	if j.stored != "" {
+		t.stored++
+	}
+	if j.followed {
+		t.followed++
+	}
 	if why != nil && len(t.examples) < maxExamples {
 		t.examples = append(t.examples, fmt.Errorf("%v: %w", j, why))
 		fmt.Fprintln(os.Stderr, t.examples[len(t.examples)-1]) // at once, since a run takes long
@@ -154,8 +143,10 @@ func (t *tally) add(j *job, o outcome, why error) {
 func (t *tally) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return fmt.Sprintf("sent %d (%d with one of %d faults, %d with reasoning), delivered %d, refused %d, abandoned %d, wrong %d, failed %d",
-		t.sent, t.faulty, len(t.kinds), t.signed, t.counts[delivered], t.counts[refused], t.counts[abandoned], t.counts[wrong], t.counts[failed])
+	return fmt.Sprintf("sent %d (%d with one of %d faults, %d with reasoning, %d stored, %d followed by their next turn), "+
+		"delivered %d, refused %d, abandoned %d, wrong %d, failed %d",
+		t.sent, t.faulty, len(t.kinds), t.signed, t.stored, t.followed,
+		t.counts[delivered], t.counts[refused], t.counts[abandoned], t.counts[wrong], t.counts[failed])
 }
 
 // err describes the first turns that were wrong or failed.

@@ -37,6 +37,7 @@ func TestEachOutcomeIsCounted(t *testing.T) {
 		{"error after the calls", wholecalltest.CutStream, true, func(_ *job, r *client.Reply) { r.Finished = false }, failed},
 		{"lost in silence", wholecalltest.CutStream, true, func(_ *job, r *client.Reply) { r.Calls = nil }, failed},
 		{"needless retry", "", false, func(j *job, _ *client.Reply) { j.attempts.Store(2) }, failed},
+		{"another client's key", "", false, func(j *job, _ *client.Reply) { j.crossed.Store(true) }, failed},
 		{"healthy but refused", "", false, refusal, failed},
 		{"refused too soon", wholecalltest.CutStream, false, refusal, failed},
 		{"refused with cause", wholecalltest.CutStream, true, refusal, refused},

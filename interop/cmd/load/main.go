@@ -1,7 +1,7 @@
 // Load checks that "wholecall serve" holds up. It needs Linux, and has three phases:
 //
 //	streams  many streams are held open in mid-call, and then all finish whole
-//	soak     many turns, some with faults, signed reasoning or bad clients, give no wrong call and leave nothing behind
+//	soak     many turns, some with faults, signed reasoning, stored history or bad clients, give no wrong call and leave nothing behind
 //	limits   input past each limit is refused by name, while healthy turns beside it succeed
 //
 // Each phase has a server of its own. The exit status is 1 if anything failed.

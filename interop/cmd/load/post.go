@@ -54,7 +54,8 @@ func (r *rig) post(ctx context.Context, in input) *client.Reply {
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
 	writer.Go(func() {
-		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\n%s: %s\r\n", path, host, handlerHeader, in.name)
+		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nAuthorization: %s\r\n%s: %s\r\n",
+			path, host, j.key(), handlerHeader, in.name)
 		cmp.Or(in.request, fixed(body, "")).send(conn)
 	})
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)

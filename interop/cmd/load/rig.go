@@ -48,8 +48,26 @@ func (r *rig) send(ctx context.Context, j *job, keepAlive bool) (*http.Response,
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Close = !keepAlive
-	r.upstream.jobs.Store(j.number, j)
-	return r.client.Do(request)
+	return sender{r, j, nil}.RoundTrip(request)
+}
+
+// A sender is the HTTP transport of one job's client.
+type sender struct {
+	*rig
+	job  *job
+	wrap func(io.ReadCloser) io.ReadCloser // if set, the response is read through it
+}
+
+func (s sender) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("Authorization", s.job.key())
+	request.Header.Set(jobHeader, s.job.label())
+	s.upstream.jobs.Store(s.job.number, s.job)
+	response, err := s.client.Transport.RoundTrip(request)
+	if err == nil && s.wrap != nil {
+		response.Body = s.wrap(response.Body)
+	}
+	return response, err
 }
 
 func (r *rig) forget(j *job) { r.upstream.jobs.Delete(j.number) }
@@ -57,15 +75,11 @@ func (r *rig) forget(j *job) { r.upstream.jobs.Delete(j.number) }
 // ask runs a job to its end, reading the response through wrap if that is set.
 func (r *rig) ask(ctx context.Context, j *job, wrap func(io.ReadCloser) io.ReadCloser) *client.Reply {
 	defer r.forget(j)
-	response, err := r.send(ctx, j, true)
+	reply, err := j.request().Do(ctx, &http.Client{Transport: sender{r, j, wrap}}, r.server.URL)
 	if err != nil {
 		return &client.Reply{Broken: err}
 	}
-	defer response.Body.Close()
-	if wrap != nil {
-		response.Body = wrap(response.Body)
-	}
-	return client.ReadResponse(j.dialect, j.stream, response)
+	return reply
 }
 
 // inMiB turns bytes into a figure to print.

@@ -23,6 +23,7 @@ const (
 	faultOdds   = 5
 	lastingOdds = 10 // of those with a fault
 	signedOdds  = 4
+	storedOdds  = 2 // of those in a dialect that can store them
 	slowOdds    = 100
 	hangUpOdds  = 100
 	deafOdds    = 500
@@ -54,6 +55,13 @@ type soak struct {
 type form struct {
 	dialect string
 	stream  bool
+}
+
+// storage lists the ways in which each dialect can keep a conversation at the provider.
+var storage = map[string][]client.Variant{
+	provider.Responses:    {client.Chained, client.ByReference},
+	provider.Anthropic:    {client.Chained},
+	provider.Interactions: {client.Chained},
 }
 
 // refusals are the faults that a plain history provokes: one earlier call, its result and a word from the user.
@@ -149,7 +157,9 @@ func (s *soak) play(ctx context.Context, number int) {
 		return
 	}
 	var wrap func(io.ReadCloser) io.ReadCloser
-	if oneIn(slowOdds) {
+	if ways := storage[f.dialect]; ways != nil && j.steps == nil && oneIn(storedOdds) {
+		j.stored = ways[random.IntN(len(ways))]
+	} else if oneIn(slowOdds) { // the mock would forget a stored turn meanwhile
 		wrap = func(body io.ReadCloser) io.ReadCloser { return slowReader{body} }
 	}
 	ctx, cancel := context.WithTimeout(ctx, attempts*s.silence+turnTime)
@@ -157,10 +167,12 @@ func (s *soak) play(ctx context.Context, number int) {
 	j.signed = oneIn(signedOdds)
 	reply := s.ask(ctx, j, wrap)
 	o, err := judge(j, reply)
-	if o == delivered && j.signed && j.injected.Load() && j.steps == nil { // a cured history would need the guard again
-		err = takenBack(j, reply)
+	if o == delivered && j.steps == nil && (j.stored != "" || j.injected.Load()) {
+		j.followed = true
+		next := j.next(reply)
+		o, err = judge(next, s.ask(ctx, next, nil))
 		if err != nil {
-			o = failed
+			err = fmt.Errorf("in the next turn: %w", err)
 		}
 	}
 	s.tally.add(j, o, err)

@@ -14,6 +14,9 @@ import (
 // handlerHeader names a handler that answers in the mock provider's place.
 const handlerHeader = "X-Load-Handler"
 
+// jobHeader has the job's label, which a request that goes on from a stored reply may lack in its body.
+const jobHeader = "X-Load-Job"
+
 // An upstream is the provider behind the server under test.
 type upstream struct {
 	server   *httptest.Server
@@ -46,8 +49,11 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // job goes by the request's body, so that a body which reached the wrong turn gives a wrong call.
 // For a job whose client has left it returns an empty one.
 func (u *upstream) job(r *wholecalltest.Request) *job {
-	_, rest, _ := bytes.Cut(r.Body, []byte(marker))
-	digits, _, _ := bytes.Cut(rest, []byte("."))
+	label := []byte(r.Header.Get(jobHeader))
+	if latest := bytes.LastIndex(r.Body, []byte(marker)); latest >= 0 {
+		label = r.Body[latest:]
+	}
+	digits, _, _ := bytes.Cut(bytes.TrimPrefix(label, []byte(marker)), []byte("."))
 	if number, err := strconv.Atoi(string(digits)); err == nil {
 		if j, ok := u.jobs.Load(number); ok {
 			return j.(*job)
@@ -61,6 +67,9 @@ func (u *upstream) model(r *wholecalltest.Request) wholecalltest.Turn {
 	attempt := j.attempts.Add(1)
 	if attempt == 1 && j.asked != nil {
 		j.asked()
+	}
+	if r.Header.Get("Authorization") != j.key() {
+		j.crossed.Store(true)
 	}
 	turn := j.turn
 	turn.Reasoning = j.thought(attempt)
