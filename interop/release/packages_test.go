@@ -26,7 +26,7 @@ func needPackers(t *testing.T) {
 func withoutGo(t *testing.T, bin string) []string {
 	t.Helper()
 	programs := t.TempDir()
-	for _, name := range []string{"sh", "curl", "git", "node"} {
+	for _, name := range []string{"sh", "curl", "git", "node", "npm"} {
 		if err := os.Symlink(rig.Program(t, name), filepath.Join(programs, name)); err != nil {
 			t.Fatal(err)
 		}
@@ -63,33 +63,34 @@ func checkCommand(t *testing.T, bin string) {
 
 func checkWheel(t *testing.T, file string) {
 	bin := newVenv(t)
-	run(t, "", withoutGo(t, bin), filepath.Join(bin, "pip"), "install", file)
+	run(t, filepath.Dir(file), withoutGo(t, bin), "sh", "-c", "pip install ./wholecall-*.whl")
 	checkCommand(t, bin)
 }
 
 func checkNPMPackage(t *testing.T, file string) {
 	prefix := t.TempDir()
 	bin := filepath.Join(prefix, "bin")
-	run(t, prefix, append(withoutGo(t, bin), "npm_config_prefix="+prefix), "npm", "install", "--global", file)
+	run(t, filepath.Dir(file), append(withoutGo(t, bin), "npm_config_prefix="+prefix), "sh", "-c", "npm install --global ./wholecall-*.tgz")
 	checkCommand(t, bin)
 }
 
-func TestPipInstallsAGitURL(t *testing.T) {
+func TestPipInstallsFromSource(t *testing.T) {
 	needPackers(t)
-	source, bin := clone(t), newVenv(t)
-	pip := filepath.Join(bin, "pip")
+	source, fromClone, fromURL := clone(t), newVenv(t), newVenv(t)
 
-	attempt := exec.Command(pip, "install", source)
-	attempt.Env = withoutGo(t, bin)
+	attempt := exec.Command(filepath.Join(fromClone, "pip"), "install", source)
+	attempt.Env = withoutGo(t, fromClone)
 	if out, err := attempt.CombinedOutput(); err == nil || !strings.Contains(string(out), "needs Go on the PATH") {
 		t.Errorf("without Go: %v\n%s", err, out)
 	}
 
-	run(t, "", buildEnv(t), pip, "install", "git+file://"+source)
+	run(t, source, append(buildEnv(t), "PATH="+fromClone+":"+os.Getenv("PATH")), "sh", "-c", "pip install .")
+	run(t, "", buildEnv(t), filepath.Join(fromURL, "pip"), "install", "git+file://"+source)
 	if err := os.RemoveAll(source); err != nil {
 		t.Fatal(err)
 	}
-	checkCommand(t, bin)
+	checkCommand(t, fromClone)
+	checkCommand(t, fromURL)
 }
 
 // Another platform's binary cannot run here, so a file of text stands in for it.
