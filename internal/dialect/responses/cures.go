@@ -15,6 +15,9 @@ var remedies = map[string]history.Remedy{
 	history.NoReasoning:       cureNoReasoning,
 	history.RefusedReasoning:  cureRefusedReasoning,
 	history.UnpairedReasoning: cureUnpairedReasoning,
+	history.ForeignReasoning:  cureForeignReasoning,
+	history.UnknownReference:  cureUnknownReference,
+	history.LostNamespace:     cureLostNamespace,
 	history.StoredCall:        cureStoredCall,
 }
 
@@ -37,14 +40,6 @@ var inputIDPrefixes = map[string]string{
 }
 
 var inputIDForm = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
-
-// inputType returns an input item's type, which a message may leave out.
-func inputType(item rawjson.Value) string {
-	if kind := item.Get("type").Text(); kind != "" || !item.Get("role").Present() {
-		return kind
-	}
-	return messageType
-}
 
 // cureItemIDs drops the ids that are repeated, of the wrong form, or like the refused one in type and prefix.
 func cureItemIDs(e *history.Editor, refused string) {
@@ -123,13 +118,54 @@ func cureUnpairedReasoning(e *history.Editor, _ string) {
 	}
 }
 
-// untie removes the id by which the provider would look for the reasoning before a message or call.
 func untie(e *history.Editor, at int) {
-	m := &e.Messages[at]
-	switch inputType(m.Raw) {
-	case "message", "function_call", "custom_tool_call":
-		if m.Role == history.Model && m.Raw.Get("id").Present() {
-			e.Replace(at, "removed an id that ties an item to missing reasoning", m.Raw.Without("id"))
+	if m := &e.Messages[at]; m.Role == history.Model && len(untied(m.Raw)) < len(m.Raw) {
+		e.Replace(at, "removed an id that ties an item to missing reasoning", untied(m.Raw))
+	}
+}
+
+// cureForeignReasoning removes the plain reasoning that another server wrote.
+func cureForeignReasoning(e *history.Editor, _ string) {
+	lostIn := -1 // the turn
+	for at, m := range e.Messages {
+		if m.Binds && !m.Raw.Get("content").Blank() {
+			e.Replace(at, "removed another server's reasoning")
+			lostIn = e.TurnStart(at)
+		} else if e.TurnStart(at) == lostIn {
+			untie(e, at)
+		}
+	}
+}
+
+// cureUnknownReference is for an item of a reply that the provider never stored, such as one that was cut off. The
+// refusal names only the first such item, so its whole turn goes without references. Those to calls stay for their results.
+func cureUnknownReference(e *history.Editor, refused string) {
+	items := e.Request.Get("input").List()
+	named := indexOfInput(e, refused)
+	if named < 0 || len(items) != len(e.Messages) || e.Messages[named].Instead != nil {
+		return
+	}
+	for start, end := range modelTurns(items) {
+		for at := start; start <= named && named < end && at < end; at++ {
+			if item := items[at]; loosened(item) == nil || isReference(item) && !refersTo(item, functionForm.item, customForm.item) {
+				e.Replace(at, "removed an item of a reply that the provider has not stored")
+			} else {
+				untie(e, at)
+			}
+		}
+	}
+}
+
+// cureLostNamespace gives a call back the namespace that its client did not store, if only one declares its tool.
+func cureLostNamespace(e *history.Editor, _ string) {
+	namespaces := map[string][]string{}
+	for _, d := range declarations(readCatalog(e.Request.Get("tools"), e.Request.Get("input")).lists) {
+		namespaces[d.name] = append(namespaces[d.name], d.namespace)
+	}
+	for at, m := range e.Messages {
+		kind, in := inputType(m.Raw), namespaces[m.Raw.Get("name").Text()]
+		if (kind == functionForm.item || kind == customForm.item) && m.Raw.Get("namespace").Blank() && len(in) == 1 && in[0] != "" {
+			e.Replace(at, "put back a call's namespace", m.Raw.With("namespace", in[0]))
 		}
 	}
 }

@@ -21,9 +21,9 @@ type decoder struct {
 	opened     bool
 	progressed bool   // response.in_progress has come
 	responseID string // of the opening
-	stored     bool
-	sequence   int  // of the latest event that was parsed
-	background bool // so the stream can be resumed
+	storedID   string // the same, if the next request can name it
+	sequence   int    // of the latest event that was parsed
+	background bool   // so the stream can be resumed
 	resumed    bool
 
 	slots        []*slot
@@ -160,15 +160,10 @@ func (d *decoder) lifecycle(f *incoming) {
 	}
 }
 
-// open emits response.created. A stored response's id names this attempt for ever.
+// open emits response.created.
 func (d *decoder) open(f *incoming) {
-	d.opened, d.responseID = true, f.response.Get("id").Text()
-	d.stored = !f.response.Get("store").False() && d.Request.Stored
-	e := core.Event{Kind: core.Opening, Index: core.NoIndex, Label: typeCreated, Raw: f.raw, Data: f.data}
-	if d.stored {
-		e.Binding = core.BindOpaque
-	}
-	d.send(e)
+	d.opened, d.responseID, d.storedID = true, f.response.Get("id").Text(), storedID(d.Request, f.response)
+	d.send(core.Event{Kind: core.Opening, Index: core.NoIndex, Label: typeCreated, Raw: f.raw, Data: f.data})
 }
 
 // supply notes that the client will get something which a stream left out. A document has no events to leave out.

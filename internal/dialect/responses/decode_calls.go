@@ -111,6 +111,7 @@ func inputForm(f *incoming) *callForm {
 }
 
 func (d *decoder) inputEvent(form *callForm, f *incoming) {
+	f = d.readdress(f, form.item, true)
 	s := d.find(f, form.item)
 	if s == nil {
 		s = d.implicitSlot(f, form.item)
@@ -191,5 +192,17 @@ func (d *decoder) callDone(s *slot, f *incoming) {
 	d.restate(s, h, input, f.data.With("item", item))
 	if first {
 		d.send(core.Event{Kind: core.Other, Index: s.number, Label: labelCallDone})
+	}
+}
+
+// closeCalls ends the calls of a complete response whose server closes no item and lists none.
+// JSON shows for itself whether it is whole. Free-form input does not, and so stays unfinished.
+func (d *decoder) closeCalls() {
+	for _, s := range d.slots {
+		if c := s.call; c != nil && c.form == functionForm && c.hasDelta && !c.ended {
+			c.ended = true
+			d.supply()
+			d.sendPart(s, core.Event{})
+		}
 	}
 }

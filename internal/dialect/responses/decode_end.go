@@ -28,7 +28,7 @@ func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 	end := d.Conclude(*cmp.Or(d.ending, &core.Ending{Class: core.Silent}))
 	end.ServerCalls = end.ServerCalls || d.found.ServerCalls
 	end.ServerActed, end.MoreTools, end.ChoseSilence = d.found.ServerActed, d.found.MoreTools, d.found.ChoseSilence
-	end.Resumable = d.resumable(end)
+	end.ID, end.Resumable = d.storedID, d.resumable(end)
 	if end.Class == core.Clean && d.refused && slices.ContainsFunc(d.slots, func(s *slot) bool { return s.call != nil }) {
 		end.Class, end.Reason = core.Filtered, "refusal"
 	}
@@ -69,6 +69,9 @@ func (d *decoder) terminal(f *incoming) {
 		return
 	}
 	e := core.Event{Kind: core.Tail, Label: labelTerminal, Raw: f.raw, Data: f.data}
+	if len(output) == 0 && end.Class == core.Clean {
+		d.closeCalls()
+	}
 	ordered := d.readOutput(output)
 	switch {
 	case len(output) > 0 && !slices.EqualFunc(ordered, output, func(a, b rawjson.Value) bool { return bytes.Equal(a, b) }):

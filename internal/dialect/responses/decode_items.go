@@ -19,7 +19,7 @@ func (d *decoder) newSlot(f *incoming, kind string) *slot {
 		d.found.ServerCalls, d.found.ServerActed = true, d.found.ServerActed || role == roleActed
 	}
 	// A search for tools shows the person nothing, and so need not settle which attempt the client gets.
-	s.bound = s.call == nil && strings.HasPrefix(kind, "tool_search_") || !d.stored && d.mayBeEncrypted(kind, f.item)
+	s.bound = s.call == nil && strings.HasPrefix(kind, "tool_search_") || d.isTiedToID(kind, f.item)
 	d.charge(1, len(s.id)+len(kind))
 	if d.Failure == nil {
 		d.slots = append(d.slots, s)
@@ -45,10 +45,11 @@ func (d *decoder) checkPlace(s *slot, f *incoming) {
 	}
 }
 
-// mayBeEncrypted reports whether an item that has just begun may end with encrypted
-// content. Servers that cannot encrypt, such as llama-server, begin with an empty string.
-func (d *decoder) mayBeEncrypted(kind string, item rawjson.Value) bool {
-	return encrypted(item) || kind == reasoningType && d.Request.Binding == core.BindItem && !item.Get("encrypted_content").IsString()
+// isTiedToID reports whether an item that has just begun is stored reasoning, or may end with encrypted
+// content. Servers that can do neither, such as llama-server, begin with an empty string for that.
+func (d *decoder) isTiedToID(kind string, item rawjson.Value) bool {
+	expected := d.storedID != "" || d.Request.Binding == core.BindItem
+	return encrypted(item) || kind == reasoningType && expected && !item.Get("encrypted_content").IsString()
 }
 
 // implicitSlot starts an item that the server did not announce.
@@ -102,7 +103,9 @@ func (d *decoder) itemAdded(f *incoming) {
 	s := d.find(f, kind)
 	late := s != nil && s.implicit && !s.closed
 	again := s != nil && !s.closed && s.call == nil && s.named(f.itemID) && s.index == f.index
-	if !late && !again {
+	if reopened := d.reopened(f, kind); reopened != nil {
+		s = reopened
+	} else if !late && !again {
 		s = d.newSlot(f, kind)
 	}
 	s.implicit = false
@@ -162,13 +165,14 @@ func (d *decoder) finish(s *slot, f *incoming) {
 
 func (d *decoder) doneEvent(s *slot, f *incoming) core.Event {
 	e := d.about(s, core.Content, typeItemDone, f)
-	if !d.stored && d.Request.MayCall() {
+	if d.Request.MayCall() {
 		e.Finished = f.item
 	}
+	if d.keepsItems() {
+		s.item = slices.Clone(f.item)
+	}
 	switch {
-	case d.stored && s.kind == reasoningType:
-		e.Kind = core.BlockStart // providers refuse it without the item that followed it, so it waits for that
-	case !d.stored && !s.bound && encrypted(f.item):
+	case !s.bound && encrypted(f.item):
 		// Its summary has gone out unbound, and is of no use to the client without this.
 		e.Binding, e.Shows = core.BindItem, d.Streams() && len(s.parts[summaryList.number])+len(s.parts[contentList.number]) > 0
 	case s.hasText():

@@ -17,8 +17,9 @@ type slot struct {
 	id       rawjson.Value
 	implicit bool // its events began without output_item.added
 	closed   bool
-	odd      bool // it has a part or an event that we do not know
-	bound    bool // it is encrypted, or may turn out to be
+	odd      bool          // it has a part or an event that we do not know
+	bound    bool          // it is of use only whole, and under its own id
+	item     rawjson.Value // in its final form, where Follow may need that
 
 	call  *callState    // set if the client would run it
 	parts [2][]partSeen // by partList
@@ -75,6 +76,37 @@ func (d *decoder) find(f *incoming, kind string) *slot {
 		return byIndex
 	}
 	return latest
+}
+
+// reopened returns the call that an output_item.added announces for the second time, before any of its input, or nil.
+func (d *decoder) reopened(f *incoming, kind string) *slot {
+	if len(d.slots) == 0 {
+		return nil
+	}
+	s := d.slots[len(d.slots)-1]
+	if c := s.call; c == nil || s.kind != kind || s.implicit || c.ended || c.hasDelta || c.id == nil || !sameValue(c.id, f.item.Get("call_id")) {
+		return nil
+	}
+	d.Mended.Add(core.CallReopened)
+	s.index, s.id = f.index, slices.Clone(f.itemID)
+	return s
+}
+
+// readdress returns a delta of text that names a call, or one of a call that names another item, as a delta
+// of the only open item of its own kind. If there is no such item, it names none.
+func (d *decoder) readdress(f *incoming, kind string, ofCall bool) *incoming {
+	if d.find(f, kind) != nil {
+		return f
+	}
+	if named := d.find(f, ""); named == nil || (named.call != nil) == ofCall {
+		return f
+	}
+	d.Mended.Add(core.ViewsDisagree)
+	open := slices.DeleteFunc(slices.Clone(d.slots), func(s *slot) bool { return s.kind != kind || s.closed })
+	if len(open) != 1 {
+		return f.with("item_id", nil)
+	}
+	return f.with("item_id", open[0].id).with("output_index", open[0].index)
 }
 
 // findItem is find for an event that holds the item itself.

@@ -112,6 +112,7 @@ func (d *decoder) addPart(s *slot, list *partList, index int, f *incoming) (at i
 
 func (d *decoder) textDelta(form *textForm, f *incoming) {
 	pieces := d.pieces
+	f = d.readdress(f, form.item, false)
 	s, at := d.openPart(form, f)
 	d.text = f.delta.AppendText(d.text[:0])
 	f = s.atPart(f, form.list, at)

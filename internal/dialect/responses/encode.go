@@ -132,7 +132,7 @@ func (s *encoder) begin(dst []byte) []byte {
 // withID gives another attempt's response the id that the client knows. A stored one keeps its own in preference to ours.
 func (s *encoder) withID(response rawjson.Value) rawjson.Value {
 	id := idOf(s.response.Get("id"))
-	if id == nil || !s.inherited && !s.ownID || s.ownID && idOf(response.Get("id")) != nil && s.request.Stored {
+	if id == nil || !s.inherited && !s.ownID || s.ownID && idOf(response.Get("id")) != nil && s.request.Storage == core.ByReplyID {
 		return response
 	}
 	return amend(response, "id", id)

@@ -3,6 +3,7 @@ package responses
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
@@ -33,7 +34,22 @@ func sortSources(c *core.Call) callEvents {
 			events.others = append(events.others, data)
 		}
 	}
+	if c.FreeForm && events.added.Or(events.done).Get("item", "type").Is(functionForm.item) {
+		events.makeFreeForm()
+	}
 	return events
+}
+
+// makeFreeForm is for a free-form tool that the server returned as a function.
+func (e *callEvents) makeFreeForm() {
+	convert := func(event rawjson.Value) rawjson.Value {
+		item := event.Get("item").Without(functionForm.key).With(customForm.key, "")
+		if rest, ok := strings.CutPrefix(item.Get("id").Text(), functionForm.idPrefix); ok {
+			item = item.With("id", customForm.idPrefix+rest) // providers check the prefix when it comes back
+		}
+		return event.With("item", item)
+	}
+	*e = callEvents{source: e.source, done: convert(e.done.Or(e.added))}
 }
 
 // views returns a call's item as it begins and as it ends, with the id and name that were judged.
@@ -49,7 +65,11 @@ func (e callEvents) views(r *core.Request, c *core.Call) (first, last rawjson.Va
 				item = item.With(key, v)
 			}
 		}
-		if c.ID != "" {
+		switch {
+		case c.ID == "":
+		case c.BuiltIn && !item.Get("call_id").Present(): // it is answered by its own id, and c.ID is only what that carries
+			item = item.With("id", item.Get("id").Text()+c.ID)
+		default:
 			item = amend(item, "call_id", rawjson.String(c.ID))
 		}
 		if c.BuiltIn {

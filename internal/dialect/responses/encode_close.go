@@ -64,8 +64,7 @@ func (it *sentItem) final(item rawjson.Value) rawjson.Value {
 // endReasoning puts an empty message after encrypted reasoning that has lost
 // its next item, without which the provider would not take it back.
 func (s *encoder) endReasoning(dst []byte) []byte {
-	stored := s.request.Stored && !s.response.Get("store").False()
-	if last := s.last(); stored || last == nil || !last.closed || last.kind != reasoningType || !encrypted(last.value) {
+	if last := s.last(); last == nil || !last.closed || last.kind != reasoningType || !encrypted(last.value) {
 		return dst
 	}
 	s.changed = true
@@ -73,4 +72,14 @@ func (s *encoder) endReasoning(dst []byte) []byte {
 	added := own(contentPartAdded, contentList.indexKey, 0, "part", answerText.emptyPart())
 	it.settleText(added)
 	return s.closeItem(s.writeInner(dst, it, added), it, nil)
+}
+
+// Interrupt implements [core.Interrupter].
+func (s *encoder) Interrupt(dst []byte) []byte {
+	it := s.openItem(reasoningType)
+	if it == nil {
+		return dst
+	}
+	it.source, it.value = core.NoIndex, it.value.Without("encrypted_content")
+	return s.closeItem(s.Say(dst, core.Reasoning, []byte("\n\n"+core.InterruptedLine)), it, nil)
 }

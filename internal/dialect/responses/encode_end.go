@@ -1,6 +1,7 @@
 package responses
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -90,6 +91,12 @@ func (it *sentItem) listed(item rawjson.Value) rawjson.Value {
 	item = it.final(item)
 	if it.done == nil {
 		return item
+	}
+	if it.kind == customForm.item && item.Get("type").Is(functionForm.item) {
+		return it.value
+	}
+	if id := it.value.Get("id"); bytes.Contains(id, []byte(longMark)) {
+		item = item.With("id", id)
 	}
 	for _, key := range []string{"type", "call_id", "name", functionForm.key, customForm.key} {
 		if v := it.value.Get(key); v != nil {

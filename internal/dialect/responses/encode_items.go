@@ -65,6 +65,9 @@ func (s *encoder) passUnannounced(dst []byte, o *outgoing) []byte {
 	item := o.data.Get("item")
 	it := s.ids[item.Get("id").Text()]
 	if it == nil {
+		if cut := s.openItem(reasoningType); cut != nil && !cut.renamed { // it will never get its own encrypted content
+			dst = s.Interrupt(dst)
+		}
 		dst, it = s.addItem(dst, core.NoIndex, own(typeItemAdded, "item", begun(item)), false)
 	}
 	it.earlier = false

@@ -10,7 +10,7 @@ import (
 
 // Parse implements [core.Dialect]. Other APIs have paths that end in /responses, such as a form's.
 func (Dialect) Parse(r *core.Request) bool {
-	var input, tools, choice, store, previous rawjson.Value
+	var input, tools, choice, store, previous, conversation rawjson.Value
 	isTurn := false
 	for key, v := range r.Body.Members() {
 		switch string(key) {
@@ -24,7 +24,10 @@ func (Dialect) Parse(r *core.Request) bool {
 			store = v
 		case "previous_response_id":
 			previous = v
-		case "conversation", "prompt", "agent", "agent_reference", "multi_agent": // kept by the provider, with their tools
+		case "conversation":
+			conversation = v
+			fallthrough
+		case "prompt", "agent", "agent_reference", "multi_agent": // kept by the provider, with their tools
 			if !v.Blank() && !v.False() {
 				r.ServerMayAct, r.MoreTools, isTurn = true, true, isTurn || v.IsObject()
 			}
@@ -32,9 +35,12 @@ func (Dialect) Parse(r *core.Request) bool {
 			readSetting(r, key, v)
 		}
 	}
-	// A response is stored by default, but a client that only asks for encrypted content carries the items itself.
-	carriesItems := r.Binding == core.BindItem && previous.Blank() && !r.ServerMayAct
-	r.Stored = store.True() || !store.False() && !carriesItems
+	switch {
+	case !conversation.Blank():
+		r.Storage = core.InConversation
+	case !store.False():
+		r.Storage = core.ByReplyID
+	}
 	// What the provider keeps may have declared tools.
 	r.MoreTools = r.MoreTools || !previous.Blank() || hasItem(input, "item_reference") || hasItem(input, "compaction")
 	r.ServerMayAct = r.ServerMayAct || hasItem(input, "mcp_approval_response")
@@ -49,7 +55,7 @@ func readSetting(r *core.Request, key []byte, v rawjson.Value) {
 	case "stream":
 		r.Stream = v.True()
 	case "background":
-		r.ServerMayAct = r.ServerMayAct || v.True()
+		r.ServerMayAct, r.OnlyStreams = r.ServerMayAct || v.True(), v.True()
 	case "parallel_tool_calls":
 		r.Serial = v.False()
 	case "max_output_tokens":
@@ -73,4 +79,12 @@ func hasItem(input rawjson.Value, kind string) bool {
 // inBackground reports whether the response goes on at the provider when its connection is lost.
 func inBackground(r *core.Request) bool {
 	return r.ServerMayAct && rawjson.Value(r.Body.JSON()).Get("background").True()
+}
+
+// storedID returns the id by which the next request can name a response, or "" if it cannot.
+func storedID(r *core.Request, response rawjson.Value) string {
+	if r.Storage != core.ByReplyID || response.Get("store").False() {
+		return ""
+	}
+	return response.Get("id").Text()
 }

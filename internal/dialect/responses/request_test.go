@@ -25,14 +25,14 @@ func TestParse(t *testing.T) {
 	onlyF := []core.Tool{{Name: "f", Schema: noParameters}}
 	for members, want := range map[string]core.Request{
 		`"model":"m","stream":true,"max_output_tokens":9`:                                   {Model: "m", Stream: true, Cap: 9},
-		`"store":null,"include":["reasoning.encrypted_content"],"previous_response_id":"r"`: {Binding: core.BindItem, Stored: true, Terms: core.Terms{MoreTools: true}},
-		`"store":null`: {Stored: true},
+		`"store":null,"include":["reasoning.encrypted_content"],"previous_response_id":"r"`: {Binding: core.BindItem, Storage: core.ByReplyID, Terms: core.Terms{MoreTools: true}},
+		`"store":null`: {Storage: core.ByReplyID},
 		`"include":["reasoning.encrypted_content"]`:                          {Binding: core.BindItem},
 		`"include":["file_search_call.results"]`:                             {},
 		`"text":{"format":{"type":"json_schema"}}`:                           {Terms: core.Terms{JSONOutput: true}},
 		`"text":{"format":{"type":"text"}}`:                                  {},
-		`"conversation":"conv_1"`:                                            {ServerMayAct: true, Terms: core.Terms{MoreTools: true}},
-		`"background":true`:                                                  {ServerMayAct: true},
+		`"conversation":"conv_1"`:                                            {Storage: core.InConversation, ServerMayAct: true, Terms: core.Terms{MoreTools: true}},
+		`"background":true`:                                                  {OnlyStreams: true, ServerMayAct: true},
 		`"conversation":null,"background":false,"prompt":null`:               {},
 		`"tools":[{"type":"mcp"}]`:                                           {ServerMayAct: true, Terms: core.Terms{MoreTools: true}},
 		`"tools":[{"type":"code_interpreter"}]`:                              {ServerMayAct: true},

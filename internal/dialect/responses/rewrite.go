@@ -2,6 +2,7 @@ package responses
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -10,23 +11,37 @@ import (
 
 // Rewrite implements [core.Dialect].
 func (Dialect) Rewrite(r *core.Request, c core.Change) []byte {
-	body := rawjson.Value(r.Body.JSON())
-	more := shownItems(c.Continue)
+	var more []rawjson.Value
+	// A stored turn is asked again from its start, unless the provider can take its reasoning back without having stored it.
+	if r.Storage == core.AtClient || slices.ContainsFunc(c.Continue, func(b core.Block) bool { return encrypted(b.Raw) }) {
+		more = shownItems(c.Continue)
+	}
 	if c.Feedback != nil {
 		more = append(more, feedbackItems(r, c.Feedback)...)
 	}
-	if len(more) > 0 {
-		input := body.Get("input")
-		if input.IsString() {
-			input = rawjson.Array(rawjson.Object("role", "user", "content", input))
-		}
-		body = body.With("input", input.Append(more...))
-	}
+	body := withItems(r.Body.JSON(), more)
 	if c.Cap > 0 {
 		body = body.With("max_output_tokens", c.Cap)
 	}
+	if c.Unstreamed && r.Stream {
+		body = body.With("stream", false).Without("stream_options")
+	}
 	return body
 }
+
+// withItems returns a request with more input.
+func withItems(body rawjson.Value, more []rawjson.Value) rawjson.Value {
+	if len(more) == 0 {
+		return body
+	}
+	input := body.Get("input")
+	if input.IsString() {
+		input = rawjson.Array(userSays(input))
+	}
+	return body.With("input", input.Append(more...))
+}
+
+func userSays(text any) rawjson.Value { return rawjson.Object("role", "user", "content", text) }
 
 func assistantSays(text []byte) rawjson.Value {
 	return rawjson.Object("role", "assistant", "content", text)
@@ -36,14 +51,20 @@ func assistantSays(text []byte) rawjson.Value {
 // takes reasoning back only with its content, and only with the item that followed it in its attempt.
 func shownItems(blocks []core.Block) (items []rawjson.Value) {
 	var reasoning *core.Block // the last item, if it is reasoning
+	lostReasoning := false
 	for i, b := range blocks {
 		item := rawjson.Value(b.Raw)
 		isReasoning := item.Get("type").Is(reasoningType)
 		switch {
 		case item == nil && b.Kind == core.Text:
 			item = assistantSays(b.Text)
-		case item == nil, isReasoning && !encrypted(item) && item.Get("content").Blank():
+		case item == nil:
 			continue
+		case needsStore(item):
+			lostReasoning = true
+			continue
+		case lostReasoning && reasoning == nil && !isReasoning:
+			item = untied(item)
 		case isReasoning && reasoning != nil && reasoning.Attempt != b.Attempt:
 			items = append(items, assistantSays(nil))
 		}
@@ -78,7 +99,7 @@ func feedbackItems(r *core.Request, f *core.Feedback) []rawjson.Value {
 		results = append(results, rawjson.Object("type", form.item+"_output", "call_id", c.ID, "output", f.Results[i]))
 	}
 	if note := strings.TrimSpace(strings.Join(notes, "\n")); note != "" {
-		results = append(results, rawjson.Object("role", "user", "content", note))
+		results = append(results, userSays(note))
 	}
 	return append(items, results...)
 }

@@ -84,19 +84,6 @@ func TestKeepAliveOpensAndRenumbers(t *testing.T) {
 	}
 }
 
-func TestKeepAliveAndStoredID(t *testing.T) {
-	for hold, want := range map[string]turn.Action{"calls": turn.Finish, "turn": turn.Ask} {
-		tn := newTurn(strings.Replace(unstored, "false", "true", 1), hold, "off")
-		tn.Begin(frame.SSEType)
-		tn.Feed([]byte(created))
-		tn.KeepAlive()
-		shown := bytes.Contains(tn.Take(), []byte("resp_1"))
-		if step := tn.End(io.EOF, false); step.Action != want || shown != (hold == "calls") {
-			t.Errorf("hold %s: the id was shown: %v; then action %d", hold, shown, step.Action)
-		}
-	}
-}
-
 // The turn throws a release away if it does not read back. Whatever ends the response then must not list the call.
 func TestDiscardedCallsAreForgotten(t *testing.T) {
 	for name, end := range map[string]func(core.Encoder, []byte) []byte{
