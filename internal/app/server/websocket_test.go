@@ -73,3 +73,35 @@ func TestSocketsAreGuardedAndDrained(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestReloadRevokesAnOpenSocketsToken(t *testing.T) {
+	const token = "a-token-that-is-long-enough"
+	provided := &wholecalltest.Upstream{}
+	upstream := "upstream: " + serveAt(t, &provider.Socket{Next: provided}) + "\n"
+	r := start(t, upstream+"token: "+token+"\n")
+	conn, _, err := websocket.Dial(t.Context(), r.URL()+"/v1/responses", &websocket.DialOptions{HTTPHeader: http.Header{tokenHeader: {token}}}) //nolint:bodyclose // Dial has
+	if err != nil {
+		t.Fatal(err)
+	}
+	turnAfterReload := func(token string) error {
+		save(t, r.file, withDefaults(upstream+"token: "+token+"\n"))
+		settings, err := r.load()
+		if err == nil {
+			_, err = r.Reload(settings)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = conn.Write(t.Context(), websocket.MessageText, []byte(`{"type":"response.create","model":"m","input":"Go"}`))
+		for event := []byte(nil); err == nil && !strings.Contains(string(event), "response.completed"); {
+			_, event, err = conn.Read(t.Context())
+		}
+		return err
+	}
+	if err := turnAfterReload(token); err != nil {
+		t.Errorf("with the same token, the socket ended with %v", err)
+	}
+	if err := turnAfterReload("another-" + token); websocket.CloseStatus(err) != websocket.StatusPolicyViolation || provided.Count() != 1 {
+		t.Errorf("with another token, the socket ended with %v after %d requests", err, provided.Count())
+	}
+}
