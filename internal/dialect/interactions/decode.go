@@ -43,6 +43,10 @@ type decoder struct {
 	environment string         // the id of the one that the server acted in
 	callAt      map[string]int // the index of each call, by its id
 	text        []byte         // reused for each delta
+
+	// readsOn is set after a terminator that is named as Google names it, since Google then adds a blank
+	// line and closes the stream. Other servers are not waited for, in case they leave it open.
+	readsOn bool
 }
 
 func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
@@ -51,13 +55,16 @@ func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
 		return false
 	}
 	d.Emit = emit
+	if d.readsOn {
+		return d.afterDone(raw)
+	}
 	f, ok := d.Read(raw)
 	switch {
 	case !ok:
 	case f.Kind == frame.Terminator:
-		d.Terminated = true
+		d.Terminated, d.readsOn = true, f.Name == done
 		d.Send(core.Event{Kind: core.Tail, Label: done, Raw: raw})
-		return true
+		return !d.readsOn
 	case f.Kind == frame.Object:
 		d.dispatch(core.Event{Label: cmp.Or(f.Data.Get("event_type").Text(), f.Name), Data: f.Data, Raw: raw})
 	case slices.Contains([]string{stepStart, stepDelta, stepStop, completed}, f.Name): // skipping it could leave a call that parses
@@ -66,6 +73,15 @@ func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
 		d.Send(core.Event{Kind: core.Idle, Raw: raw})
 	}
 	return d.Failure != nil
+}
+
+// afterDone passes on the blank lines that follow the terminator.
+func (d *decoder) afterDone(raw []byte) (done bool) {
+	if len(rawjson.TrimSpace(raw)) > 0 {
+		return true
+	}
+	d.Send(core.Event{Kind: core.Tail, Raw: raw})
+	return false
 }
 
 func (d *decoder) dispatch(e core.Event) {
