@@ -17,11 +17,14 @@ func newServeCommand() *cobra.Command {
 		Short: "Run the proxy",
 		Long: `Run the proxy, and print the base URL to give to clients.
 
-Every flag is also a variable (--on-spent is WHOLECALL_ON_SPENT) and a key in
-the YAML file (on_spent), in that order of precedence.
+The upstream is the provider or server that requests are forwarded to. A turn is
+one request to the model and its reply.
 
-SIGHUP reloads the file. SIGTERM or Ctrl-C lets open turns finish; a second one
-ends them.`,
+Every flag is also a variable (--on-spent is WHOLECALL_ON_SPENT) and a key in
+the YAML file (on_spent). A flag wins over a variable, and that over the file.
+
+SIGHUP reloads the file. SIGTERM or Ctrl-C stops the proxy once its open turns
+have finished, and a second one stops it at once.`,
 		Example: `  wholecall serve --upstream https://api.openai.com/v1
   wholecall serve --upstream http://localhost:11434 --listen 127.0.0.1:9000
   wholecall serve --config wholecall.yaml`,

@@ -69,7 +69,7 @@ func referenceTable(fields []field) string {
 		case f.choices != nil:
 			kind = "`" + strings.Join(f.choices, "`, `") + "`"
 		}
-		if value := f.get(); !f.many && (!isZero(value) || value == false || value == 0) {
+		if value := f.get(); !f.many && (!isZero(value) || value == false) {
 			initial = fmt.Sprintf("`%v`", value)
 		}
 		if f.restart {
