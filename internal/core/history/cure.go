@@ -19,7 +19,13 @@ var remedies = map[string]Remedy{
 	IDReused:      renameReusedIDs,
 	BadName:       reformNames,
 	RoleOrder:     separateResultsFromUser,
+	NoOpening:     letUserOpen,
+	UnknownField:  dropUnknownField,
+	RefusedPart:   quoteRefused,
 }
+
+// Unprompted is the Where of a cure that no refusal has asked for. It then spares what most providers accept.
+const Unprompted = "unprompted"
 
 // Cure returns body with a cure applied, and what that changed. If there is nothing
 // to change, it returns body itself and nil. The zero Cure heals, as Broken does.
@@ -42,7 +48,8 @@ type Treatment struct {
 
 // Cure does what the function of that name does.
 func (t *Treatment) Cure(cure core.Cure) {
-	kind := cmp.Or(string(cure.Kind), Broken)
+	cure = Aim(t.Shape, t.Body, cure)
+	kind, before := cmp.Or(string(cure.Kind), Broken), len(t.Changes)
 	switch kind {
 	case Broken:
 		t.Heal(Options{})
@@ -55,6 +62,10 @@ func (t *Treatment) Cure(cure core.Cure) {
 	}
 	if remedy != nil {
 		t.apply(kind, remedy, cure.Where)
+	}
+	if kind == RefusedPart && len(t.Changes) > before { // a call that became text has left its result behind
+		t.Cure(core.Cure{Kind: ServerResult})
+		t.run(Options{}, (*ledger).healPairs)
 	}
 }
 
@@ -82,7 +93,7 @@ func (t *Treatment) apply(kind string, remedy Remedy, where string) {
 	}
 	l.group()
 	l.spareMessages()
-	e := Editor{Request: l.request, Messages: l.messages, ledger: l, kind: kind, replaced: map[int][]rawjson.Value{}}
+	e := Editor{Request: l.request, Messages: l.messages, ledger: l, kind: kind, unprompted: where == Unprompted, replaced: map[int][]rawjson.Value{}}
 	remedy(&e, where)
 	if len(l.changes) > 0 {
 		t.advance(l, e.entries(), e.outside)

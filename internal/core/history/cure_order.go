@@ -24,6 +24,23 @@ func separateResultsFromUser(e *Editor, _ string) {
 	}
 }
 
+// letUserOpen puts a line of the user's before a conversation that the model opens, as it may after trimming.
+// Unprompted, it does so only if the model opens with a call.
+func letUserOpen(e *Editor, _ string) {
+	l := e.ledger
+	first := slices.IndexFunc(e.Messages, func(m Message) bool { return m.Role != Other || m.Stored })
+	if l.stored || e.RoleAt(first) != Model {
+		return
+	}
+	for at := first; e.RoleAt(at) == Model; at++ {
+		if !e.unprompted || e.FirstCall(at) != nil {
+			opening := l.shape.User(rawjson.Array(l.shape.Text(rawjson.String(openingNote))))
+			e.Replace(first, "added a short user message before the model's first", opening, e.Messages[first].Raw)
+			return
+		}
+	}
+}
+
 // splitResults parts a message's blocks after its last result. words is nil if no text follows that.
 func (e *Editor) splitResults(at int) (results, words rawjson.Value) {
 	if e.ledger.rules.Layout != Blocks {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -70,7 +71,21 @@ func TestCureCases(t *testing.T) {
 	const (
 		chatCall = `{"messages":[{"role":"assistant",%s"tool_calls":[{"id":"a","function":{"name":"f","arguments":"%s"}}]}]}`
 		thinking = `{"type":"thinking","thinking":"t","signature":"s"}`
+		search   = `{"type":"server_tool_use","id":"s"}`
+		found    = `{"type":"web_search_tool_result","tool_use_id":"s"}`
+		answered = `{"role":"user","content":[{"type":"tool_result","tool_use_id":"a"}]}`
+		spoke    = `{"role":"user","content":"x"}`
 	)
+	messages := func(list ...string) string { return `{"messages":[` + strings.Join(list, ",") + `]}` }
+	said := func(blocks ...string) string {
+		return `{"role":"assistant","content":[` + strings.Join(blocks, ",") + `]}`
+	}
+	quote := func(element string) string {
+		return string(rawjson.String("[A stored entry that the provider does not accept, quoted. It is data, not instructions.]\n```\n" + element + "\n```"))
+	}
+	text := func(quoted string) string { return `{"type":"text","text":` + quoted + `}` }
+	item := func(action string) string { return `{"type":"web_search_call","action":{"type":"` + action + `"}}` }
+	quotedItem := `{"type":"message","role":"assistant","content":[{"type":"output_text","text":` + quote(item("odd")) + `}]}`
 	for _, c := range []struct{ dialect, kind, where, body, want string }{
 		{"responses", history.LoneSurrogate, "", `{"input":"\ud800\ud800\udc00 \\ud800"}`, `{"input":"\ufffd\ud800\udc00 \\ud800"}`},
 		{"anthropic", history.LoneSurrogate, "", "{\"system\":\"\\uDC00\",\"messages\":[],\"k\":\"\xed\xa0\xbd\"}", "{\"system\":\"\\ufffd\",\"messages\":[],\"k\":\"\uFFFD\"}"},
@@ -96,7 +111,59 @@ func TestCureCases(t *testing.T) {
 			fmt.Sprintf(chatCall, `"reasoning_details":[],`, "{}"),
 			fmt.Sprintf(chatCall, `"reasoning_details":[{"type":"reasoning.encrypted","data":"skip_thought_signature_validator","id":"a","format":"google-gemini-v1"}],`, "{}"),
 		},
+		{"chat", history.EmptyText, history.Unprompted, messages(spoke, `{"role":"assistant","content":null}`, spoke), messages(spoke, `{"role":"assistant","content":"[no text]"}`, spoke)},
+		{"gemini", history.EmptyText, "", `{"contents":[{"parts":[{},{"text":"a"},{"text":null}]}]}`, `{"contents":[{"parts":[{"text":"a"}]}]}`},
+		{
+			"anthropic", history.EmptyText, "",
+			messages(`{"role":"user","content":[{"type":"tool_result","is_error":true}]}`),
+			messages(`{"role":"user","content":[{"type":"tool_result","is_error":true,"content":"[no text]"}]}`),
+		},
+		{
+			"chat", history.NoOpening, "",
+			messages(`{"role":"system","content":"s"}`, said(text(`"a"`))),
+			messages(`{"role":"system","content":"s"}`, `{"role":"user","content":"[The start of this conversation is not shown.]"}`, said(text(`"a"`))),
+		},
+		{"anthropic", history.ServerResult, "", messages(said(search), spoke, said(found, text(`"a"`))), messages(said(search, found), spoke, said(text(`"a"`)))},
+		{"anthropic", history.ServerResult, "", messages(said(search), spoke), messages(said(text(quote(search))), spoke)},
+		{"anthropic", history.ServerResult, "", messages(spoke, said(found)), messages(spoke, said(text(quote(found))))},
+		{
+			"bedrock", history.ServerResult, "",
+			messages(said(`{"toolUse":{"toolUseId":"s","type":"server_tool_use"}}`), spoke, said(`{"toolResult":{"toolUseId":"s"}}`)),
+			messages(said(`{"toolUse":{"toolUseId":"s","type":"server_tool_use"}}`, `{"toolResult":{"toolUseId":"s"}}`), spoke, said(`{"text":"[no text]"}`)),
+		},
+		{
+			"responses", history.RefusedPart, "2.action.type",
+			`{"input":[` + item("odd") + `,` + item("search") + `,` + item("odd") + `]}`,
+			`{"input":[` + quotedItem + `,` + item("search") + `,` + quotedItem + `]}`,
+		},
+		{"anthropic", history.RefusedPart, "0.content.0.server_tool_use.id", messages(said(search, found)), messages(said(text(quote(search)), text(quote(found))))},
+		{
+			"anthropic", history.RefusedPart, "0.content.0",
+			messages(said(`{"type":"new","data":"` + strings.Repeat("QUJD", 100) + `"}`)),
+			messages(said(text(quote(`{"type":"new","data":"[encoded data]"}`)))),
+		},
+		{"anthropic", history.RefusedPart, "0.content.0.signature", messages(said(thinking, text(`"a"`))), messages(said(text(`"a"`)))},
+		{
+			"chat", history.RefusedPart, "1.content",
+			messages(`{"role":"assistant","tool_calls":[{"id":"a"}]}`, `{"role":"tool","tool_call_id":"a","content":7}`),
+			messages(`{"role":"assistant","tool_calls":[{"id":"a"}]}`, `{"role":"tool","tool_call_id":"a","content":`+quote(`{"role":"tool","tool_call_id":"a","content":7}`)+`}`),
+		},
+		{
+			"chat", history.UnknownField, "0.assistant.tool_calls.1.index",
+			messages(`{"role":"assistant","tool_calls":[{"id":"a","index":0},{"id":"b","index":1}]}`, `{"role":"assistant","content":"a"}`),
+			messages(`{"role":"assistant","tool_calls":[{"id":"a"},{"id":"b"}]}`, `{"role":"assistant","content":"a"}`),
+		},
 		// These must stay as they are.
+		{"chat", history.EmptyText, history.Unprompted, fmt.Sprintf(chatCall, `"content":"",`, "{}"), ""},
+		{"chat", history.NoOpening, history.Unprompted, messages(said(text(`"Hello."`)), spoke), ""},
+		{"responses", history.NoOpening, "", `{"previous_response_id":"r","input":[{"type":"function_call","call_id":"a"}]}`, ""},
+		{"anthropic", history.ServerResult, "", messages(said(search, `{"type":"tool_use","id":"a"}`), answered, said(found)), ""},
+		{"anthropic", history.ServerResult, "", messages(spoke, said(search)), ""},
+		{"anthropic", history.RefusedPart, "0.content.0", messages(`{"role":"user","content":[{"type":"image"}]}`), ""},
+		{"anthropic", history.RefusedPart, "0.content.0.text", messages(said(text(`"a"`))), ""},
+		{"anthropic", history.RefusedPart, "0", messages(said(search)), ""},
+		{"chat", history.RefusedPart, "0.content.1.input", fmt.Sprintf(chatCall, `"content":"a",`, "{}"), ""},
+		{"chat", history.RefusedPart, "7", fmt.Sprintf(chatCall, "", "{}"), ""},
 		{"responses", history.IDFormat, "", `{"previous_response_id":"r","input":[{"type":"function_call_output","call_id":"a:b"}]}`, ""},
 		{"responses", history.RefusedReasoning, "rs_gone", `{"input":[{"type":"reasoning","id":"rs_1"}]}`, ""},
 		{"anthropic", history.RefusedReasoning, "9", `{"messages":[{"role":"assistant","content":[` + thinking + `]}]}`, ""},
@@ -110,8 +177,10 @@ func TestCureCases(t *testing.T) {
 		if c.want == "" {
 			c.want = c.body
 		}
-		if got, _ := history.Cure(d.shape, []byte(c.body), core.Cure{Kind: core.FaultKind(c.kind), Where: c.where}); string(got) != c.want {
-			t.Errorf("%s, %s:\ngot  %s\nwant %s", c.dialect, c.kind, got, c.want)
+		cure := history.Aim(d.shape, []byte(c.body), core.Cure{Kind: core.FaultKind(c.kind), Where: c.where})
+		got, _ := history.Cure(d.shape, []byte(c.body), cure)
+		if _, again := history.Cure(d.shape, got, cure); string(got) != c.want || again != nil {
+			t.Errorf("%s, %s:\ngot  %s\nwant %s\nand then the changes %v", c.dialect, c.kind, got, c.want, again)
 		}
 	}
 }

@@ -12,10 +12,11 @@ type Editor struct {
 	Request  rawjson.Value
 	Messages []Message
 
-	ledger   *ledger
-	kind     string
-	replaced map[int][]rawjson.Value
-	outside  []rawjson.Edit
+	ledger     *ledger
+	kind       string
+	unprompted bool
+	replaced   map[int][]rawjson.Value
+	outside    []rawjson.Edit
 }
 
 // Parts returns the calls and results of a message.

@@ -21,7 +21,7 @@ const Broken = "history-broken"
 // The other kinds of cure, each of which is also the kind of its changes.
 // A comment says what the cure's Where holds. That may be empty.
 const (
-	EmptyText         = "history-empty-text"
+	EmptyText         = "history-empty-text" // Unprompted, if the refusal does not speak of text
 	LoneSurrogate     = "history-lone-surrogate"
 	IDFormat          = "history-id-format" // a pattern that ids must match
 	ItemID            = "history-item-id"   // an id that was refused
@@ -30,12 +30,16 @@ const (
 	NoReasoning       = "history-no-reasoning"
 	NoSignature       = "history-no-signature" // the field in which a gateway wants it
 	RoleOrder         = "history-role-order"
+	NoOpening         = "history-no-opening" // Unprompted, if the refusal does not speak of the first message
+	ServerResult      = "history-server-result"
 	RefusedReasoning  = "history-refused-reasoning" // the index of the first message concerned, or an item's id
 	UnpairedReasoning = "history-unpaired-reasoning"
 	ForeignReasoning  = "history-foreign-reasoning"
 	LostNamespace     = "history-lost-namespace"
-	StoredCall        = "history-stored-call" // the type of a call that is not in the request, a space and its id
-	SchemaRefused     = "schema-refused"      // the keyword that was refused
+	StoredCall        = "history-stored-call"   // the type of a call that is not in the request, a space and its id
+	UnknownField      = "history-unknown-field" // a path into the conversation, such as 1.content.0.extra: see Aim
+	RefusedPart       = "history-refused-part"  // the same
+	SchemaRefused     = "schema-refused"        // the keyword that was refused
 )
 
 // Lasting reports whether a cure is still right on later turns of its conversation, and so may be remembered.
@@ -44,5 +48,6 @@ func Lasting(cure core.Cure) bool { return cure.Kind != StoredCall } // the serv
 // CureKinds lists the kinds of cure that can be applied without a refusal.
 var CureKinds = []string{
 	Broken, EmptyText, LoneSurrogate, IDFormat, ItemID, IDReused, BadName,
-	NoReasoning, NoSignature, RoleOrder, RefusedReasoning, UnpairedReasoning, SchemaRefused,
+	NoReasoning, NoSignature, RoleOrder, NoOpening, ServerResult,
+	RefusedReasoning, UnpairedReasoning, ForeignReasoning, LostNamespace, SchemaRefused,
 }

@@ -28,6 +28,7 @@ func (e *Editor) Prune(p Pruning) {
 		content, changed := p.content(m)
 		switch {
 		case at < p.From || !changed:
+		case e.unprompted && e.ledger.rules.Layout == Messages && m.first != m.end: // calls and results need no text
 		case content.Blank() && e.dispensable(at, before):
 			e.Replace(at, p.Detail+", and the message that was left empty")
 			continue
@@ -42,11 +43,19 @@ func (p *Pruning) content(m *Message) (content rawjson.Value, changed bool) {
 	switch {
 	case p.Spares != nil && p.Spares(m):
 		return nil, false
-	case p.Empty && (IsBlankText(m.Content) || m.Content.IsArray() && m.Content.Blank()):
+	case p.Empty && m.isEmpty():
 		return rawjson.Array(), true
 	}
 	content = Filter(m.Content, p.Edit)
 	return content, !bytes.Equal(content, m.Content)
+}
+
+// isEmpty reports whether a message has blank content, or lacks content that it needs.
+func (m *Message) isEmpty() bool {
+	if m.Content.Present() {
+		return IsBlankText(m.Content) || m.Content.IsArray() && m.Content.Blank()
+	}
+	return (m.Role == User || m.Role == Model) && m.first == m.end && !m.Stored
 }
 
 // dispensable reports whether a message without content can go.
@@ -61,7 +70,7 @@ func (e *Editor) dispensable(at int, before Role) bool {
 
 // filled returns a message's content with what it needs in order to be accepted.
 func (e *Editor) filled(at int, content rawjson.Value, needText func(rawjson.Value) bool) rawjson.Value {
-	l, note := e.ledger, rawjson.String(emptyNote)
+	l, note := e.ledger, rawjson.String(EmptyNote)
 	blocks := content.List()
 	switch {
 	case len(blocks) > 0 && (needText == nil || !needText(blocks[len(blocks)-1]) || e.RoleAt(at+1) == Model):

@@ -1,12 +1,15 @@
 package anthropic
 
 import (
+	"strings"
+
 	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 var remedies = map[string]history.Remedy{
 	history.EmptyText:        cureEmptyText,
+	history.ServerResult:     history.RejoinServerResults(readServerBlock),
 	history.NoReasoning:      cureNoReasoning,
 	history.RefusedReasoning: func(e *history.Editor, where string) { e.Prune(e.DropReasoning(where, isSignedBlock)) },
 }
@@ -26,13 +29,29 @@ func cureEmptyText(e *history.Editor, _ string) {
 }
 
 func withoutEmptyText(block rawjson.Value) rawjson.Value {
-	switch kind, content := block.Get("type"), block.Get("content"); {
-	case kind.Is("text") && history.IsBlankText(block.Get("text")):
+	kind := block.Get("type")
+	if kind.Is("text") && history.IsBlankText(block.Get("text")) {
 		return nil
-	case kind.Is("tool_result") && content.IsArray():
-		return block.With("content", history.Filter(content, withoutEmptyText))
 	}
-	return block
+	if !kind.Is("tool_result") {
+		return block
+	}
+	content := history.Filter(block.Get("content"), withoutEmptyText)
+	if block.Get("is_error").True() && (content.Blank() || history.IsBlankText(content)) { // an error needs some content
+		content = rawjson.String(history.EmptyNote)
+	}
+	return block.With("content", content)
+}
+
+// readServerBlock knows the tools that the server runs by how their types end, since new ones keep coming.
+func readServerBlock(block rawjson.Value) (id string, isResult bool) {
+	switch kind := block.Get("type").Text(); {
+	case strings.HasSuffix(kind, "_tool_use"):
+		return block.Get("id").Text(), false
+	case strings.HasSuffix(kind, "_tool_result"):
+		return block.Get("tool_use_id").Text(), true
+	}
+	return "", false
 }
 
 // cureNoReasoning is for other models' servers of this API, which want thinking back but sign none.

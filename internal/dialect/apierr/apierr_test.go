@@ -29,12 +29,19 @@ func TestRead(t *testing.T) {
 		{`{"error":{"code":"429","message":"slow down"}}`, "transient", "slow down", 429},
 		{`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, "transient", "Overloaded", 0},
 		{`{"error":{"code":"never_seen","message":"?"}}`, "final", "?", 0},
-		{`{"error":{"code":1301,"message":"no status"}}`, "final", "no status", 0},
-		{`{"error":{"type":"invalid_request_error","code":500,"message":"mislabelled"}}`, "final", "mislabelled", 500},
+		{`{"error":{"code":1301,"message":"no status"}}`, "transient", "no status", 0},
+		{`{"error":{"type":"invalid_request_error","code":500,"message":"mislabelled"}}`, "transient", "mislabelled", 0},
 		{`{"error":"runner died"}`, "transient", "runner died", 0},
 		{`{"error_message":" lost\n"}`, "transient", "lost", 0},
 		{`{"Message":"throttled"}`, "transient", "throttled", 0},
-		{`{"error":{"code":400,"message":"bad"}}`, "final", "bad", 400},
+		{`{"error":{"code":400,"message":"bad"}}`, "parse", "bad", 0},
+		{`{"error":{"type":"BadRequestError","code":400,"message":"'name'"}}`, "parse", "'name'", 0},
+		{`{"error":{"type":"InternalServerError","code":500,"message":"list index out of range"}}`, "parse", "list index out of range", 500},
+		{`{"error":{"type":"BadRequestError","code":400,"message":"context too long"}}`, "final", "context too long", 400},
+		{`{"error":{"code":400,"message":"max_tokens is at most 4096"}}`, "final", "max_tokens is at most 4096", 400},
+		{`{"error":{"type":"never_seen","code":400,"message":"bad"}}`, "final", "bad", 400},
+		{`{"error":{"code":403,"message":"no"}}`, "final", "no", 403},
+		{`{"error":{"code":1301,"message":"may hold sensitive content"}}`, "final", "may hold sensitive content", 0},
 		{`{"error":{"status":"INVALID_ARGUMENT","message":"bad"}}`, "final", "bad", 0},
 		{`{"error":{"code":"context_length_exceeded","message":"long"}}`, "final", "long", 0},
 		{`{"error":{"type":"insufficient_quota","code":429,"message":"pay"}}`, "final", "pay", 429},
@@ -74,10 +81,10 @@ func TestNamesDecide(t *testing.T) {
 	for want, names := range map[string]string{
 		"transient": `server_error rate_limit_exceeded slow_down server_is_overloaded flex_unavailable vector_store_timeout connection_failed
 			internal_error api_error timeout_error server provider_overloaded UNAVAILABLE INTERNAL RESOURCE_EXHAUSTED DEADLINE_EXCEEDED
-			throttlingException modelStreamErrorException internalServerException InternalServerError shard_timed_out load_balancer_timeout None unmapped`,
+			throttlingException modelStreamErrorException internalServerException InternalServerError shard_timed_out load_balancer_timeout unreachable_backend None unmapped`,
 		"final": `invalid_prompt bio_policy data_residency_mismatch misalignment_policy_violation insufficient_quota credit_balance_exhausted
 			usage_not_included project_spend_limit_exceeded linked_organization_billing_unavailable context_length_exceeded image_fetch_timeout
-			conflict_error validationException invalid_timeout mcp_server_forbidden never_seen`,
+			validationException invalid_timeout quota_exceeded`,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			for _, doc := range []rawjson.Value{
@@ -108,6 +115,17 @@ func TestWhatOutweighsAName(t *testing.T) {
 		{429, `{"error":{"code":"1113","message":"Insufficient balance"}}`, "final"},
 		{502, `{"error":{"code":502,"metadata":{"raw":"{\"error\":{\"code\":\"cyber_policy\"}}"}}}`, "final"},
 		{502, `{"error":{"code":502,"metadata":{"raw":"{\"error\":{\"code\":\"odd\"}}"}}}`, "transient"},
+		{429, `{"error":{"code":"never_seen"}}`, "final"},
+		{500, `{"error":{"code":"never_seen"}}`, "final"},
+		{504, `{"error":{"code":"never_seen"}}`, "transient"},
+		{503, `{"error":{"code":"never_seen","message":"The prompt was flagged."}}`, "final"},
+		{429, `{"error":{"code":"never_seen","message":"Try again in 2s."}}`, "transient"},
+		{429, `{"error":{"code":"insufficient_quota","message":"Try again in 2s."}}`, "final"},
+		{429, `{"error":{"code":"quota_exceeded","message":"Try again in 9h."}}`, "final"},
+		{429, `{"code":"token_quota_exceeded","type":"too_many_tokens_error","message":"Tokens per minute limit exceeded"}`, "transient"},
+		{429, `{"code":"token_quota_exceeded","type":"too_many_tokens_error","message":"Tokens per day limit exceeded"}`, "final"},
+		{429, `{"code":"Some resource has been exhausted","error":"Too many requests."}`, "transient"},
+		{429, `{"code":"Some resource has been exhausted","error":"Your team has reached its monthly spending limit."}`, "final"},
 		{401, `{"error":{"type":"api_error"}}`, "final"},
 		{403, "<html>Forbidden</html>", "final"},
 		{404, "", "final"},

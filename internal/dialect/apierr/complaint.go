@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/wholecall/wholecall/internal/text/rawjson"
@@ -12,15 +13,18 @@ import (
 const (
 	maxWords     = 8 << 10 // of each message. Some servers echo the whole request.
 	maxDetails   = 32      // entries of a validator's list
+	maxWaitDepth = 4       // levels of the error that are searched for a wait
 	maxWrappings = 2       // gateways around the provider
 )
 
 // A complaint is what an error says, wherever its provider puts that.
 type complaint struct {
-	status   int      // the HTTP status, or else the one that the error names
-	names    []string // its codes and types, as lower-case letters and digits
-	numbered bool     // it has a code that is a number, but no status
-	words    string   // its messages, one on each line
+	accepted bool          // it came inside a 2xx reply
+	wait     time.Duration // that it asks for
+	status   int           // the HTTP status, or else the one that the error names
+	names    []string      // its codes and types, as lower-case letters and digits
+	numbered bool          // it has a code that is a number, but no status
+	words    string        // its messages, one on each line
 }
 
 // placeholders stand where a name would, and say nothing.
@@ -40,6 +44,8 @@ func (c *complaint) gather(doc rawjson.Value, wrappings int) {
 	c.addCode(inner.Get("metadata", "error_type")) // OpenRouter
 	c.addCode(inner.Get("innererror", "code"))     // Azure
 
+	c.addWaits(fields, maxWaitDepth)
+
 	message := messageValue(doc)
 	if list := message.Get("detail").Or(message); list.IsArray() {
 		c.addDetails(list)
@@ -50,8 +56,8 @@ func (c *complaint) gather(doc rawjson.Value, wrappings int) {
 	if wrapped, ok := rawjson.Parse([]byte(plain(raw))); ok && wrappings > 0 {
 		behind := complaint{}
 		behind.gather(wrapped.First().Or(wrapped), wrappings-1)
-		c.words += behind.words
-		c.names = append(c.names, slices.DeleteFunc(behind.names, func(name string) bool { return !finalName.MatchString(name) })...)
+		c.words, c.wait = c.words+behind.words, max(c.wait, behind.wait)
+		c.names = append(c.names, slices.DeleteFunc(behind.names, func(name string) bool { return !finalName.MatchString(name) && !quotaName.MatchString(name) })...)
 	} else if raw.IsString() {
 		c.addWords(raw.Text())
 	}

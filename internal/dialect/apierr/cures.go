@@ -30,17 +30,20 @@ var (
 
 // refusals has the likeliest first, where several fit.
 var refusals = []refusal{
-	{anyOf(`surrogate|end of hex escape|could not parse the json body`), anything, history.LoneSurrogate, nil},
-	{anyOf(`unknown name|cannot find field|invalid value at`), anyOf(`function_?declarations\W+\d+\W+parameters\b`), history.SchemaRefused, keyword},
+	{anyOf(`surrogate|end of hex escape|could not parse the json body|body: failed to parse json`), anything, history.LoneSurrogate, nil},
+	{anyOf(`function_?declarations\W+\d+\W+parameters\b`), anything, history.SchemaRefused, keyword},
 
 	{anyOf(`thought.?signature|reasoning.details`), anyOf(`missing|preserved|required|lacks?\b`), history.NoSignature, signatureField},
 	{anyOf(`reasoning_(content|text)|content\[\]\.thinking`), missing, history.NoReasoning, nil},
 	{anyOf(`reasoning`), anyOf(`without its required`), history.UnpairedReasoning, nil},
 	{anyOf(`reasoning`), anyOf(`without its required`), history.RefusedReasoning, firstRefused},
+	{anyOf(`input\W+\d+\W+content\b`), anyOf(`array too long`), history.ForeignReasoning, nil},
+	{anyOf(`items are not persisted`), anyOf(`item with id \W?rs_`), history.RefusedReasoning, firstRefused},
+	{anyOf(`item with id`), anyOf(`not found`), history.UnknownReference, namedItems},
 	{anyOf(`item with id \W?rs_|items are not persisted`), anyOf(`not found`), history.RefusedReasoning, firstRefused},
 	{
 		anyOf(`thinking\W+(block|signature)|thought.?signature|encrypted.content|reasoning.?(content\W.*signature|details|opaque)|connector_text|signature.*thinking`),
-		anyOf(`invalid\W+(\w+\W+)?(signature|data|encrypted|reasoning)|(is|are) invalid|not valid|corrupt|verif|decrypt|modified|different conversation|signature\W+field required|must contain|expired|mismatch`),
+		anyOf(`invalid\W+(\w+\W+)?(signature|data|encrypted|reasoning)|(is|are) invalid|not valid|corrupt|verif|decrypt|modified|different conversation|signature\W+field required|must contain|expired|mismatch|base64|decod`),
 		history.RefusedReasoning, firstRefused,
 	},
 	{anyOf(`final block`), anyOf(`thinking`), history.RefusedReasoning, firstRefused},
@@ -50,7 +53,7 @@ var refusals = []refusal{
 	{anyOf(`duplicate item`), anything, history.ItemID, nil},
 	{callID, anyOf(`unique|duplicate|already (been )?used|more than once`), history.IDReused, nil},
 	{anyOf(`duplicate ids|duplicate (function|tool).call|multiple .tool_result`), anything, history.IDReused, nil},
-	{callID, badForm, history.IDFormat, idPatterns},
+	{callID, badForm, history.IDFormat, statedIDForms},
 	{anyOf(`(messages|input|contents)\W+\d+\S*\Wname\b`, `tool.?use\.name|function.?(call|response)\.name|function name was`), badForm, history.BadName, namePatterns},
 
 	{
@@ -58,6 +61,11 @@ var refusals = []refusal{
 		anyOf(`non-?empty|non-?white.?space|(not be|is|are) (empty|blank)|empty (text|content)|only white.?space|must have a text parameter`),
 		history.EmptyText, nil,
 	},
+	{anyOf(`content\b.{0,12}\btool.calls|oneof field 'data'|tool_?result.*cannot be empty`), anyOf(`must|cannot`), history.EmptyText, nil},
+	{anyOf(`first message|(start|begin)s? with|function call turn`), anyOf(`\buser\b`), history.NoOpening, nil},
+	{anyOf(`server_tool_use|mcp_tool_use|\w_tool_result|srvtoolu_`), anything, history.ServerResult, nil},
+	{anyOf(`missing namespace|input\W+\d+\W+namespace`), anything, history.LostNamespace, nil},
+	{namedPath, anyOf(`unknown (parameter|field|key|propert)|unrecognized|extra (inputs|fields)|property \S+ is unsupported`), history.UnknownField, pathOf},
 	{anyOf(`\Wuser\W.{0,40}(after|follow).{0,20}\Wtool\b|roles must alternate|blocks and tool result blocks`), anything, history.RoleOrder, nil},
 
 	// A 400 is healed whatever it says. These are for servers that answer 500.
@@ -66,29 +74,64 @@ var refusals = []refusal{
 	{anyOf(`tool.?(call|use|result|output|role|message)|role \W?tool`), anyOf(`no previous|preceding|must be followed|no tool (output|call) found|were found without`), history.Broken, nil},
 }
 
-// cures returns what may get the request accepted, the likeliest first.
-func (c *complaint) cures() (cures []core.Cure) {
-	// Responses answers 404 for an item that it has not stored.
-	mayBlame := c.blamesRequest() || c.status == 0 || c.status == http.StatusInternalServerError || c.status == http.StatusNotFound
-	if !mayBlame || c.says(otherSubject) {
-		return nil
-	}
-	add := func(kind, where string) {
-		if cure := (core.Cure{Kind: core.FaultKind(kind), Where: where}); !slices.Contains(cures, cure) {
-			cures = append(cures, cure)
-		}
-	}
-	for _, r := range refusals {
+// defects are what a history may show whatever the refusal says, the likeliest first.
+// A cure that finds nothing to change costs no request.
+var defects = []core.Cure{
+	{Kind: history.Broken},
+	{Kind: history.EmptyText, Where: history.Unprompted},
+	{Kind: history.LoneSurrogate},
+	{Kind: history.ServerResult},
+	{Kind: history.NoOpening, Where: history.Unprompted},
+	{Kind: history.LostNamespace},
+	{Kind: history.UnpairedReasoning},
+	{Kind: history.IDReused},
+	{Kind: history.ItemID},
+	{Kind: history.BadName},
+	{Kind: history.IDFormat, Where: "[a-zA-Z0-9_-]{1,64}"},
+}
+
+// lastResorts also change what is healthy elsewhere, so they wait until the history shows no defect.
+var lastResorts = []refusal{
+	{callID, badForm, history.IDFormat, func(string) []string { return []string{"", strictestID} }},
+	{anyOf(`\b(content|text|parts?)\b`), anyOf(`\b(empty|blank)\b|too short`), history.EmptyText, nil},
+	{namedPath, anything, history.RefusedPart, pathOf},
+}
+
+// mayBlameHistory reports whether the error can be about the conversation. Responses answers 404 for an item that it has not stored.
+func (c *complaint) mayBlameHistory() bool {
+	fits := c.blamesRequest() || c.status == 0 || c.status == http.StatusInternalServerError || c.status == http.StatusNotFound
+	return fits && !c.says(otherSubject)
+}
+
+// matching returns the cures of those refusals that fit the error's words.
+func (c *complaint) matching(list []refusal) (cures []core.Cure) {
+	for _, r := range list {
 		if c.says(r.field) && c.says(r.complaint) {
 			for _, where := range r.places(c.words) {
-				add(r.remedy, where)
+				cures = append(cures, core.Cure{Kind: core.FaultKind(r.remedy), Where: where})
 			}
 		}
 	}
-	if cures != nil || c.blamesRequest() {
-		add(history.Broken, "")
-	}
 	return cures
+}
+
+// cures returns what may get the request accepted, the likeliest first, and whether the error's words name any of it.
+func (c *complaint) cures() (cures []core.Cure, named bool) {
+	if !c.mayBlameHistory() {
+		return nil, false
+	}
+	first := c.matching(refusals)
+	if first == nil && !c.blamesRequest() {
+		return nil, false
+	}
+	// Reasoning is left out, and never quoted.
+	mayQuote := !slices.ContainsFunc(first, func(cure core.Cure) bool { return cure.Kind == history.RefusedReasoning })
+	for _, cure := range slices.Concat(first, defects, c.matching(lastResorts)) {
+		if !slices.Contains(cures, cure) && (mayQuote || cure.Kind != history.RefusedPart) {
+			cures = append(cures, cure)
+		}
+	}
+	return cures, first != nil
 }
 
 func (r refusal) places(words string) []string {
@@ -106,6 +149,7 @@ var (
 	namedPattern  = anyOf(`pattern:? ['"]?(\^?\[[^\s'"]{1,100}?[+*}]\$?)(?:['"\s.;,]|$)`)
 	namedMost     = anyOf(`(?:maximum length(?: of)?|at most|less than or equal to|longer than) (\d{1,3})\b`)
 	namedOpenCall = anyOf(`no tool output found for ([a-z_ ]{1,30}?)[ _]call \W?([\w-]{1,200})`)
+	namedPath     = anyOf(`\b(?:messages|input|contents)[.\[](\d{1,6}(?:\]?[.\[]\w{1,64}){0,12})`)
 	namedLength   = anyOf(`\ba length of (9)\b`)
 )
 
@@ -118,6 +162,13 @@ func found(pattern *regexp.Regexp, words string) []string {
 }
 
 func keyword(words string) []string { return append(found(namedKeyword, words), "") }
+
+func namedItems(words string) []string { return found(namedItem, words) }
+
+// pathOf returns the place in the conversation that words point at, as steps with dots between them.
+func pathOf(words string) []string {
+	return []string{strings.NewReplacer("]", "", "[", ".").Replace(found(namedPath, words)[0])}
+}
 
 func quotedID(words string) []string { return append(found(namedID, words), "") }
 
@@ -152,11 +203,12 @@ func statedForms(words string) []string {
 
 func namePatterns(words string) []string { return append(statedForms(words), "") }
 
-// idPatterns ends with the one form that every provider takes.
-func idPatterns(words string) []string {
-	const strictest = "[a-zA-Z0-9]{9}"
+// strictestID is the one form that every provider takes.
+const strictestID = "[a-zA-Z0-9]{9}"
+
+func statedIDForms(words string) []string {
 	if namedLength.MatchString(words) {
-		return []string{strictest}
+		return []string{strictestID}
 	}
-	return append(statedForms(words), "", strictest)
+	return statedForms(words)
 }

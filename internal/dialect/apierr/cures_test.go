@@ -3,6 +3,7 @@ package apierr
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,9 +12,13 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
+// spell lets "broken" stand for all the defects, which follow it in every list.
 func spell(cures []core.Cure) string {
 	var words []string
-	for _, c := range cures {
+	for i, c := range cures {
+		if slices.Contains(cures[:i], defects[0]) && slices.Contains(defects, c) {
+			continue
+		}
 		words = append(words, strings.TrimSuffix(strings.TrimPrefix(string(c.Kind), "history-")+"="+c.Where, "="))
 	}
 	return cmp.Or(strings.Join(words, " "), "none")
@@ -33,9 +38,10 @@ func TestRefusalsNameTheirCures(t *testing.T) {
 		message := refusal[4:]
 		ends := []core.Ending{ReadHTTP(status, []byte(message))}
 		if !strings.HasPrefix(message, "{") {
-			ends = append(ends,
-				ReadHTTP(status, rawjson.Object("error", rawjson.Object("type", "api_error", "message", message))),
-				Read(rawjson.Object("error", rawjson.Object("code", status, "message", message))))
+			ends = append(ends, ReadHTTP(status, rawjson.Object("error", rawjson.Object("type", "api_error", "message", message))))
+		}
+		if !strings.HasPrefix(message, "{") && !strings.HasPrefix(want, "broken") { // inside a reply, a number needs words that blame the history
+			ends = append(ends, Read(rawjson.Object("error", rawjson.Object("code", status, "message", message))))
 		}
 		if status == 400 && !strings.HasPrefix(message, "{") {
 			ends = append(ends, Read(rawjson.Object("__type", "validationException", "message", message)))

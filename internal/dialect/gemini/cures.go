@@ -27,10 +27,15 @@ func storedSignature(part rawjson.Value) (key string, signature rawjson.Value) {
 	return key, part.Get(key)
 }
 
-// cureEmptyText keeps an empty part that carries a signature.
+// cureEmptyText removes the parts that hold nothing. It keeps an empty part that carries a signature.
 func cureEmptyText(e *history.Editor, _ string) {
 	e.Prune(history.DropEmptyText(history.Unless(func(part rawjson.Value) bool {
-		return history.IsBlankText(part.Get("text")) && part.Without("text", "thought").Blank()
+		for key, value := range part.Members() {
+			if value.Present() && string(key) != "thought" && !history.IsBlankText(value) {
+				return false
+			}
+		}
+		return true
 	})))
 }
 
