@@ -23,6 +23,8 @@ const (
 	Gemini    Dialect = "gemini"
 	Ollama    Dialect = "ollama"
 	Bedrock   Dialect = "bedrock" // Converse
+
+	Interactions Dialect = "interactions" // Gemini Interactions; a message is a step
 )
 
 // An api is a dialect's shape, and the reasons with which it finishes a turn of calls or of text.

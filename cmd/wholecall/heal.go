@@ -40,7 +40,8 @@ func newHealCommand() *cobra.Command {
 		Use:   "heal FILE",
 		Short: "Mend a saved conversation that a provider refuses",
 		Long: `Mend a saved request or list of messages, in JSON or JSON Lines, and list the
-changes. The dialect is detected. FILE may be - for standard input.
+changes. What the proxy added when it recovered a turn is taken out too.
+The dialect is detected. FILE may be - for standard input.
 
 FILE may also be a session log of Claude Code or Codex; close that program first.
 A log is also cured of what its provider always refuses, and of the refusal
@@ -65,7 +66,7 @@ and 2 if it could not be read or written.`,
 	flags.BoolVar(&c.options.Rollback, "rollback", false, "return to the last valid checkpoint, and write what is removed to a file beside the result")
 	flags.StringVarP(&c.output, "output", "o", "", "write the result to `FILE`")
 	flags.BoolVar(&c.inPlace, "in-place", false, "replace FILE, and keep its old contents in FILE.bak")
-	flags.StringVar(&c.options.Dialect, "dialect", "", "read FILE as `NAME`: chat, responses, anthropic, gemini, ollama or bedrock")
+	flags.StringVar(&c.options.Dialect, "dialect", "", "read FILE as `NAME`: chat, responses, anthropic, gemini, ollama, bedrock or interactions")
 	flags.StringArrayVar(&c.patterns, "drop-errors", nil, "remove model messages that hold only text matching `REGEXP`; may be repeated")
 	flags.StringArrayVar(&c.cures, "cure", nil, "also apply the cure `KIND`: "+strings.Join(history.CureKinds[1:], ", ")+"; may be repeated")
 	flags.StringVar(&c.refusal, "refusal", "", "also apply the cure for a provider's error, given as its `TEXT` or JSON")

@@ -18,6 +18,7 @@ var claudeCode = agent{
 	cures: []core.Cure{
 		{Kind: history.LoneSurrogate},
 		{Kind: history.EmptyText},
+		{Kind: history.ServerResult},
 		{Kind: history.IDFormat, Where: "[a-zA-Z0-9_-]+"},
 		{Kind: history.IDReused},
 		{Kind: history.BadName, Where: "[a-zA-Z0-9_-]+"},

@@ -6,7 +6,6 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/dialect"
-	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
 // dialects returns those that have messages of their own, in the order in which they are listed.
@@ -40,7 +39,7 @@ func (c *conversation) readAs(d dialect.Entry) reading {
 		m := history.Message{Raw: raw}
 		parts = d.History.Read(&m, parts[:0])
 		r.parts += len(parts)
-		if len(parts) > 0 || m.Stored || m.Content != nil && isMessage(raw, rules) || m.EmptyCalls {
+		if len(parts) > 0 || m.Stored || m.Content != nil && isMessage(&m, rules) || m.EmptyCalls {
 			r.messages++
 		}
 		r.signs = r.signs || m.EmptyCalls
@@ -51,9 +50,9 @@ func (c *conversation) readAs(d dialect.Entry) reading {
 	return r
 }
 
-// isMessage allows for Gemini's messages, whose role is optional.
-func isMessage(raw rawjson.Value, rules history.Rules) bool {
-	return raw.Get("role").IsString() || rules.ContentKey == "parts"
+// isMessage allows for Gemini's messages, whose role is optional, and for the steps of Interactions, which have none.
+func isMessage(m *history.Message, rules history.Rules) bool {
+	return m.Raw.Get("role").IsString() || m.Role == history.User || rules.ContentKey == "parts"
 }
 
 const tooManyEntries = "the conversation has more messages, calls and results than the limit of %d"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/dialect"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
@@ -24,12 +25,15 @@ type Options struct {
 }
 
 // steps returns what is done to a conversation, in order.
-func (o Options) steps(cures []core.Cure) []func(*history.Treatment) {
-	steps := []func(*history.Treatment){func(t *history.Treatment) {
-		for i := 0; i < len(o.Refusal) && t.Changes == nil; i++ {
-			t.Cure(o.Refusal[i])
-		}
-	}}
+func (o Options) steps(d dialect.Entry, cures []core.Cure) []func(*history.Treatment) {
+	steps := []func(*history.Treatment){
+		func(t *history.Treatment) { restore(d, t) },
+		func(t *history.Treatment) {
+			for i, before := 0, len(t.Changes); i < len(o.Refusal) && len(t.Changes) == before; i++ {
+				t.Cure(o.Refusal[i])
+			}
+		},
+	}
 	for _, cure := range cures {
 		steps = append(steps, func(t *history.Treatment) { t.Cure(cure) })
 	}
@@ -158,9 +162,9 @@ func (f *file) treat(c *conversation, o Options) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	out := c.treatAs(candidates[0].History, o)
+	out := c.treatAs(candidates[0], o)
 	for _, other := range candidates[1:] {
-		if !bytes.Equal(out.list, c.treatAs(other.History, o).list) {
+		if !bytes.Equal(out.list, c.treatAs(other, o).list) {
 			return outcome{}, f.errorAt(c.span, "the conversation could be %s, and they are healed differently; choose one with --dialect",
 				strings.Join(names(candidates), " or "))
 		}
@@ -169,14 +173,15 @@ func (f *file) treat(c *conversation, o Options) (outcome, error) {
 	return out, nil
 }
 
-func (c *conversation) treatAs(shape history.Shape, o Options) outcome {
+func (c *conversation) treatAs(d dialect.Entry, o Options) outcome {
+	shape := d.History
 	key, body := shape.Rules().ListKey, c.request
 	if body == nil {
 		body = rawjson.Object(key, c.list)
 	}
 	if !o.Rollback {
 		t := history.Treatment{Shape: shape, Body: body}
-		for _, step := range o.steps(o.Cures) {
+		for _, step := range o.steps(d, o.Cures) {
 			step(&t)
 		}
 		slices.SortStableFunc(t.Changes, func(a, b history.Change) int { return a.Message - b.Message })

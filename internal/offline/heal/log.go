@@ -107,7 +107,7 @@ const maxRounds = 4
 func (l *sessionLog) mend(r *Result, s session, o Options, cures []core.Cure) {
 	for range maxRounds {
 		found := len(r.Changes)
-		for _, step := range o.steps(cures) {
+		for _, step := range o.steps(*dialect.Named(l.agent.dialect), cures) {
 			s = l.take(step, s, r)
 		}
 		if len(r.Changes) == found {
