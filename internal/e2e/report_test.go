@@ -172,7 +172,8 @@ func byCharacter(arguments, more string) string {
 func TestAReportMasksWhatTheMockNeverSends(t *testing.T) {
 	chat := client.Request{Dialect: "chat", Stream: true, Tools: []client.Tool{privateTool}}
 	bounded := chat
-	bounded.Tools = []client.Tool{{Name: "write", Schema: []byte(`{"properties":{"path":{"pattern":"^/"}}}`)}}
+	bounded.Tools = []client.Tool{{Name: "write", Schema: []byte(`{"properties":{"path":{"pattern":"^/QJ[a-z]{2}\\d"},` +
+		`"size":{"minimum":10},"other":{"maximum":9797979,"pattern":"QJ"},"far":{"$ref":"https://QJ.example"}},"patternProperties":{"^QJ":{}}}`)}}
 	for name, c := range map[string]struct {
 		request client.Request
 		status  int
@@ -184,6 +185,9 @@ func TestAReportMasksWhatTheMockNeverSends(t *testing.T) {
 		"a key given twice":     {chat, 200, byCharacter(`{"path":"QJ","path":"JQ"}`, ""), "malformed"},
 		"a value not in enum":   {chat, 200, byCharacter(`{"path":"","content":"","mode":"JQJQJQJQЖЖ"}`, ""), "schema"},
 		"a broken pattern":      {bounded, 200, byCharacter(`{"path":"QJ"}`, ""), "schema"},
+		"a broken bound": {bounded, 200, byCharacter(`{"size":5}`, ""), `"minimum": 10`},
+		"fields that look like protocol": {chat, 200, byCharacter(`{`, `"name":"QJ","status":"QJ","code":9797979,"row_count":9797979,`+
+			`"sources":[{"QJ":{"name":"QJ","id":"QJ","type":"QJ","index":9797979}}],`), "truncated"},
 		"tokens and new fields": {chat, 200, byCharacter(`{`, `"logprobs":{"content":[{"bytes":[9797979]}]},"new":{"QJ 1":["QJ",9797979]},`), `"logprobs":{}`},
 		"arguments in the name": {chat, 200, strings.Replace(byCharacter(`{}`, ""), `"write"`, `"write(path='QJ')"`, 1), "write("},
 		"a quoting error": {chat, 500, `{"error":{"message":"error parsing tool call: raw='{\"path\":\"QJ Ж', key sk-9797979"}}`,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 const (
@@ -64,9 +65,7 @@ func (s *Summary) add(id string, r Result) {
 			s.Unlisted++
 			continue
 		}
-		if len(f.Detail) > maxDetailLength {
-			f.Detail = f.Detail[:maxDetailLength] + "…"
-		}
+		f.Detail = termtext.Clip(f.Detail, maxDetailLength)
 		s.Findings = append(s.Findings, f)
 	}
 	for _, g := range r.Gaps {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 var (
@@ -36,7 +37,7 @@ func cutHTTPHeaders(data []byte) (status int, body []byte) {
 func httpError(status int, body []byte) Report {
 	detail := fmt.Sprintf("the status is %d", status)
 	if words := bytes.Fields(body[:min(len(body), 4<<10)]); len(words) > 0 {
-		detail += ": " + shorten(string(bytes.Join(words, []byte(" "))), 300)
+		detail += ": " + termtext.Shorten(string(bytes.Join(words, []byte(" "))), 300)
 	}
 	return Report{Dialect: "http", Faults: []Fault{{Kind: string(core.HTTPError), Detail: detail}}}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/wholecall/wholecall/internal/text/termtext"
 )
@@ -20,7 +19,7 @@ func (r Report) Text() string {
 		}
 		p.faults(r, i+1, c.Raw)
 		if c.Arguments != nil && *c.Arguments != c.Raw {
-			p.line("  reads as: %s", shorten(*c.Arguments, 200))
+			p.line("  reads as: %s", termtext.Shorten(*c.Arguments, 200))
 		}
 		if c.Repair != nil {
 			p.repair(c.Repair)
@@ -82,7 +81,7 @@ func (p *printer) repair(r *Repair) {
 		p.line("  no repair: %s", r.Refused)
 		return
 	}
-	p.line("  repair would give: %s", shorten(r.Arguments, 200))
+	p.line("  repair would give: %s", termtext.Shorten(r.Arguments, 200))
 	for _, edit := range r.Edits {
 		if edit.Lossy {
 			p.line("    %s", edit.describe())
@@ -102,9 +101,9 @@ func (f Fault) describe() string {
 		text += fmt.Sprintf(" at byte %d", *f.Offset)
 	}
 	if f.Path != "" {
-		text += " in " + shorten(f.Path, 100)
+		text += " in " + termtext.Shorten(f.Path, 100)
 	}
-	before, after := shorten(f.Before, 40), shorten(f.After, 40)
+	before, after := termtext.Shorten(f.Before, 40), termtext.Shorten(f.After, 40)
 	switch {
 	case before != "" && after != "":
 		return text + ": " + before + " becomes " + after
@@ -116,19 +115,4 @@ func (f Fault) describe() string {
 		return text + ": " + f.Detail
 	}
 	return text
-}
-
-// shorten keeps about size bytes from both ends of text.
-func shorten(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	head, tail := size/2, len(text)-size/2
-	for head > 0 && !utf8.RuneStart(text[head]) {
-		head--
-	}
-	for tail < len(text) && !utf8.RuneStart(text[tail]) {
-		tail++
-	}
-	return text[:head] + "…" + text[tail:]
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/observe/journal"
 	"github.com/wholecall/wholecall/internal/offline/audit"
+	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 const nameWidth = 40
@@ -28,7 +29,7 @@ func Turns(turns []*wholecall.Report) string {
 	return p.String()
 }
 
-func cell(text string) string { return cmp.Or(shorten(text, nameWidth), "-") }
+func cell(text string) string { return cmp.Or(termtext.Clip(text, nameWidth), "-") }
 
 func toolsOf(r *wholecall.Report) (names []string) {
 	add := func(name string) {

@@ -11,7 +11,6 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -43,17 +42,6 @@ func (p *printer) table(layout string, rows [][]string) {
 		}
 		p.line("%s", strings.Join(row, "  "))
 	}
-}
-
-// shorten keeps about the first most bytes of text.
-func shorten(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	for most > 0 && !utf8.RuneStart(text[most]) {
-		most--
-	}
-	return text[:most] + "…"
 }
 
 func number[T int | int64](n T) string { return humanize.Comma(int64(n)) }

@@ -70,7 +70,7 @@ func (p *printer) attempt(s Story, n int) {
 		reading = s.Received[n]
 	}
 	if a.Status/100 != 2 && !s.hasFaults(n+1) {
-		p.line("  error: %s", shorten(a.Reason, 2*excerpt))
+		p.line("  error: %s", termtext.Clip(a.Reason, 2*excerpt))
 	}
 	p.reading(reading)
 	p.faults(s, n+1, reading)
@@ -85,10 +85,10 @@ func about(estimated bool) string {
 
 func (p *printer) reading(r Reading) {
 	if r.Text != "" {
-		p.line("  text: %s", shorten(r.Text, excerpt))
+		p.line("  text: %s", termtext.Clip(r.Text, excerpt))
 	}
 	for i, c := range r.Calls {
-		p.line("  call %d: %s %s", i+1, cmp.Or(shorten(c.Name, excerpt), "(no name)"), shorten(c.Arguments, excerpt))
+		p.line("  call %d: %s %s", i+1, cmp.Or(termtext.Clip(c.Name, excerpt), "(no name)"), termtext.Clip(c.Arguments, excerpt))
 	}
 	if r.Clipped {
 		p.line("  only the first %s were kept", count(r.Bytes, "byte"))
@@ -111,14 +111,14 @@ func (p *printer) faults(s Story, attempt int, r Reading) {
 			head += fmt.Sprintf(" in call %d", f.Call)
 		}
 		if f.Tool != "" {
-			head += " to " + shorten(f.Tool, excerpt)
+			head += " to " + termtext.Clip(f.Tool, excerpt)
 		}
 		if f.Path != "" {
 			head += " at " + f.Path
 		}
 		head += " (" + string(journal.Origin(&s.Report, f)) + ")"
 		if f.Detail != "" {
-			head += ": " + shorten(f.Detail, 2*excerpt)
+			head += ": " + termtext.Clip(f.Detail, 2*excerpt)
 		}
 		p.line("  %s", head)
 		p.point(s.marks[i], f, r)
@@ -152,7 +152,7 @@ func (p *printer) sent(s Story) {
 		}
 	}
 	if s.Message != "" {
-		p.line("  message: %s", shorten(s.Message, 5*excerpt))
+		p.line("  message: %s", termtext.Clip(s.Message, 5*excerpt))
 	}
 }
 
@@ -189,7 +189,7 @@ func (p *printer) conclusion(s Story) {
 		p.line("Resuming saved %s, which did not have to be written again", count(s.SavedTokens, "token"))
 	}
 	for _, warning := range s.Warnings {
-		p.line("Warning: %s", shorten(warning, 2*excerpt))
+		p.line("Warning: %s", termtext.Clip(warning, 2*excerpt))
 	}
 	if s.Redacted {
 		p.line("A credential in these bytes was overwritten with asterisks.")

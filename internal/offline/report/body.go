@@ -35,6 +35,7 @@ func (r *Report) frames(turn *wholecall.Report, body wholecall.Body) [][]byte {
 type bodyMask struct {
 	words                   *masker
 	keepArguments, keepText bool
+	toolNames               string // those that were declared or called, joined
 
 	lanes   map[string]*lane
 	joined  bool            // the lanes have all their pieces, masked
@@ -118,8 +119,8 @@ func unwrap(f frame.Frame) (event []byte, ok bool) {
 
 // A lane is a string that arrives in pieces, such as the arguments of one call.
 type lane struct {
-	pieces  [][]byte
-	isError bool
+	pieces     [][]byte
+	stockWords map[string]bool
 }
 
 // mask masks the pieces as one text, since a key, a tag or an escape may be split.
@@ -133,11 +134,7 @@ func (l *lane) mask(words *masker) {
 			text = append(text, piece...)
 		}
 	}
-	var more map[string]bool
-	if l.isError {
-		more = stock.ErrorWords
-	}
-	text = words.mask(text, more)
+	text = words.mask(text, l.stockWords)
 	for i, piece := range l.pieces {
 		l.pieces[i] = text[:len(piece)]
 		if !isSnapshot[i] {

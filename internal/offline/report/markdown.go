@@ -117,7 +117,7 @@ func describe(f wholecall.Fault, result inspect.Result) string {
 		line += ": " + code(f.Detail)
 	}
 	if f.Kind == wholecall.FaultTextLeak && result.Text != "" {
-		line += "\n\n" + strings.TrimSuffix(block("text", termtext.Block(clip(result.Text))+"\n"), "\n")
+		line += "\n\n" + strings.TrimSuffix(block("text", termtext.Block(termtext.Shorten(result.Text, shownBytes))+"\n"), "\n")
 	}
 	if f.Offset > 0 && f.Call > 0 && f.Call <= len(result.Calls) {
 		line += "\n\n" + strings.TrimSuffix(block("text", termtext.Point(result.Calls[f.Call-1].Raw, f.Offset, "")), "\n")
@@ -155,16 +155,9 @@ func show(frames [][]byte, isAWS bool) string {
 				text = string(inner)
 			}
 		}
-		lines = append(lines, termtext.Block(clip(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")))))
+		lines = append(lines, termtext.Block(termtext.Shorten(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), shownBytes)))
 	}
 	return strings.Join(lines, "\n") + "\n"
-}
-
-func clip(text string) string {
-	if len(text) <= shownBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:shownBytes/2]+" … "+text[len(text)-shownBytes/2:], "")
 }
 
 // ticks returns a run of backticks, at least so long, that text does not hold.
@@ -181,7 +174,7 @@ func ticks(text string, least int) string {
 }
 
 func code(text string) string {
-	text = termtext.Line(clip(text))
+	text = termtext.Line(termtext.Shorten(text, shownBytes))
 	mark := ticks(text, 1)
 	if len(mark) > 1 {
 		text = " " + text + " "

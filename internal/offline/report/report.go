@@ -28,7 +28,7 @@ type Report struct {
 // A style says how much a mask gives away.
 type style struct {
 	distinct bool // words that differ still differ
-	bounds   bool // schemas keep their patterns and numeric bounds
+	bounds   bool // a parameter that had a fault keeps its bounds, and its pattern masked
 }
 
 // styles are tried in order, until one keeps the verdicts.
@@ -100,9 +100,16 @@ func (r *Report) mask(turn *wholecall.Report, s style) *wholecall.Report {
 	for _, f := range wire.LeakFormats {
 		words.keep(f.Open + " " + f.Close)
 	}
-	wire.Tools = maskTools(turn, schemaMask{words: words, bounds: s.bounds || r.keepValues, values: r.keepValues})
+	called, faulty := calledTools(turn), map[string]bool{}
+	for _, f := range turn.Faults {
+		for name := range strings.SplitSeq(f.Path, "/") {
+			faulty[name] = s.bounds && f.Kind == wholecall.FaultSchema || faulty[name]
+		}
+	}
+	wire.Tools = schemaMask{words: words, faulty: faulty, keepValues: r.keepValues}.tools(wire.Tools, called)
+	names := strings.Join(slices.Concat(called, wire.Tools.Names(), wire.Namespaces), " ")
 	for n, a := range turn.Attempts {
-		m := bodyMask{words: words, keepArguments: r.keepValues, keepText: r.keepValues && hasFault(turn, n, wholecall.FaultTextLeak)}
+		m := bodyMask{words: words, toolNames: names, keepArguments: r.keepValues, keepText: r.keepValues && hasFault(turn, n, wholecall.FaultTextLeak)}
 		body := turn.Wire.Responses[n]
 		body.ContentType, _, _ = strings.Cut(body.ContentType, ";")
 		body.Bytes = m.body(r.frames(turn, body), a.Status/100 != 2)
@@ -110,6 +117,22 @@ func (r *Report) mask(turn *wholecall.Report, s style) *wholecall.Report {
 		masked.Attempts = append(masked.Attempts, wholecall.Attempt{Status: a.Status, Cap: a.Cap, Change: a.Change, Ending: a.Ending})
 	}
 	return masked
+}
+
+// calledTools returns the names of a turn's calls, as they came and as they were mended.
+func calledTools(turn *wholecall.Report) (names []string) {
+	for n := range turn.Attempts {
+		for _, c := range judged(turn, n).Calls {
+			names = append(names, c.Name, c.RawName)
+		}
+	}
+	for _, f := range turn.Faults {
+		names = append(names, f.Tool)
+	}
+	for _, c := range turn.Calls {
+		names = append(names, c.Name)
+	}
+	return names
 }
 
 func hasFault(turn *wholecall.Report, n int, kind string) bool {
