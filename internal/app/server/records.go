@@ -62,6 +62,7 @@ func openJournal(ctx context.Context, settings *config.Settings, log *slog.Logge
 	return journal.Open(ctx, target, journal.Options{
 		Retention: settings.JournalRetention,
 		MaxBytes:  int64(settings.JournalSize),
+		Shortens:  settings.IsService,
 		Log:       log,
 	})
 }

@@ -21,10 +21,11 @@ import (
 // providers names the API that a dialect belongs to, where the conventions have
 // another name for it than ours.
 var providers = map[string]string{
-	"chat":      "openai",
-	"responses": "openai",
-	"gemini":    "gcp.gen_ai",
-	"bedrock":   "aws.bedrock",
+	"chat":         "openai",
+	"responses":    "openai",
+	"gemini":       "gcp.gen_ai",
+	"interactions": "gcp.gen_ai",
+	"bedrock":      "aws.bedrock",
 }
 
 // plainName matches a finish reason or a tool name. The same fields can carry a

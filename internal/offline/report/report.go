@@ -97,6 +97,7 @@ func (r *Report) mask(turn *wholecall.Report, s style) *wholecall.Report {
 	}
 
 	words := newMasker(s.distinct)
+	words.keep(strings.Join(wire.Namespaces, " "))
 	for _, f := range wire.LeakFormats {
 		words.keep(f.Open + " " + f.Close)
 	}
