@@ -83,5 +83,3 @@ func (historyShape) User(content rawjson.Value) rawjson.Value {
 func (s historyShape) Model(text rawjson.Value) rawjson.Value {
 	return rawjson.Object("type", modelOutput, "content", rawjson.Array(s.Text(text)))
 }
-
-func (historyShape) Remedy(string) history.Remedy { return nil }
