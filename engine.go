@@ -1,7 +1,6 @@
 package wholecall
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -12,7 +11,8 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall/internal/core"
-	"github.com/wholecall/wholecall/internal/core/history"
+	"github.com/wholecall/wholecall/internal/engine/assemble"
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/relay"
 	"github.com/wholecall/wholecall/internal/engine/schema"
 	"github.com/wholecall/wholecall/internal/engine/turn"
@@ -22,11 +22,11 @@ import (
 // An engine is what Proxy and Transport share: everything but where a request
 // comes from and where it goes. The zero value is ready.
 type engine struct {
-	schemas       schema.Cache
-	memory        relay.MemoryBudget
-	conversations relay.Conversations
-	observing     observing
-	open          sync.Map // the *relay.Relay of each open turn
+	schemas   schema.Cache
+	memory    relay.MemoryBudget
+	lessons   relay.Memory
+	observing observing
+	open      sync.Map // the *relay.Relay of each open turn
 }
 
 // A setup says how one turn is to be run and reported.
@@ -49,68 +49,29 @@ func (e *engine) serve(ctx context.Context, w http.ResponseWriter, t *intake, p 
 		e.tell(to, turnAway(w, t))
 		return false
 	}
-	job := e.newJob(t, p)
+	job := relay.Job{
+		Setup: turn.Setup{
+			Setup: plan.Setup{Request: t.request, Policy: p.Policy},
+			ID:    t.id, Dialect: t.dialect.Dialect, History: t.dialect.History, Schemas: &e.schemas,
+		},
+		In: t.in, Path: t.path, Encoded: t.raw, Route: p.upstreams, Socket: p.socket,
+		Memory: &e.lessons, Lease: t.lease, Secrets: func() credential.Secrets { return secretsOf(t, p) },
+	}
+	if p.Resume { // it adds a header
+		job.In = t.in.Clone(ctx)
+	}
 	if !to.isEmpty() && (p.capture.Faults || p.capture.All) {
 		job.Capture, job.CaptureClean = maxCapture, p.capture.All
 	}
-	conversation := relay.Conversation{Shape: t.dialect.History, Request: t.request, Server: cmp.Or(p.upstreams[0].Name, t.in.URL.Host)}
-	known := e.conversations.Recall(conversation)
-	if known.IsRetry { // the client makes the further attempts
-		job.Policy = new(*p.Policy)
-		job.Policy.Attempts, job.Request.IsRetry = 1, true
-	}
-	changes := prepareRequest(&job, p.Policy, known.Cures)
-	job.Ended = func(record *turn.Record) { e.conversations.Learn(conversation, known, record) }
-
 	r := relay.New(job, w)
 	defer r.Close()
 	e.open.Store(r, nil)
 	defer e.open.Delete(r)
 	result := r.Run(ctx)
 	if !to.isEmpty() {
-		e.tell(to, newReport(t, p, changes, result))
+		e.tell(to, newReport(t, p, result))
 	}
 	return result.Abort
-}
-
-func (e *engine) newJob(t *intake, p setup) relay.Job {
-	return relay.Job{
-		Setup: turn.Setup{Dialect: t.dialect.Dialect, Request: t.request, Policy: p.Policy, Schemas: &e.schemas, History: t.dialect.History},
-		ID:    t.id, In: t.in, Path: t.path, Encoded: t.raw, Upstreams: p.upstreams, Socket: p.socket,
-		KeepAlive: p.KeepAlive, Silence: p.Limits.Silence, Lease: t.lease,
-		Secrets: func() credential.Secrets { return secretsOf(t, p) },
-	}
-}
-
-// prepareRequest makes the changes that a request gets before its first attempt, and returns those to its history.
-func prepareRequest(job *relay.Job, s *Policy, cures []core.Cure) (changes []history.Change) {
-	if s.Hold == HoldNone || job.Request.BodySigned {
-		return nil
-	}
-	if !s.KeepHistory {
-		var body []byte
-		if s.HealFirst {
-			body, changes = history.Heal(job.History, job.Request.Body.JSON(), history.Options{DropErrors: s.DropErrors})
-		} else {
-			body, changes = history.DropErrors(job.History, job.Request.Body.JSON(), s.DropErrors)
-		}
-		for _, cure := range cures {
-			cured, more := history.Cure(job.History, body, cure)
-			body, changes = cured, append(changes, more...)
-		}
-		if len(changes) > 0 {
-			job.Healed = true
-			job.Change(body)
-		}
-	}
-	if asker, ok := job.Dialect.(core.ResumeAsker); ok && s.Resume {
-		in := job.In.Clone(job.In.Context())
-		if body := asker.AskToResume(job.Request, in.Header); body != nil {
-			job.Change(body)
-			job.In, job.Request.Resumes = in, true
-		}
-	}
-	return changes
 }
 
 // turnAway answers a request that no upstream will see.
@@ -133,11 +94,13 @@ func (e *engine) held() (calls []HeldCall) {
 	for key := range e.open.Range {
 		r := key.(*relay.Relay)
 		secrets := r.Secrets()
-		r.Holding(func(attempt int, call turn.HeldCall) {
-			calls = append(calls, HeldCall{
-				Turn: r.ID, Start: r.Start, Dialect: r.Dialect.Name(), Model: clip(r.Request.Model), Attempt: attempt, Tool: secrets.Hide(clip(call.Tool)),
-				Bytes: len(call.Args), Preview: preview(call.Args, secrets),
-			})
+		r.Watch(func(attempt int, held []assemble.HeldCall) {
+			for _, call := range held {
+				calls = append(calls, HeldCall{
+					Turn: r.ID, Start: r.Start, Dialect: r.Dialect.Name(), Model: clip(r.Request.Model), Attempt: attempt, Tool: secrets.Hide(clip(call.Tool)),
+					Bytes: len(call.Args), Preview: preview(call.Args, secrets),
+				})
+			}
 		})
 	}
 	slices.SortStableFunc(calls, func(a, b HeldCall) int { return strings.Compare(a.Turn, b.Turn) })

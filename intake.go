@@ -124,7 +124,7 @@ func (t *intake) parse(body []byte) {
 		t.refusal = noMemory()
 		return
 	}
-	r := &core.Request{Body: core.NewBody(body), Query: t.in.URL.RawQuery, BodySigned: credential.SigV4(t.in), Retries502: insistent(t.in), Hides: hides(t.in)}
+	r := &core.Request{Body: core.NewBody(body), Query: t.in.URL.RawQuery, BodySigned: credential.SigV4(t.in), Client: clientOf(t.in)}
 	_, r.Path = matchPath(t.in.URL)
 	isObject := r.Body.Validate()
 	switch {
@@ -165,23 +165,15 @@ func (t *intake) refuseUnread() {
 	}
 }
 
-// insistent reports whether a client is known to retry HTTP 502 despite x-should-retry: false.
-func insistent(r *http.Request) bool {
+// clientOf knows some programs by their User-Agent.
+func clientOf(r *http.Request) core.Client {
 	agent := strings.ToLower(r.UserAgent())
-	return slices.ContainsFunc([]string{"codex", "opencode", "ai-sdk", "aws-sdk", "botocore"}, func(name string) bool {
-		return strings.Contains(agent, name)
-	})
-}
-
-// hides returns which errors in an open stream a client is known to drop, or to replace with words of its own.
-func hides(r *http.Request) core.Hiding {
-	switch agent := strings.ToLower(r.UserAgent()); {
-	case strings.HasPrefix(agent, "claude-cli/"):
-		return core.HidesRetryable
-	case strings.Contains(agent, "geminicli") && !strings.Contains(r.URL.Path, "v1internal:"): // Cloud Code's errors are text already
-		return core.HidesAll
+	is := func(name string) bool { return strings.Contains(agent, name) }
+	return core.Client{
+		Retries502:         slices.ContainsFunc([]string{"codex", "opencode", "ai-sdk", "aws-sdk", "botocore"}, is),
+		HidesErrors:        is("geminicli") && !strings.Contains(r.URL.Path, "v1internal:"), // Cloud Code's errors are text already
+		HidesPassingErrors: strings.HasPrefix(agent, "claude-cli/"),
 	}
-	return core.HidesNone
 }
 
 // read reads a body of a length that may be unknown, within the limits.

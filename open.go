@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wholecall/wholecall/internal/engine/assemble"
 	"github.com/wholecall/wholecall/internal/engine/relay"
 )
 
@@ -27,8 +28,10 @@ func (t *Transport) OpenTurns() []OpenTurn { return t.engine.openTurns() }
 func (e *engine) openTurns() (turns []OpenTurn) {
 	for key := range e.open.Range {
 		r := key.(*relay.Relay)
-		turns = append(turns, OpenTurn{
-			ID: r.ID, Start: r.Start, Dialect: r.Dialect.Name(), Model: clip(r.Request.Model), Stream: r.Request.Stream, Attempt: r.Attempt(),
+		r.Watch(func(attempt int, _ []assemble.HeldCall) {
+			turns = append(turns, OpenTurn{
+				ID: r.ID, Start: r.Start, Dialect: r.Dialect.Name(), Model: clip(r.Request.Model), Stream: r.Request.Stream, Attempt: attempt,
+			})
 		})
 	}
 	slices.SortFunc(turns, func(a, b OpenTurn) int { return strings.Compare(a.ID, b.ID) })

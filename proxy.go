@@ -69,10 +69,7 @@ func (p *Proxy) Flush(ctx context.Context) error { return p.engine.observing.wai
 
 // ServeHTTP implements [http.Handler].
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var routes []*route
-	if table := p.routes.Load(); table != nil {
-		routes = slices.DeleteFunc(slices.Clone(*table), func(rt *route) bool { return !rt.selects(r) })
-	}
+	routes := p.routesFor(r)
 	if len(routes) == 0 {
 		writePlainError(w, http.StatusNotFound, "no route matches this path")
 		return
@@ -83,10 +80,19 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case d != nil:
 		p.serveTurn(w, r, d, routes, general, nil)
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && dialect.ForPath(r.URL.EscapedPath()) != nil:
-		p.serveSocket(w, r, dialect.ForPath(r.URL.EscapedPath()), routes, general)
+		p.serveSocket(w, r, dialect.ForPath(r.URL.EscapedPath()))
 	default:
 		p.pass(general, w, r, "")
 	}
+}
+
+// routesFor returns the routes that select a request by its path.
+func (p *Proxy) routesFor(r *http.Request) []*route {
+	table := p.routes.Load()
+	if table == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(*table), func(rt *route) bool { return !rt.selects(r) })
 }
 
 func (p *Proxy) pass(rt *route, w http.ResponseWriter, r *http.Request, why string) {

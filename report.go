@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall/internal/core"
-	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/relay"
 	"github.com/wholecall/wholecall/internal/engine/turn"
@@ -113,6 +112,7 @@ type Fault struct {
 
 	Mended bool `json:"mended,omitempty"` // set right by the edit that Kind names
 	Lossy  bool `json:"lossy,omitempty"`  // that edit changed the meaning
+	Blamed bool `json:"blamed,omitempty"` // the turn was refused, and Message tells of this fault
 }
 
 // A Call identifies a tool call that was delivered.
@@ -162,21 +162,18 @@ func baseReport(t *intake) *Report {
 func refusalReport(t *intake, f core.Failure) *Report {
 	r := baseReport(t)
 	r.Outcome, r.Status, r.Message = Refused, f.Status, f.Message
-	r.Faults = []Fault{{Kind: string(t.refusal.kind), Origin: Origin(t.refusal.kind.Origin()), Detail: t.refusal.detail}}
+	r.Faults = []Fault{{Kind: string(t.refusal.kind), Origin: Origin(t.refusal.kind.Origin()), Detail: t.refusal.detail, Blamed: true}}
 	return r
 }
 
-func newReport(t *intake, p setup, changes []history.Change, result *relay.Result) *Report {
+func newReport(t *intake, p setup, result *relay.Result) *Report {
 	r, record := baseReport(t), &result.Record
 	r.Outcome, r.Status, r.Message = Outcome(record.Outcome), result.Status, record.Message
 	r.Warnings = slices.Compact(record.Warnings)
 	if result.Gone {
 		r.Status = StatusClientGone
 	}
-	if result.Gone && r.Outcome != Refused && r.Outcome != Failed {
-		r.Outcome = Abandoned
-	}
-	changes = slices.Concat(changes, record.Healed)
+	changes := record.Healed
 	const mostChanges = 100 // a long history can have the same fault in every message
 	for _, c := range changes[:min(len(changes), mostChanges)] {
 		r.Faults = append(r.Faults, Fault{Kind: c.Kind, Origin: FromClient, Tool: clip(c.Tool), Detail: c.Detail, Mended: true})
@@ -188,7 +185,7 @@ func newReport(t *intake, p setup, changes []history.Change, result *relay.Resul
 		if i < len(result.Attempts) { // a turn can end in the pause before its last one
 			r.addAttempt(t, result.Attempts[i], a)
 		}
-		r.addFaults(a.Faults)
+		r.addFaults(a.Faults, record.Blamed)
 	}
 	if p.capture.All || p.capture.Faults && r.Outcome != Clean {
 		r.addWire(t, p, result)
@@ -218,11 +215,11 @@ func (r *Report) addAttempt(t *intake, sent *relay.Attempt, record turn.AttemptR
 }
 
 // addFaults adds those of the latest attempt.
-func (r *Report) addFaults(faults []core.Fault) {
+func (r *Report) addFaults(faults []core.Fault, blamed core.Fault) {
 	for _, f := range faults {
 		r.Faults = append(r.Faults, Fault{
 			Kind: string(f.Kind), Origin: r.originOf(f.Kind), Attempt: len(r.Attempts), Call: f.Call, Tool: clip(f.Tool), Detail: f.Detail,
-			Offset: f.Offset, Path: clip(f.Path), Mended: f.Mended, Lossy: f.Lossy,
+			Offset: f.Offset, Path: clip(f.Path), Mended: f.Mended, Lossy: f.Lossy, Blamed: f == blamed,
 		})
 	}
 }

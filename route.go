@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/relay"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
@@ -74,7 +75,7 @@ func newUpstream(u Upstream, isFallback bool) *relay.Upstream {
 	}
 	return &relay.Upstream{
 		Name: cmp.Or(u.Name, u.URL.Host), URL: new(*u.URL), Key: u.Key, Model: u.Model, Header: u.Header.Clone(),
-		EOFIsClean: u.EOFIsClean, Unstreamed: u.Unstreamed, Fallback: isFallback, Transport: u.Transport,
+		Upstream: plan.Upstream{EOFIsClean: u.EOFIsClean, Unstreamed: u.Unstreamed}, Fallback: isFallback, Transport: u.Transport,
 	}
 }
 

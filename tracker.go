@@ -91,12 +91,11 @@ func (r *Report) Err() error {
 	return nil
 }
 
-// refusal blames the latest fault that the message names, or else the latest that stood.
+// refusal returns the error for the latest fault that is blamed.
 func (r *Report) refusal() *RefusedError {
 	e := &RefusedError{Report: r}
-	named := func(f Fault) bool { return strings.Contains(r.Message, "("+f.Kind+")") }
 	for _, f := range r.Faults {
-		if !f.Mended && (!named(e.Fault) || named(f) && f.Attempt > e.Fault.Attempt) {
+		if f.Blamed {
 			e.Fault = f
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/relay"
 )
 
@@ -66,7 +67,7 @@ func (t *Transport) prepare() {
 func (t *Transport) upstreams(host string) []*relay.Upstream {
 	first := t.servers.Update(host, func(known *relay.Upstream) (*relay.Upstream, bool) {
 		if known == nil {
-			known = &relay.Upstream{Transport: t.base, EOFIsClean: t.EOFIsClean}
+			known = &relay.Upstream{Transport: t.base, Upstream: plan.Upstream{EOFIsClean: t.EOFIsClean}}
 		}
 		return known, true
 	})
@@ -90,7 +91,8 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Body.Close()
 		return nil, t.err
 	}
-	in := t.engine.admit(req, d, t.checked.Limits)
+	// The turn may outlive the response's Close, after which the caller is free to change its request.
+	in := t.engine.admit(req.Clone(req.Context()), d, t.checked.Limits)
 	req.Body.Close()
 	if t.checked.RulesOutCalls() {
 		in.refuseUnread()

@@ -3,14 +3,13 @@ package wholecall
 import (
 	"errors"
 	"net/http"
-	"slices"
 
 	"github.com/wholecall/wholecall/internal/dialect"
 	"github.com/wholecall/wholecall/internal/engine/websocket"
 )
 
 // serveSocket answers a request to upgrade a guarded path to a WebSocket.
-func (p *Proxy) serveSocket(w http.ResponseWriter, r *http.Request, d *dialect.Entry, _ []*route, _ *route) {
+func (p *Proxy) serveSocket(w http.ResponseWriter, r *http.Request, d *dialect.Entry) {
 	bridge, err := p.bridge(r, d)
 	if err == nil {
 		err = bridge.Serve(w, r)
@@ -51,9 +50,4 @@ func (p *Proxy) bridge(r *http.Request, d *dialect.Entry) (*websocket.Bridge, er
 		MaxRequest: limits.Request, MaxEvent: limits.Event, MaxMemory: limits.Memory, Memory: &p.engine.memory,
 		RequestTime: limits.RequestTime, Silence: limits.Silence,
 	}, nil
-}
-
-// routesFor returns the routes that select a request by its path.
-func (p *Proxy) routesFor(r *http.Request) []*route {
-	return slices.DeleteFunc(slices.Clone(*p.routes.Load()), func(rt *route) bool { return !rt.selects(r) })
 }

@@ -70,9 +70,8 @@ type Encoder interface {
 	ContentType() string
 
 	// NextAttempt says that events now come from another attempt, although some bytes
-	// have been sent: ids and numbering must carry on from those. It reports false
-	// if the reply, a stream or else a document, cannot continue the response.
-	NextAttempt(streamed bool) bool
+	// have been sent: ids and numbering must carry on from those. The reply may be a stream or a document.
+	NextAttempt()
 
 	// Pass forwards an event other than a CallPart or a Tail, as it came wherever possible.
 	Pass(dst []byte, e *Event) []byte
@@ -137,7 +136,7 @@ func (Document) Streams() bool { return false }
 func (Document) ContentType() string { return "application/json" }
 
 // NextAttempt implements Encoder.
-func (Document) NextAttempt(bool) bool { return false }
+func (Document) NextAttempt() {}
 
 // KeepAlive implements Encoder.
 func (Document) KeepAlive(dst []byte) []byte { return dst }

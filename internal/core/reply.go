@@ -63,10 +63,14 @@ type Stop struct {
 
 	NoResponse bool // the request got none
 	Unsent     bool // and surely did not arrive
+	Receipt    bool // the response only acknowledges the request
 
 	RetryAfter time.Duration
 	NoRetry    bool // the response says x-should-retry: false
 }
+
+// Accepted reports whether the response was a 2xx.
+func (s Stop) Accepted() bool { return s.Status == 0 && !s.NoResponse }
 
 // A Binding says what output is tied to, and so what can follow it once it is shown. The strictest one shown counts.
 type Binding uint8

@@ -21,16 +21,15 @@ type Request struct {
 	// Resumes is set if the guard asked the provider for resumption tokens, which the client must then not see.
 	Resumes bool
 
-	// Stored is set if the provider is to keep the response, so that the next request can name its id.
-	Stored bool
 	// Storage says who keeps the conversation, and so how the turn can be asked again.
 	Storage Storage
+	// NamesState is set if the request refers to something that its provider keeps, so that no other upstream could answer it.
+	NamesState bool
 
 	// NoCures lists the rejections that the client asked to get, which are therefore never cured.
 	NoCures FaultKinds
 	// OnlyStreams is set if the turn cannot be asked unstreamed.
 	OnlyStreams bool
-	IsRetry     bool // the request is the client's own retry of a turn that we gave up on
 
 	// ServerMayAct is set if the server may act on the request, so that sending it twice could act twice.
 	ServerMayAct bool
@@ -38,10 +37,7 @@ type Request struct {
 	// BodySigned is set if a signature covers the body, which therefore cannot be changed.
 	BodySigned bool
 
-	// Retries502 is set if the client retries HTTP 502 whatever the response's headers say.
-	Retries502 bool
-	// Hides says which errors in an open stream the client does not show. Our message then goes out as text first.
-	Hides Hiding
+	Client Client
 }
 
 // Terms are the parts of a request that its replies are judged by. A captured turn keeps them, so that it can be
@@ -70,15 +66,13 @@ type Terms struct {
 	ClientResumes bool `json:"client_resumes,omitempty"`
 }
 
-// A Hiding is a sort of errors that a client keeps from the person.
-type Hiding uint8
+// A Client holds what is known of how a program treats errors.
+type Client struct {
+	Retries502 bool // it retries HTTP 502 whatever the response's headers say
 
-// The hidings.
-const (
-	HidesNone Hiding = iota
-	HidesRetryable
-	HidesAll
-)
+	// It keeps from the person every error in an open stream, or those that it may retry. Our message then goes out as text first.
+	HidesErrors, HidesPassingErrors bool
+}
 
 // A Tool is a declared tool that the client runs.
 type Tool struct {

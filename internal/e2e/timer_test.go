@@ -71,7 +71,7 @@ func TestKeepAlivesCoverAHeldCall(t *testing.T) {
 					if request.Dialect == "bedrock" { // outside a text block, its keep-alive is an event of our own
 						reply.Flaws = slices.DeleteFunc(reply.Flaws, func(flaw string) bool { return strings.Contains(flaw, "unknown type") })
 					}
-					if watch.longest != 10*time.Second || !isMeant(reply.Calls) || reply.Text != text || len(reply.Flaws) > 0 || upstream.Count() != 2 {
+					if watch.longest != 3*time.Second || !isMeant(reply.Calls) || reply.Text != text || len(reply.Flaws) > 0 || upstream.Count() != 2 {
 						t.Errorf("longest silence %v, text %q, calls %+v, flaws %q, error %q", watch.longest, reply.Text, reply.Calls, reply.Flaws, reply.Error)
 					}
 				})

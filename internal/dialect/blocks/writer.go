@@ -50,9 +50,8 @@ type Writer struct {
 }
 
 // NextAttempt implements [core.Encoder].
-func (w *Writer) NextAttempt(bool) bool {
+func (w *Writer) NextAttempt() {
 	w.linked = false
-	return true
 }
 
 // Greet starts the message with its opening, unless it has started.

@@ -34,9 +34,8 @@ type sentChoice struct {
 func (*streamEncoder) Streams() bool       { return true }
 func (*streamEncoder) ContentType() string { return frame.SSEType }
 
-func (s *streamEncoder) NextAttempt(bool) bool {
+func (s *streamEncoder) NextAttempt() {
 	s.resumed++
-	return true
 }
 
 func (s *streamEncoder) choice(index int) *sentChoice {

@@ -105,9 +105,9 @@ func (s *spreader) ContentType() string {
 	return s.Encoder.ContentType()
 }
 
-func (s *spreader) NextAttempt(streamed bool) bool {
+func (s *spreader) NextAttempt() {
 	s.begun = true
-	return s.Encoder.NextAttempt(streamed)
+	s.Encoder.NextAttempt()
 }
 
 func (s *spreader) KeepAlive(dst []byte) []byte {

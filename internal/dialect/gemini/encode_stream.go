@@ -27,9 +27,8 @@ func (*streamEncoder) Streams() bool { return true }
 
 func (s *streamEncoder) ContentType() string { return s.out.form.framing().ContentType() }
 
-func (s *streamEncoder) NextAttempt(bool) bool {
+func (s *streamEncoder) NextAttempt() {
 	s.resumed = true
-	return true
 }
 
 func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {

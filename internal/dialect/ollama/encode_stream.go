@@ -27,7 +27,7 @@ type streamEncoder struct {
 
 func (*streamEncoder) Streams() bool         { return true }
 func (s *streamEncoder) ContentType() string { return s.lines.ContentType() }
-func (*streamEncoder) NextAttempt(bool) bool { return true }
+func (*streamEncoder) NextAttempt()          {}
 
 func (s *streamEncoder) Pass(dst []byte, e *core.Event) []byte {
 	if len(e.Data) > maxLine && len(e.Text) > 0 {

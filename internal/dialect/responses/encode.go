@@ -63,12 +63,11 @@ func (s *encoder) ContentType() string {
 	return "application/json"
 }
 
-func (s *encoder) NextAttempt(bool) bool {
+func (s *encoder) NextAttempt() {
 	for _, it := range s.items {
 		it.source, it.earlier = core.NoIndex, true
 	}
 	s.inherited, s.current = s.response != nil, nil
-	return s.streams
 }
 
 func (s *encoder) Pass(dst []byte, e *core.Event) []byte {

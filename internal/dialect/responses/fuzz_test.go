@@ -11,6 +11,7 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/e2e/transcript"
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
@@ -37,9 +38,9 @@ func playSliced(t *testing.T, request string, replies [2][]byte, size int) []byt
 		for slice := range slices.Chunk(reply, size) {
 			tn.Feed(slice)
 		}
-		step := tn.End(io.EOF, false)
+		step := tn.End(io.EOF)
 		out = append(out, tn.Take()...)
-		if step.Action != turn.Ask {
+		if step.Action != plan.Ask {
 			break
 		}
 	}

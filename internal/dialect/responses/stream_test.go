@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/schema"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/wire/frame"
@@ -32,7 +33,9 @@ func newTurn(request, hold, leaks string) *turn.Turn {
 		Attempts: 2, Hold: policy.Hold(hold), Leaks: policy.LeakMode(leaks), Schema: "retry",
 		Limits: policy.Limits{Event: 32 << 20, Held: 32 << 20, Calls: 256, Nesting: 512, Whitespace: 4096},
 	}
-	return turn.New(turn.Setup{Dialect: Dialect{}, Request: parse(request), Policy: p, Schemas: new(schema.Cache)}, "t", 0)
+	setup := plan.Setup{Request: parse(request), Policy: p, Upstreams: make([]plan.Upstream, 1)}
+	tn, _ := turn.Start(turn.Setup{Setup: setup, ID: "t", Dialect: Dialect{}, Schemas: new(schema.Cache)})
+	return tn
 }
 
 // frames splits a stream.
@@ -65,13 +68,13 @@ func TestKeepAliveOpensAndRenumbers(t *testing.T) {
 	}
 	tn.Feed([]byte(created))
 	tn.KeepAlive()
-	tn.End(io.EOF, false)
+	tn.End(io.EOF)
 
 	tn.Begin(frame.SSEType)
 	tn.Feed([]byte(strings.ReplaceAll(created+message+textDelta, "resp_1", "resp_2")))
 	tn.KeepAlive()
 	tn.Feed([]byte(textDelta + strings.ReplaceAll(completed, "resp_1", "resp_2")))
-	tn.End(nil, false)
+	tn.End(nil)
 
 	out := tn.Take()
 	want := "created keepalive output_item.added content_part.added output_text.delta keepalive output_text.delta " +
@@ -127,7 +130,7 @@ func TestCallIsHeldOnce(t *testing.T) {
 	tn.Policy.Limits.Held = len(args) + 4096
 	tn.Begin(frame.SSEType)
 	tn.Feed(reply)
-	tn.End(nil, false)
+	tn.End(nil)
 	if tn.Record.Outcome != turn.Clean || bytes.Count(tn.Take(), args[6:len(args)-2]) != 3 {
 		t.Errorf("got %+v", tn.Record.Attempts)
 	}
@@ -142,7 +145,7 @@ func TestLongViewsThatDifferAreMalformed(t *testing.T) {
 	tn := newTurn(unstored, "calls", "off")
 	tn.Begin(frame.SSEType)
 	tn.Feed(reply)
-	if step := tn.End(nil, false); step.Action != turn.Ask || tn.Record.Attempts[0].Faults[0].Kind != core.Malformed {
+	if step := tn.End(nil); step.Action != plan.Ask || tn.Record.Attempts[0].Faults[0].Kind != core.Malformed {
 		t.Errorf("got %+v", tn.Record.Attempts)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/wholecall/wholecall/internal/e2e/transcript"
 	"github.com/wholecall/wholecall/internal/engine/assemble"
 	"github.com/wholecall/wholecall/internal/engine/judge"
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/schema"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/policy"
@@ -29,7 +30,10 @@ func Setup(t testing.TB, d core.Dialect, target, body string) turn.Setup {
 	if !d.Match(path) || !d.Parse(r) {
 		t.Fatalf("%s does not take %s %s", d.Name(), target, body)
 	}
-	return turn.Setup{Dialect: d, Request: r, Policy: new(policy.Policy{}.WithDefaults()), Schemas: &schemas}
+	return turn.Setup{
+		Setup: plan.Setup{Request: r, Policy: new(policy.Policy{}.WithDefaults()), Upstreams: make([]plan.Upstream, 1)},
+		ID:    "test", Dialect: d, Schemas: &schemas,
+	}
 }
 
 // A Verdict is the judge's, with its reply's ending and text at hand.
@@ -52,20 +56,20 @@ func Judge(s turn.Setup, reply []byte, size int) Verdict {
 // Play answers a turn's attempts with replies, of which the last repeats, and returns all that
 // the client is sent. With keepAlive, one is due before each attempt's first byte and after its last.
 func Play(s turn.Setup, keepAlive bool, replies ...[]byte) (sent []byte, record turn.Record) {
-	t := turn.New(s, "test", 0)
+	t, step := turn.Start(s)
 	idle := func() {
 		if keepAlive {
 			t.KeepAlive()
 		}
 	}
-	for n, step := 0, (turn.Step{Action: turn.Ask}); step.Action == turn.Ask; n++ {
+	for n := 0; step.Asks(); n++ {
 		t.Begin("")
 		idle()
 		for read := range slices.Chunk(replies[min(n, len(replies)-1)], 128) {
 			t.Feed(read)
 		}
 		idle()
-		step = t.End(io.EOF, false)
+		step = t.End(io.EOF)
 		sent = append(sent, t.Take()...)
 	}
 	return sent, t.Record

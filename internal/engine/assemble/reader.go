@@ -16,7 +16,7 @@ import (
 // A Listener follows a response while it is read. A fault from it stops the reading.
 type Listener interface {
 	// Start is called once it is known whether the response is a stream.
-	Start(streams bool) *core.Fault
+	Start(streams bool)
 	// Hear gets every event but the Tail, and of each call only the first part.
 	Hear(e *core.Event) *core.Fault
 	// Held returns how many bytes of them it keeps back.
@@ -146,7 +146,7 @@ func (r *Reader) start(data []byte, atEnd bool) []byte {
 	default:
 		r.decoder = r.dialect.NewDecoder(r.request, r.contentType, data)
 		if r.Listener != nil {
-			r.stopReading(r.Listener.Start(r.decoder.Streams()))
+			r.Listener.Start(r.decoder.Streams())
 		}
 	}
 	return data

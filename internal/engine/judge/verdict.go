@@ -42,6 +42,7 @@ const (
 	Broken                   // a call has no sure reading
 	Capped                   // the token limit stopped a turn with calls
 	Slip                     // whole calls do not fit the tools
+	Denied                   // the policy or the program turns a whole call down
 	Leak                     // a call is spelled out as text
 	Empty                    // there is neither text nor call
 	Hopeless                 // the guard stopped reading, and would again
@@ -199,6 +200,8 @@ func causeOf(v *Verdict) Cause {
 		return Hopeless
 	case fault.Kind.Transport():
 		return Cut
+	case slices.ContainsFunc(v.Faults, func(f core.Fault) bool { return f.Kind == core.DeniedTool }):
+		return Denied
 	case fault.Kind.Slip():
 		return Slip
 	case fault.Kind == core.TextLeak:
@@ -215,13 +218,13 @@ func isHopeless(f core.Fault) bool {
 
 // Spoiled returns v for an attempt that cannot be delivered, for a fault that its own bytes do not show.
 func Spoiled(v *Verdict, f core.Fault) *Verdict {
-	return &Verdict{Reply: v.Reply, Cause: Hopeless, Ending: v.Ending, Calls: v.Calls, Faults: []core.Fault{f}}
+	return &Verdict{Reply: v.Reply, Cause: Hopeless, Ending: v.Ending, Calls: v.Calls, Faults: append([]core.Fault{f}, v.Faults...)}
 }
 
-// Denied returns v with each of its calls turned down, for a reason that the program which runs the turn gave.
-func Denied(v *Verdict, reason error) *Verdict {
+// TurnedDown returns v with each of its calls turned down, for a reason that the program which runs the turn gave.
+func TurnedDown(v *Verdict, reason error) *Verdict {
 	denied := *v
-	denied.Cause, denied.Faults = Slip, slices.DeleteFunc(slices.Clone(v.Faults), func(f core.Fault) bool { return f.Lossy })
+	denied.Cause, denied.Faults = Denied, slices.DeleteFunc(slices.Clone(v.Faults), func(f core.Fault) bool { return f.Lossy })
 	for i, c := range v.Calls {
 		if !c.Repeated {
 			denied.add(i, core.Fault{Kind: core.NotApproved, Detail: reason.Error()})

@@ -21,7 +21,7 @@ const (
 )
 
 // feedback shows the model its failed turn, with an error result for each call.
-func feedback(v *judge.Verdict, fault core.Fault, result func(*judge.Verdict, int) string, newID func() string) *core.Feedback {
+func feedback(v *judge.Verdict, fault core.Fault, result func(*judge.Verdict, int) string) *core.Feedback {
 	f := &core.Feedback{Text: strings.TrimSpace(string(v.Reply.Said(core.Text))), ReasoningKey: v.Reply.Ending.ReasoningKey}
 	if v.Reply.Binding < core.BindItem {
 		f.Reasoning = string(v.Reply.Said(core.Reasoning))
@@ -37,16 +37,16 @@ func feedback(v *judge.Verdict, fault core.Fault, result func(*judge.Verdict, in
 			call.Args = rawjson.Object("invalid_arguments", excerpt(c.Raw))
 		}
 		if c.Broken != nil && (c.Draft.ID != "" || !c.Draft.NoID) { // it was never checked for collisions
-			call.ID = newID()
+			call.ID = core.NewCallID()
 		}
-		f.Calls, f.Results = append(f.Calls, call), append(f.Results, result(v, i+1))
+		f.Calls, f.Results = append(f.Calls, call), append(f.Results, core.Mark+result(v, i+1))
 	}
 	switch {
 	case len(f.Calls) > 0:
 	case v.Reply.Ending.Class == core.Cut:
-		f.Note = parseErrorNote
+		f.Note = core.Mark + parseErrorNote
 	default:
-		f.Note = fmt.Sprintf(noCallNote, fault.Detail)
+		f.Note = core.Mark + fmt.Sprintf(noCallNote, fault.Detail)
 	}
 	return f
 }

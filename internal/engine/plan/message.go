@@ -85,7 +85,7 @@ func (s State) attemptCount() string {
 	if s.attempts > 1 {
 		return fmt.Sprintf("%d attempts", s.attempts)
 	}
-	if s.Request.IsRetry {
+	if s.Lessons.IsRetry {
 		return "1 more attempt"
 	}
 	return "1 attempt"

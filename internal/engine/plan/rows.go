@@ -13,9 +13,10 @@ func on(causes ...judge.Cause) []judge.Cause { return causes }
 
 // rows is the plan. A row without On fits any cause.
 var rows = []row{
+	{"nothing is held", nil, passesUntouched, pass},
 	{"answers only the feedback", on(judge.Whole), answersOnlyFeedback, deliverStandby},
-	{"goes on with nothing", on(judge.Whole, judge.Empty), both(goesOnWithNothing, mayAsk), askUnchanged},
-	{"never goes on", on(judge.Whole, judge.Empty), goesOnWithNothing, refuse},
+	{"a continuation adds nothing", on(judge.Whole, judge.Empty), both(continuesWithNothing, mayAsk), askUnchanged},
+	{"no continuation adds anything", on(judge.Whole, judge.Empty), continuesWithNothing, refuse},
 	{"whole", on(judge.Whole, judge.Filtered), nil, deliver},
 
 	{"cure", on(judge.Rejected), cureFits, askCured},
@@ -32,6 +33,7 @@ var rows = []row{
 	{"raise the cap", on(judge.Capped), both(firstTime, capCanRise), askWithHigherCap},
 	{"capped", on(judge.Capped), both(firstTime, mayCorrect), askOnce},
 	{"slip", on(judge.Slip), both(firstTime, worthCorrecting), askOnce},
+	{"denied", on(judge.Denied), firstTime, askOnce},
 	{"leak or empty", on(judge.Leak, judge.Empty), firstTime, askOnceUnchanged},
 
 	{"standby", nil, standbyCanFollow, deliverStandby},
@@ -41,13 +43,25 @@ var rows = []row{
 
 // The conditions. None changes anything.
 
-func both(one, other func(State, *judge.Verdict) bool) func(State, *judge.Verdict) bool {
+type condition func(State, *judge.Verdict) bool
+
+func both(one, other condition) condition {
 	return func(s State, v *judge.Verdict) bool { return one(s, v) && other(s, v) }
 }
 
+// passesUntouched holds for a receipt, and for any reply under a policy that forwards every byte.
+func passesUntouched(s State, v *judge.Verdict) bool {
+	return v.Reply.Stop.Receipt || s.Policy.Hold == policy.HoldNone && v.Reply.Stop.Accepted()
+}
+
 // mayAsk is the gate that every further attempt passes.
-func mayAsk(s State, _ *judge.Verdict) bool {
-	return s.attemptsLeft() && s.mayRepeat() && (!s.BudgetSpent || s.Fallbacks > 0)
+func mayAsk(s State, v *judge.Verdict) bool {
+	return s.attemptsLeft() && s.mayRepeat() && (!s.outOfBudget(v) || s.hasFallback())
+}
+
+// outOfBudget reports whether the retry budget rules out this upstream. One whose reply has arrived whole is not failing.
+func (s State) outOfBudget(v *judge.Verdict) bool {
+	return s.BudgetSpent && (v.Cause == judge.Cut || v.Cause == judge.Unavailable)
 }
 
 // mayCorrect reports whether feedback can be given. Opaque output would be tied to
@@ -61,8 +75,8 @@ func answersOnlyFeedback(s State, v *judge.Verdict) bool {
 	return len(v.Calls) == 0 && s.WantsCall && standbyCanFollow(s, v) && v.Reply.Binding != core.BindOpaque
 }
 
-// goesOnWithNothing holds for a continuation that adds nothing to a turn which had begun a call.
-func goesOnWithNothing(s State, v *judge.Verdict) bool {
+// continuesWithNothing holds for a continuation that adds nothing to a turn which had begun a call.
+func continuesWithNothing(s State, v *judge.Verdict) bool {
 	return s.change.Continue != nil && s.original.Call > 0 && s.change.Feedback == nil && len(v.Calls) == 0 && !v.Reply.Answered
 }
 
@@ -70,7 +84,8 @@ func goesOnWithNothing(s State, v *judge.Verdict) bool {
 const maxCures = 3
 
 func cureFits(s State, _ *judge.Verdict) bool {
-	return s.CureFits && s.cures < maxCures && s.mayRepeat() && !s.changed() && s.Shown.Output == 0
+	return s.Cure != nil && !s.Policy.KeepHistory && !s.Request.BodySigned && s.cures < maxCures &&
+		s.mayRepeat() && !s.changed() && s.Shown.Output == 0
 }
 
 // maySendAgain is mayAsk for a request that got no 2xx. One that lets the server act must surely have been turned away.
@@ -80,7 +95,7 @@ func maySendAgain(s State, v *judge.Verdict) bool {
 	return mayAsk(s, v) && (!s.Request.ServerMayAct || turnedAway)
 }
 
-func hasFallback(s State, _ *judge.Verdict) bool { return s.Fallbacks > 0 }
+func hasFallback(s State, _ *judge.Verdict) bool { return s.hasFallback() }
 
 // maxRetryAfter is the longest that a turn waits at an upstream's request.
 const maxRetryAfter = 10 * time.Second
@@ -109,7 +124,7 @@ const (
 )
 
 func canResume(s State, v *judge.Verdict) bool {
-	return v.Reply.Ending.Resumable && v.Reply.Stop.Fault == nil && !s.Request.ClientResumes && !s.ResumeFailed &&
+	return v.Reply.Ending.Resumable && v.Reply.Stop.Fault == nil && !s.Request.ClientResumes && !s.neverResume &&
 		s.resumes < maxResumes && s.idleResumes < maxIdleResumes
 }
 
@@ -121,7 +136,7 @@ const longCall = 2 << 10
 // cutAtOnePlace holds if a long call has stopped within a tenth of where the one before did.
 func cutAtOnePlace(s State, v *judge.Verdict) bool {
 	at := cutAt(v)
-	return min(at, s.cutAt) >= longCall && max(at, s.cutAt)-min(at, s.cutAt) <= at/10 && s.Fallbacks == 0
+	return min(at, s.cutAt) >= longCall && max(at, s.cutAt)-min(at, s.cutAt) <= at/10 && !s.hasFallback()
 }
 
 // cutAt returns how many bytes of arguments had come when they stopped short, or 0 if they did not.

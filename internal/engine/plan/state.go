@@ -6,33 +6,25 @@ import (
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/judge"
+	"github.com/wholecall/wholecall/internal/engine/schema"
 	"github.com/wholecall/wholecall/policy"
 )
 
-// A State is what the choice of the next step depends on. It is plain data, and is passed by value.
+// A State is all that a turn has been through. It is plain data, and is passed by value.
 type State struct {
-	Request *core.Request
-	Policy  *policy.Policy
-	NewID   func() string
+	Setup
+	Facts
 
-	// The caller keeps these up to date.
-	Open         bool        // bytes have gone to the client
-	Shown        *core.Reply // the output among them
-	Forgotten    bool        // of which the text was not kept
-	BudgetSpent  bool        // the upstream's retry budget has no room
-	CureFits     bool        // an untried cure would change the request that was rejected
-	ResumeFailed bool
-
-	Fallbacks  int  // upstreams not yet tried
 	WantsCall  bool // the request has feedback that asks for a call
-	WroteEmpty bool // an earlier attempt wrote {} for a tool that requires more
+	wroteEmpty bool // an earlier attempt wrote {} for a tool that requires more
 
+	upstream                      int // the one in use
 	attempts, cures               int
 	resumes, idleResumes          int
 	cuts, contentFaults, pauses   int
 	failures                      int // cuts and content faults on this upstream
 	resumedAt, cutAt              int // in the latest reply's output, and in its arguments
-	pausedForGateway              bool
+	pausedForGateway, neverResume bool
 	accepted, serverActed, opaque bool // by any attempt so far
 	asked                         [judge.Hopeless]bool
 
@@ -42,35 +34,39 @@ type State struct {
 	rejection *judge.Verdict // the first that a cure followed
 }
 
-// Start returns the State of a turn whose first attempt is under way.
-func Start(r *core.Request, p *policy.Policy, fallbacks int, newID func() string) State {
-	s := State{Request: r, Policy: p, NewID: newID, Fallbacks: fallbacks, attempts: 1, Shown: new(core.Reply)}
-	s.opaque = s.isOpaque(r.Binding)
-	return s
+// Rules returns what the reply to the latest request is to be judged by.
+func (s State) Rules(schemas *schema.Cache) judge.Rules {
+	return judge.Rules{
+		Request: s.Request, Policy: s.Policy, Schemas: schemas, NewID: core.NewCallID,
+		Cap: cmp.Or(s.change.Cap, s.Request.Cap), EOFIsClean: s.Upstreams[s.upstream].EOFIsClean, TrustsEmpty: s.wroteEmpty,
+	}
 }
 
 // Standby returns the verdict that would be delivered for want of a better one, or nil.
 func (s State) Standby() *judge.Verdict { return s.standby }
 
-// WithoutStandby returns s for a turn whose standby has turned out to be of no use.
-func (s State) WithoutStandby() State {
-	s.standby = nil
-	return s
+// Keeps reports whether a later step may come back to a reply.
+func (s State) Keeps(reply *core.Reply) bool {
+	return slices.ContainsFunc([]*judge.Verdict{s.standby, s.rejection}, func(v *judge.Verdict) bool { return v != nil && v.Reply == reply })
 }
 
 // Accepted reports whether an upstream has begun to answer an earlier attempt.
 func (s State) Accepted() bool { return s.accepted }
 
-// Multiplies reports whether a client's own retries of this turn, if it fails, would multiply our attempts.
-func (s State) Multiplies() bool { return s.attempts > 1 || !s.attemptsLeft() }
+// HasRetried reports whether the turn has had its retries, so that the client's own would multiply them.
+func (s State) HasRetried() bool { return s.attempts > 1 || !s.attemptsLeft() }
 
 // learn takes from a verdict what holds for the rest of the turn.
 func (s *State) learn(v *judge.Verdict) {
 	reply := v.Reply
-	s.accepted = s.accepted || reply.Stop.Status == 0 && !reply.Stop.NoResponse || reply.Ending.Fault == core.ServerParseError
+	s.accepted = s.accepted || reply.Stop.Accepted() || reply.Ending.Fault == core.ServerParseError
 	s.serverActed = s.serverActed || reply.Ending.ServerActed
 	s.opaque = s.opaque || s.isOpaque(reply.Binding)
-	if candidate := cmp.Or(v.Repaired, v); s.rank(candidate) > 0 && !goesOnWithNothing(*s, v) && !canResume(*s, v) {
+	s.neverResume = s.neverResume || s.ResumeFailed
+	if !s.StandbyFits || v.Cause == judge.Denied { // what was wrong before a denial must not come back after it
+		s.standby = nil
+	}
+	if candidate := cmp.Or(v.Repaired, v); s.Fits && s.rank(candidate) > 0 && !continuesWithNothing(*s, v) && !canResume(*s, v) {
 		if s.standby == nil || s.rank(candidate) >= s.rank(s.standby) {
 			s.standby = candidate
 		}
@@ -95,8 +91,8 @@ func (s State) isOpaque(b core.Binding) bool {
 // Signed reports whether the client has been shown part of an output that has to stay as one attempt wrote it.
 func (s State) Signed() bool { return s.Shown.Output > 0 && (s.opaque || s.isOpaque(s.Shown.Binding)) }
 
-// bound reports whether what has been shown rules out another attempt.
-func (s State) bound() bool { return s.Signed() || s.Forgotten }
+// bound reports whether what has been shown, or the connection, rules out another attempt.
+func (s State) bound() bool { return s.Signed() || s.Forgotten || s.Stranded }
 
 // actedOn reports whether the server may have acted on the request.
 func (s State) actedOn() bool { return s.serverActed || s.Request.ServerMayAct && s.accepted }
@@ -106,7 +102,9 @@ func (s State) mayRepeat() bool {
 	return !s.bound() && !s.actedOn() && s.Policy.Hold != policy.HoldNone
 }
 
-func (s State) attemptsLeft() bool { return s.attempts < s.Policy.Attempts }
+func (s State) attemptsLeft() bool { return s.attempts < s.Policy.Attempts && !s.Lessons.IsRetry }
+
+func (s State) hasFallback() bool { return s.upstream+1 < len(s.Upstreams) }
 
 // changed reports whether the request that was last sent asks for something other than the client's does.
 func (s State) changed() bool {
@@ -116,9 +114,9 @@ func (s State) changed() bool {
 // culprit returns the fault that the model or the client is told of.
 func (s State) culprit(v *judge.Verdict) core.Fault {
 	switch {
-	case v.Cause == judge.Slip:
+	case v.Cause == judge.Slip || v.Cause == judge.Denied:
 		return *cmp.Or(s.forbidding(v), s.correctable(v), v.Blocking())
-	case v.Cause == judge.Whole || goesOnWithNothing(s, v) && v.Cause == judge.Empty || v.Cause == judge.Rejected && s.changed():
+	case v.Cause == judge.Whole || continuesWithNothing(s, v) && v.Cause == judge.Empty || v.Cause == judge.Rejected && s.changed():
 		return s.original
 	}
 	return *cmp.Or(find(v, func(f core.Fault) bool { return f.Kind == core.OverLimit }), v.Blocking())

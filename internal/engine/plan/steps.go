@@ -10,7 +10,14 @@ import (
 
 // What the rows do. Each works on the copy of the State that Next returns.
 
-func deliver(_ *State, v *judge.Verdict) Step { return Step{Action: Deliver, Verdict: v} }
+func pass(_ *State, v *judge.Verdict) Step { return Step{Action: Pass, Verdict: v} }
+
+func deliver(s *State, v *judge.Verdict) Step {
+	if s.Policy.Approve != nil && len(v.Released()) > 0 {
+		return Step{Action: Approve, Verdict: v}
+	}
+	return Step{Action: Deliver, Verdict: v}
+}
 
 func deliverRepaired(s *State, v *judge.Verdict) Step { return deliver(s, v.Repaired) }
 
@@ -32,8 +39,8 @@ func refuse(s *State, v *judge.Verdict) Step {
 	fault := s.culprit(v)
 	// Clients retry what they would have retried without us, and what only they can retry.
 	final := fault.Kind == core.OverLimit || fault.Kind == core.DeniedTool || fault.Kind == core.NotApproved || fault.Kind == core.NotTheAPI
-	onlyClient := (s.bound() || s.BudgetSpent) && s.attemptsLeft() && !final && !s.actedOn()
-	return Step{Action: Refuse, Fault: fault, Retry: fault.Kind.Transport() || onlyClient}
+	onlyClient := (s.bound() || s.outOfBudget(v)) && s.attemptsLeft() && !final && !s.actedOn()
+	return Step{Action: Refuse, Fault: fault, Retry: fault.Kind.Transport() || fault.Kind == core.SchemaUnchecked || onlyClient}
 }
 
 func resume(s *State, v *judge.Verdict) Step {
@@ -42,21 +49,17 @@ func resume(s *State, v *judge.Verdict) Step {
 	if v.Reply.Output > s.resumedAt {
 		s.idleResumes, s.resumedAt = 0, v.Reply.Output
 	}
-	return Step{Action: Resume, Backoff: max(s.idleResumes-1, 0)}
+	return Step{Action: Resume, Upstream: s.upstream, Verdict: v, Backoff: max(s.idleResumes-1, 0)}
 }
 
 // ask completes a step that makes another attempt. What the client was shown decides whether that is a continuation.
 func (s *State) ask(step Step) Step {
 	s.attempts++
 	s.resumedAt, s.idleResumes = 0, 0
-	if step.Fallback || s.BudgetSpent {
-		s.Fallbacks--
-		step.Fallback, s.failures, s.pausedForGateway = true, 0, false
-	}
 	if s.Shown.Binding >= core.BindItem {
 		s.change.Continue = slices.Clone(s.Shown.Blocks)
 	}
-	step.Action, step.Change = Ask, s.change
+	step.Action, step.Upstream, step.Change = Ask, s.upstream, s.change
 	if step.Change.Continue != nil && step.Change.Feedback != nil { // the shown blocks have its text
 		feedback := *step.Change.Feedback
 		feedback.Text, feedback.Reasoning, step.Change.Feedback = "", "", &feedback
@@ -72,10 +75,15 @@ func (s *State) pause() int {
 func askCured(s *State, v *judge.Verdict) Step {
 	s.cures++
 	s.rejection = cmp.Or(s.rejection, v)
-	return Step{Action: Ask, Cures: true}
+	return Step{Action: Ask, Upstream: s.upstream, Cures: []core.Cure{*s.Cure}, Change: s.change}
 }
 
-func askFallback(s *State, _ *judge.Verdict) Step { return s.ask(Step{Fallback: true}) }
+func (s *State) fallBack() { s.upstream, s.failures, s.pausedForGateway = s.upstream+1, 0, false }
+
+func askFallback(s *State, _ *judge.Verdict) Step {
+	s.fallBack()
+	return s.ask(Step{})
+}
 
 func askAfterPause(s *State, v *judge.Verdict) Step {
 	s.pausedForGateway = true
@@ -86,14 +94,18 @@ func askAfterPause(s *State, v *judge.Verdict) Step {
 func askUnchanged(s *State, v *judge.Verdict) Step {
 	s.original, s.cutAt = s.culprit(v), cutAt(v)
 	s.failures++
-	step := Step{Fallback: s.failures > 1 && s.Fallbacks > 0}
+	movesOn := s.hasFallback() && (s.failures > 1 || s.outOfBudget(v))
+	if movesOn {
+		s.fallBack()
+	}
+	var step Step
 	if v.Cause == judge.Broken {
 		s.contentFaults++
-		s.WroteEmpty = s.WroteEmpty || v.WroteEmpty()
+		s.wroteEmpty = s.wroteEmpty || v.WroteEmpty()
 		return s.ask(step)
 	}
 	s.cuts++
-	if s.cuts > 1 && !step.Fallback {
+	if s.cuts > 1 && !movesOn {
 		step.Backoff = s.pause()
 	}
 	return s.ask(step)
@@ -131,6 +143,6 @@ func askOnceUnchanged(s *State, v *judge.Verdict) Step {
 // correct adds feedback to the request.
 func (s *State) correct(v *judge.Verdict, result func(*judge.Verdict, int) string) {
 	fault := s.culprit(v)
-	s.change.Feedback = feedback(v, fault, result, s.NewID)
+	s.change.Feedback = feedback(v, fault, result)
 	s.WantsCall = fault.Kind != core.DeniedTool && fault.Kind != core.NotApproved && !s.Request.NoCalls
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall/internal/core"
-	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/wire/coding"
 	"github.com/wholecall/wholecall/policy"
 )
@@ -24,162 +24,176 @@ const (
 
 var buffers = sync.Pool{New: func() any { return new([readSize]byte) }}
 
-// attempt makes the upstream request that ask calls for, and reads its response. It reports false if client has ended.
-func (r *Relay) attempt(client context.Context, ask turn.Step) (step turn.Step, ok bool) {
-	a, isFirst := r.newAttempt(), len(r.result.Attempts) == 1
+// An exchange is the connection of one upstream request.
+type exchange struct {
+	cancel   context.CancelCauseFunc
+	unlink   func() bool // stops the client's going from cancelling it
+	body     io.ReadCloser
+	reusable bool // its response is complete and healthy, though its HTTP framing may not have ended
+}
+
+func (e *exchange) hangUp() {
+	if e.body != nil {
+		e.body.Close()
+	}
+	if e.cancel != nil {
+		e.unlink()
+		e.cancel(nil)
+	}
+	*e = exchange{}
+}
+
+// Close gives the upstream a moment to end its response, so that the connection is back in
+// the pool before the client, which already has every event, sends its next request.
+func (r *Relay) Close() {
+	if e := r.exchange; e.reusable {
+		deadline := time.AfterFunc(drainTime, func() { e.cancel(nil) })
+		_, _ = io.CopyN(io.Discard, e.body, readSize) // a failure only costs the connection
+		deadline.Stop()
+	}
+	r.exchange.hangUp()
+}
+
+// attempt makes the request that a step asks for, and returns the step after it. It reports false if the client has gone.
+func (r *Relay) attempt(client context.Context, ask plan.Step) (step plan.Step, ok bool) {
+	r.exchange.hangUp()
+	u, isFirst := r.ready[ask.Upstream], len(r.result.Attempts) == 0
+	owes := !isFirst && r.chargeRetry(u)
+	if !r.pause(client, ask) {
+		return step, false
+	}
+	a := &Attempt{Upstream: u, Name: cmp.Or(u.Name, r.In.URL.Host), Model: cmp.Or(u.Model, r.Request.Model), Start: time.Now()}
+	a.Tape.Limit, r.result.Attempts = r.Capture, append(r.result.Attempts, a)
+	defer func() { a.Duration = time.Since(a.Start) }()
 
 	// The request outlives the client's only to read the last bytes of a finished response.
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(client))
-	unlink := context.AfterFunc(client, func() { cancel(context.Canceled) })
-	var resp *http.Response
-	finished := false
-	defer func() {
-		a.Duration = time.Since(a.Start)
-		unlink()
-		r.watch.await(nil)
-		if finished {
-			r.unread, r.cancelUnread = resp.Body, cancel
-			return
-		}
-		if resp != nil {
-			resp.Body.Close()
-		}
-		cancel(nil)
-	}()
-
+	r.exchange = exchange{cancel: cancel, unlink: context.AfterFunc(client, func() { cancel(context.Canceled) })}
 	r.watch.await(cancel)
-	resp, mayHaveArrived, err := r.send(ctx, a.Upstream, ask, !isFirst) //nolint:bodyclose // closed above
+	defer r.watch.heard()
+
+	var mayHaveArrived bool
+	var err error
+	r.wait(func() { a.resp, mayHaveArrived, err = r.send(ctx, u, ask, !isFirst) }) //nolint:bodyclose // hangUp closes it
 	if err == nil {
-		a.Status, a.ContentType = resp.StatusCode, resp.Header.Get("Content-Type")
+		a.Status, a.ContentType, r.exchange.body = a.resp.StatusCode, a.resp.Header.Get("Content-Type"), a.resp.Body
 	}
 	switch {
 	case client.Err() != nil:
 		return step, false
 	case err != nil:
 		a.Broken = true
-		err = fmt.Errorf("%s: %w", a.Name, cmp.Or(context.Cause(ctx), err))
-		step = r.conclude(func() turn.Step { return r.turn.Unreachable(err, mayHaveArrived) })
-	case resp.StatusCode/100 != 2:
-		step = r.readError(resp, a)
-	case isFirst && isReceipt(resp):
-		step = r.passReceipt(resp, a)
+		r.brief(u)
+		step = r.turn.Unreachable(fmt.Errorf("%s: %w", a.Name, cmp.Or(context.Cause(ctx), err)), mayHaveArrived)
+	case a.Status/100 != 2:
+		r.readHead(a)
+		r.brief(u)
+		step = r.turn.HTTPError(stopOf(a.resp), a.plain)
+	case isFirst && r.readReceipt(a):
+		step = r.turn.Receipt()
 	default:
-		step, err = r.readResponse(ctx, resp, a)
-		if errors.Is(err, errClientGone) {
+		step, ok = r.readReply(ctx, a)
+		if !ok {
 			return step, false
 		}
-		finished = err == nil && isFirst && step.Action != turn.Ask && r.turn.Record.Outcome != turn.Refused
 	}
-	r.grade(a)
+	r.grade(a, owes, err != nil && !mayHaveArrived)
 	return step, true
 }
 
-func (r *Relay) newAttempt() *Attempt {
-	u := r.upstreams[0]
-	a := &Attempt{Upstream: u, Name: cmp.Or(u.Name, r.In.URL.Host), Model: cmp.Or(u.Model, r.Request.Model), Start: time.Now()}
-	a.Tape.Limit = r.Capture
-	r.result.Attempts = append(r.result.Attempts, a)
-	return a
+// brief tells the turn what only the network knows, before it plans the next step.
+func (r *Relay) brief(u *Upstream) {
+	socket, ok := r.Socket.(interface{ MayRepeat() bool })
+	r.turn.BudgetSpent, r.turn.Stranded = !u.health.mayRetry(r.caller), ok && !socket.MayRepeat()
 }
 
-// grade tells the upstream's health how the latest attempt went.
-func (r *Relay) grade(a *Attempt) {
-	n := len(r.result.Attempts) - 1
-	down := a.Status >= 500 || a.Status == http.StatusTooManyRequests || a.Status/100 != 4 &&
-		slices.ContainsFunc(r.turn.Record.Attempts[n].Faults, func(f core.Fault) bool { return f.Kind.Transport() })
-	a.Upstream.health.record(!down, n > 0 && r.result.Attempts[n-1].Upstream == a.Upstream)
-}
-
-// Close gives the upstream a moment to end its response, so that the connection is back in
-// the pool before the client, which already has every event, sends its next request.
-func (r *Relay) Close() {
-	if r.unread == nil {
-		return
+// chargeRetry reports whether a request to u will have to pay from the retry budget if it fails. One that
+// follows an HTTP error pays at once, so that a burst of those cannot overdraw it. Retries of cut streams
+// mostly succeed, however many there are at a time.
+func (r *Relay) chargeRetry(u *Upstream) (owes bool) {
+	before := r.result.Attempts[len(r.result.Attempts)-1]
+	if before.Upstream == u && before.Status >= http.StatusInternalServerError {
+		u.health.spend(r.caller)
+		return false
 	}
-	deadline := time.AfterFunc(drainTime, func() { r.cancelUnread(nil) })
-	_, _ = io.CopyN(io.Discard, r.unread, readSize) // a failure only costs the connection
-	deadline.Stop()
-	r.unread.Close()
-	r.cancelUnread(nil)
+	return before.Upstream == u
 }
 
-var errClientGone = errors.New("the client has gone")
-
-// readResponse feeds a 2xx response to the turn. The error is nil if the turn needed no more of it.
-func (r *Relay) readResponse(ctx context.Context, resp *http.Response, a *Attempt) (step turn.Step, err error) {
-	r.accept(resp)
-	body := coding.Reader(resp.Header.Get("Content-Encoding"), resp.Body)
-	buffer := buffers.Get().(*[readSize]byte)
-	defer buffers.Put(buffer)
-
-	forwardsAll := r.Policy.Hold == policy.HoldNone
-	fixed := r.Request.Body.Len() + len(r.Encoded) + coding.Window(resp.Header.Get("Content-Encoding"))
-	gathering, isEncoded := false, body != io.Reader(resp.Body) // a decoder gives its backlog bit by bit
-	for last := (fed{events: 1}); ; {
-		if !r.Lease.Cover(fixed+last.kept+r.taped()) && !forwardsAll {
-			a.Broken = true
-			return r.abort(outOfMemory), errors.New(outOfMemory.Detail)
-		}
-		if err != nil || last.done && !forwardsAll {
-			break
-		}
-		var n int
-		r.watch.listen(last.events > 0)
-		n, err = body.Read(buffer[:])
-		waited := r.watch.heard()
-		a.Tape.Write(buffer[:n])
-		last = r.feed(buffer[:n])
-		if last.clientFailed {
-			return step, errClientGone
-		}
-		isTrickle := err == nil && !last.done && n < readSize/2 && isRapid(waited, last.events, gathering && !isEncoded)
-		gathering = isTrickle && r.readsDirectly(resp) && r.isInCall()
-		if gathering {
-			time.Sleep(gatherTime)
-		}
+// grade tells the upstream's health how an attempt went.
+func (r *Relay) grade(a *Attempt, owes, unreachable bool) {
+	faults := r.turn.Record.Attempts[len(r.result.Attempts)-1].Faults
+	result := served
+	switch {
+	case unreachable:
+		result = unreached
+	case a.Status == http.StatusTooManyRequests:
+		result = limited
+	case a.Status >= 500 || a.Status/100 != 4 && slices.ContainsFunc(faults, func(f core.Fault) bool { return f.Kind.Transport() }):
+		result = failed
 	}
-	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) {
-		a.Broken = true
-		return step, errClientGone
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		err, a.Broken, r.result.Abort = cmp.Or(cause, err), true, forwardsAll
+	if owes && result != served {
+		a.Upstream.health.spend(r.caller)
 	}
-	r.watch.await(nil)
-	return r.conclude(func() turn.Step { return r.turn.End(err, a.Upstream.EOFIsClean) }), err
+	a.Upstream.health.record(r.caller, result, len(r.result.Attempts) == 1)
 }
-
-var outOfMemory = core.Fault{Kind: core.OverLimit, Limit: "memory", Detail: "the open turns have used up the memory budget"}
 
 // releaseCost is how many copies of a held call exist while it is checked and written.
 const releaseCost = 4
 
-// fed is what came of giving the turn some bytes.
-type fed struct {
-	done         bool // it needs no more
-	events       int  // how many they held, keep-alives aside
-	clientFailed bool
-	kept         int // the memory that it needs
-}
+// readReply feeds a 2xx response to the turn, and writes what may be shown. It reports false if the client has gone.
+func (r *Relay) readReply(ctx context.Context, a *Attempt) (step plan.Step, ok bool) {
+	r.client.upstream = a.resp
+	r.turn.Begin(a.ContentType)
+	r.sendKeepAlive()
 
-// feed is advance for the bytes of a response.
-func (r *Relay) feed(data []byte) (f fed) {
-	r.client.mu.Lock()
-	defer r.client.mu.Unlock()
-	r.move(func() turn.Step {
-		before := r.turn.Progress()
-		f.done = len(data) > 0 && r.turn.Feed(data)
-		f.events = r.turn.Progress() - before
-		f.kept = releaseCost*r.turn.Footprint() + r.result.Sent.Tape.Size()
-		return turn.Step{}
-	})
-	if r.Policy.Hold == policy.HoldNone {
-		r.write(turn.Step{}, data)
+	encoding := a.resp.Header.Get("Content-Encoding")
+	body, buffer := coding.Reader(encoding, a.resp.Body), buffers.Get().(*[readSize]byte)
+	defer buffers.Put(buffer)
+	forwardsAll := r.Policy.Hold == policy.HoldNone
+	fixed := r.Request.Body.Len() + len(r.Encoded) + coding.Window(encoding)
+
+	var err error
+	for done, progress := false, -1; ; {
+		if !r.Lease.Cover(fixed+releaseCost*r.turn.Footprint()+r.taped()) && !forwardsAll {
+			a.Broken = true
+			return r.turn.Abort(core.Fault{Kind: core.OverLimit, Limit: "memory", Detail: "the open turns have used up the memory budget"}), true
+		}
+		if err != nil || done && !forwardsAll {
+			break
+		}
+		r.watch.listen(r.turn.Progress() != progress)
+		progress = r.turn.Progress()
+		var n int
+		r.wait(func() { n, err = body.Read(buffer[:]) })
+		r.watch.heard()
+		a.Tape.Write(buffer[:n])
+		done = n > 0 && r.turn.Feed(buffer[:n])
+		if forwardsAll {
+			r.write(buffer[:n])
+		} else {
+			r.write(r.turn.Take())
+		}
+		if r.client.failed {
+			return step, false
+		}
 	}
-	f.clientFailed = r.client.failed
-	return f
+
+	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) {
+		a.Broken = true
+		return step, false
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		err, a.Broken, r.result.Abort = cmp.Or(cause, err), true, forwardsAll
+	}
+	r.brief(a.Upstream)
+	step = r.turn.End(err)
+	if err == nil && len(r.result.Attempts) == 1 && !step.Asks() && step.Action != plan.Refuse {
+		r.exchange.reusable = r.exchange.unlink()
+	}
+	return step, true
 }
 
-func (r *Relay) taped() (n int) {
+func (r *Relay) taped() int {
+	n := r.result.Sent.Tape.Size()
 	for _, a := range r.result.Attempts {
 		n += a.Tape.Size()
 	}

@@ -1,13 +1,11 @@
 package relay
 
 import (
-	"io"
 	"maps"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -26,7 +24,6 @@ type client struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
 
-	mu        sync.Mutex     // held from a move of the turn until its bytes are written; guards the fields below
 	upstream  *http.Response // the latest 2xx, whose headers the client will get
 	status    int            // 0 until the header is written
 	streams   bool
@@ -37,75 +34,93 @@ type client struct {
 	deadline  time.Duration // when the write deadline must next be moved
 }
 
-func (c *client) hasFailed() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.failed
-}
-
-// accept starts the turn on a 2xx response. From here on, keep-alives may open the client's.
-func (r *Relay) accept(resp *http.Response) {
-	r.advance(func() turn.Step {
-		r.client.upstream = resp
-		r.turn.Begin(resp.Header.Get("Content-Type"))
-		return turn.Step{}
-	})
-	if time.Since(r.Start) >= r.KeepAlive {
-		r.keepAlive()
+// answer writes the end of the turn's response, or all of it.
+func (r *Relay) answer() {
+	c, answer, outcome := &r.client, r.turn.Answer, r.turn.Record.Outcome
+	if c.ended || c.failed {
+		return
+	}
+	c.ended = true
+	switch {
+	case answer.Attempt > 0:
+		r.forward(r.result.Attempts[answer.Attempt-1])
+	case answer.Failure != nil:
+		r.label()
+		c.status, c.sent.ContentType = answer.Failure.Status, "application/json"
+		if outcome == turn.Refused {
+			answer.Failure.Message = r.Secrets().Hide(answer.Failure.Message)
+		}
+		c.sent.Tape.Write(WriteFailure(c.w, r.Dialect, *answer.Failure))
+	default:
+		out := r.turn.Take()
+		r.hideInRefusal(out)
+		r.write(out)
+		for _, piece := range r.turn.Rest() {
+			r.write(piece)
+		}
+		if c.streams {
+			c.w.Header().Set(http.TrailerPrefix+OutcomeHeader, outcome)
+		}
 	}
 }
 
-// write sends what a move produced. The caller holds client.mu.
-func (r *Relay) write(step turn.Step, out []byte) {
+// writeSize is the most that a client has to take before its deadline is moved.
+const writeSize = 64 << 10
+
+// write sends bytes of a 2xx response, after its header if they are the first.
+func (r *Relay) write(out []byte) {
 	c := &r.client
-	switch {
-	case c.ended || c.failed:
-		return
-	case step.Action == turn.Refuse:
-		c.ended = true
-		r.label(true)
-		c.status, c.sent.ContentType = step.Failure.Status, "application/json"
-		if r.outcome() == turn.Refused {
-			step.Failure.Message = r.Secrets().Hide(step.Failure.Message)
-		}
-		out = WriteFailure(c.w, r.Dialect, step.Failure)
-		c.sent.Tape.Write(out)
-		return
-	case step.Action == turn.Finish:
-		c.ended = true
-		r.hideInRefusal(out)
-	case len(out) == 0:
+	if c.failed || len(out) == 0 && !c.ended {
 		return
 	}
 	if c.status == 0 {
 		r.open(len(out))
 	}
-	c.failed = r.writeOut(out) != nil
-	if !c.ended || r.CaptureClean || r.outcome() != turn.Clean {
-		c.sent.Tape.Write(out)
+	r.state.Unlock()
+	defer r.state.Lock()
+	for piece := range slices.Chunk(out, writeSize) {
+		r.extendDeadline()
+		if _, err := c.w.Write(piece); err != nil {
+			c.failed = true
+			break
+		}
 	}
-	if c.ended && c.streams {
-		c.w.Header().Set(http.TrailerPrefix+OutcomeHeader, r.outcome())
+	_ = c.control.Flush() // a writer that cannot flush still gets every byte, and a failure shows at the next write
+	if !c.ended || r.CaptureClean || c.failed || r.turn.Record.Outcome != turn.Clean {
+		c.sent.Tape.Write(out)
 	}
 }
 
-// writeRest writes the pieces that follow a stream's last write.
-func (r *Relay) writeRest(pieces [][]byte) {
-	c := &r.client
-	for _, piece := range pieces {
-		if c.failed {
-			return
-		}
-		c.failed = r.writeOut(piece) != nil
-		if r.CaptureClean || r.outcome() != turn.Clean {
-			c.sent.Tape.Write(piece)
-		}
+// keepAlive is the timer's move. It returns when the next could be due.
+func (r *Relay) keepAlive() time.Duration {
+	if !r.moving.TryLock() { // a write may be under way, and waiting for the client
+		return r.Policy.KeepAlive / 10
 	}
+	r.state.Lock()
+	defer r.unlock()
+	next := r.Policy.KeepAlive
+	if catch(func() { next = r.sendKeepAlive() }) != nil {
+		r.client.failed = true
+	}
+	return next
+}
+
+// sendKeepAlive writes one if it is due, and returns when the next could be. None goes out before an upstream has answered 2xx.
+func (r *Relay) sendKeepAlive() time.Duration {
+	c := &r.client
+	if left := c.lastWrite + r.Policy.KeepAlive - time.Since(r.Start); left > 0 {
+		return left
+	}
+	if c.upstream != nil && !c.ended && r.Request.Stream {
+		r.turn.KeepAlive()
+		r.write(r.turn.Take())
+	}
+	return r.Policy.KeepAlive
 }
 
 // hideInRefusal keeps the last bytes of a response from quoting an upstream's message that has a credential in it.
 func (r *Relay) hideInRefusal(out []byte) {
-	if r.outcome() != turn.Refused {
+	if r.turn.Record.Outcome != turn.Refused {
 		return
 	}
 	if secrets, message := r.Secrets(), r.turn.Record.Message; secrets.Hide(message) != message {
@@ -126,28 +141,14 @@ func Frames(d core.Dialect, request *core.Request, contentType string, rest []by
 	return append(frames, rest)
 }
 
-// writeSize is the most that a client has to take before its deadline is moved.
-const writeSize = 64 << 10
-
-func (r *Relay) writeOut(out []byte) error {
-	for piece := range slices.Chunk(out, writeSize) {
-		r.extendDeadline()
-		if _, err := r.client.w.Write(piece); err != nil {
-			return err
-		}
-	}
-	_ = r.client.control.Flush() // a writer that cannot flush still gets every byte, and a failure shows at the next write
-	return nil
-}
-
 // extendDeadline keeps a client that stops reading from holding its turn for ever.
 // Moving a deadline is not free, so it is moved only now and then.
 func (r *Relay) extendDeadline() {
 	c := &r.client
 	c.lastWrite = time.Since(r.Start)
 	if c.lastWrite >= c.deadline {
-		c.deadline = c.lastWrite + r.Silence/8
-		_ = c.control.SetWriteDeadline(r.Start.Add(c.deadline + r.Silence)) // not every writer has one
+		c.deadline = c.lastWrite + r.Policy.Limits.Silence/8
+		_ = c.control.SetWriteDeadline(r.Start.Add(c.deadline + r.Policy.Limits.Silence)) // not every writer has one
 	}
 }
 
@@ -170,33 +171,18 @@ func (r *Relay) open(length int) {
 	if !c.streams {
 		h.Set("Content-Length", strconv.Itoa(length))
 	}
-	r.label(c.ended)
+	r.label()
 	c.status, c.sent.ContentType = c.upstream.StatusCode, h.Get("Content-Type")
 	c.w.WriteHeader(c.status)
 }
 
-func (r *Relay) label(ended bool) {
+func (r *Relay) label() {
 	h := r.client.w.Header()
 	h.Set(TurnHeader, r.ID)
 	h.Del(OutcomeHeader)
-	if ended {
-		h.Set(OutcomeHeader, r.outcome())
+	if r.client.ended {
+		h.Set(OutcomeHeader, r.turn.Record.Outcome)
 	}
-}
-
-// forward passes an upstream's response on as it came.
-func (r *Relay) forward(resp *http.Response, body io.Reader) error {
-	c := &r.client
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.Copy(c.w.Header(), resp.Header)
-	dropHopByHop(c.w.Header())
-	r.label(true)
-	c.ended, c.status, c.sent.ContentType = true, resp.StatusCode, resp.Header.Get("Content-Type")
-	r.extendDeadline()
-	c.w.WriteHeader(c.status)
-	_, err := io.Copy(c.w, body)
-	return err
 }
 
 // WriteFailure answers with an HTTP error in a dialect's form, and returns its body.

@@ -6,73 +6,129 @@ import (
 	"time"
 )
 
-// health is what an upstream's latest attempts say about asking it again. The zero value is healthy.
+// health says whether an upstream is worth asking again. Each caller has an account of its own, since a
+// quota or a model can fail for one alone. Only while the upstream fails for everyone do they share one.
+// The zero value is healthy.
 type health struct {
-	mu        sync.Mutex // guards the fields below
-	failures  int        // in a row
-	restUntil time.Time
-	spent     int // of the retry budget. Retries that were under way together can overdraw it.
+	mu       sync.Mutex // guards the fields below
+	accounts Recent[caller, account]
+	shared   account
+	failing  []caller // those for whom it has failed since it last served anyone
+	isDown   bool     // it fails for everyone
 }
 
-// An upstream that has fallbacks is left alone for a while once it has failed often enough in a row.
+// An account is what an upstream's latest attempts say about it.
+type account struct {
+	failures  int // in a row
+	restUntil time.Time
+	spent     int // of the retry budget. Retries that were under way together can overdraw it.
+	spentAt   time.Time
+}
+
+// How an attempt went.
+type grade uint8
+
 const (
+	served    grade = iota // its response arrived whole, whatever it said
+	limited                // the caller has met a limit of its own
+	failed                 // a server error or a cut
+	unreached              // no connection could be made
+)
+
+const (
+	// An upstream that has fallbacks is left alone for a while once it has failed often enough in a row.
 	restAfter = 3
 	restFor   = 30 * time.Second
+
+	// everyone is how many callers it must fail for, with none served in between, to count as down.
+	everyone = 10
 )
 
 // The retry budget, in hundredths of a retry. Only a retry that fails in transport spends it.
-// In an outage turns alone earn it back, which bounds the extra load at 15% of them.
+// In an outage turns earn it back, which bounds the extra load at 15% of them, and so does time without retries.
 const (
 	retryCost     = 100
 	retryBudget   = 30 * retryCost
 	earnedByTurn  = 15
 	earnedByReply = 100
+	refillTime    = 2 * time.Second // earns one retry
 )
 
-// record notes whether an attempt got a whole response, and whether it followed another to the same upstream.
-func (h *health) record(ok, isRetry bool) {
+// change applies a function to the account that holds for a caller, and returns that account. The caller holds mu.
+func (h *health) change(c caller, change func(*account)) account {
+	apply := func(a account) (account, bool) {
+		if earned := int(time.Since(a.spentAt) / refillTime); earned > 0 && a.spent > 0 {
+			a.earn(min(earned, retryBudget) * retryCost)
+			a.spentAt = time.Now()
+		}
+		change(&a)
+		return a, a.failures > 0 || a.spent > 0
+	}
+	if h.isDown {
+		h.shared, _ = apply(h.shared)
+		return h.shared
+	}
+	return h.accounts.Update(c, apply)
+}
+
+// earn gives some of the budget back, and forgives what was overdrawn.
+func (a *account) earn(n int) { a.spent = max(0, min(a.spent, retryBudget)-n) }
+
+// record notes how an attempt went, and whether it was its turn's first.
+func (h *health) record(c caller, g grade, isFirst bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
-	case ok:
-		h.failures, h.restUntil, h.spent = 0, time.Time{}, max(0, h.spent-earnedByReply)
+	case g == served:
+		h.failing, h.isDown, h.shared = nil, false, account{}
+	case g == unreached:
+		h.isDown = true
+	case g == failed && !h.isDown && !slices.Contains(h.failing, c):
+		h.failing = append(h.failing, c)
+		h.isDown = len(h.failing) >= everyone
+	case g == limited && h.isDown: // it says nothing about the others
 		return
-	case isRetry:
-		h.spent += retryCost
-	default:
-		h.spent = max(0, h.spent-earnedByTurn)
 	}
-	h.failures++
-	if h.failures >= restAfter {
-		h.restUntil = time.Now().Add(restFor)
-	}
+	h.change(c, func(a *account) {
+		if g == served {
+			a.failures, a.restUntil = 0, time.Time{}
+			a.earn(earnedByReply)
+			return
+		}
+		if isFirst {
+			a.spent = max(0, a.spent-earnedByTurn)
+		}
+		a.failures++
+		if a.failures >= restAfter {
+			a.restUntil = time.Now().Add(restFor)
+		}
+	})
 }
 
-// spend charges the budget for a failed request that was no attempt.
-func (h *health) spend() {
+// spend charges the budget for a retry.
+func (h *health) spend(c caller) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.spent += retryCost
+	h.change(c, func(a *account) { a.spent, a.spentAt = a.spent+retryCost, time.Now() })
 }
 
-func (h *health) mayRetry() bool {
+func (h *health) look(c caller) account {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.spent+retryCost <= retryBudget
+	return h.change(c, func(*account) {})
 }
 
-func (u *Upstream) isResting() bool {
-	u.health.mu.Lock()
-	defer u.health.mu.Unlock()
-	return time.Now().Before(u.health.restUntil)
-}
+func (h *health) mayRetry(c caller) bool { return h.look(c).spent+retryCost <= retryBudget }
 
 // ready returns the upstreams that are not resting, or all of them if none is left.
-func ready(upstreams []*Upstream) []*Upstream {
-	if len(upstreams) > 1 {
-		if awake := slices.DeleteFunc(slices.Clone(upstreams), (*Upstream).isResting); len(awake) > 0 {
-			return awake
-		}
+// A request that names state at the first has only that one.
+func ready(route []*Upstream, c caller, namesState bool) []*Upstream {
+	if namesState || len(route) == 1 {
+		return route[:1]
 	}
-	return upstreams
+	isResting := func(u *Upstream) bool { return time.Now().Before(u.health.look(c).restUntil) }
+	if awake := slices.DeleteFunc(slices.Clone(route), isResting); len(awake) > 0 {
+		return awake
+	}
+	return route
 }

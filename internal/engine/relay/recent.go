@@ -14,12 +14,18 @@ type Recent[K comparable, V any] struct {
 
 const maxRecent = 4096
 
-// IsEmpty reports whether there is no entry.
-func (r *Recent[K, V]) IsEmpty() bool {
+// Get returns a key's value, or the zero one.
+func (r *Recent[K, V]) Get(key K) (value V) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.entries == nil || r.entries.Len() == 0
+	if r.entries != nil {
+		value, _ = r.entries.Get(key)
+	}
+	return value
 }
+
+// Set gives a key a value.
+func (r *Recent[K, V]) Set(key K, value V) { r.Update(key, func(V) (V, bool) { return value, true }) }
 
 // Update replaces a key's value, or the zero one, by what change makes of it, and returns that.
 // If change reports false, the key is removed.

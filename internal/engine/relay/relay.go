@@ -1,5 +1,5 @@
-// Package relay runs a turn over real connections. It makes the attempts, keeps
-// the time and writes to the client; every decision is package turn's.
+// Package relay runs a turn over real connections. It makes the requests that the plan
+// asks for, keeps the time, writes to the client and remembers what turns have taught.
 //
 // One goroutine reads the upstream, feeds the turn and writes the result, with no
 // hand-off in between. One timer for each turn sends keep-alives and ends stalls.
@@ -9,46 +9,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/assemble"
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/wire/credential"
 	"github.com/wholecall/wholecall/internal/wire/tape"
 	"github.com/wholecall/wholecall/policy"
 )
 
-// A Job is one turn to be relayed.
+// A Job is one turn to be relayed. New fills in its Setup's Upstreams, Lessons and Header.
 type Job struct {
 	turn.Setup
-	ID string
 
-	In      *http.Request // read-only; its body has been read
+	In      *http.Request // read-only but for its Header; its body has been read
 	Path    string        // escaped and spelled as in In, without a route's prefix
-	Encoded []byte        // In's body as it came, if it was compressed and is not changed
-	Changed bool          // the Request's body differs from In's
-	Healed  bool          // in its history
+	Encoded []byte        // In's body as it came, if it was compressed
 
-	Upstreams []*Upstream
-	Socket    http.RoundTripper // if not nil, it carries the attempts to the first upstream, and dials by itself
+	Route []*Upstream // the first upstream, and then its fallbacks
+	// Socket, if not nil, carries the attempts to the first upstream, and dials by itself.
+	// It may have the method MayRepeat, which reports whether it can make a further request in this turn.
+	Socket http.RoundTripper
 
-	Secrets func() credential.Secrets
-	Ended   func(*turn.Record) // called before the client is told, and so before it can ask again
-
-	KeepAlive, Silence time.Duration
-	Lease              *Lease
-	Capture            int  // how many bytes of each body to record
-	CaptureClean       bool // they are wanted even if the turn is clean
-}
-
-// Change gives the Job a copy of its Request that has another body.
-func (j *Job) Change(body []byte) {
-	j.Request, j.Encoded, j.Changed = new(*j.Request), nil, true
-	j.Request.Body = core.NewBody(body)
+	Memory       *Memory
+	Secrets      func() credential.Secrets
+	Lease        *Lease
+	Capture      int  // how many bytes of each body to record
+	CaptureClean bool // they are wanted even if the turn is clean
 }
 
 // A Result is what came of a Job.
@@ -71,7 +63,8 @@ type Attempt struct {
 	Status   int
 	Body
 
-	rejection *rejection // its HTTP error, if it got one
+	resp        *http.Response
+	head, plain []byte // where the response is no reply: the start of its body as it came, and decompressed
 }
 
 // A Body is a record of one response body.
@@ -84,23 +77,31 @@ type Body struct {
 // A Relay runs one Job.
 type Relay struct {
 	Job
-	Start     time.Time
-	result    Result
-	upstreams []*Upstream // the one in use, then the fallbacks that are left
-	client    client
-	watch     watch
+	Start time.Time
 
-	unread       io.ReadCloser // a finished response whose HTTP framing has not yet ended
-	cancelUnread context.CancelCauseFunc
+	caller   caller      // who is asking, for all that is remembered
+	ready    []*Upstream // those of Route that this turn may ask
+	exchange exchange    // the latest request's connection
+	watch    watch
 
-	state sync.Mutex // guards turn and the Request's tools. It is never held across I/O, and is taken after client.mu.
-	turn  *turn.Turn
+	// Whoever moves the turn holds both locks, and lets go of them only in wait. That is Run, or
+	// the timer for a keep-alive. state alone is also let go during a write, so that a slow client blocks no watcher.
+	moving, state sync.Mutex
+	turn          *turn.Turn
+	first         plan.Step
+	client        client
+	result        Result
 }
 
 // New prepares to answer job on w.
 func New(job Job, w http.ResponseWriter) *Relay {
-	r := &Relay{Job: job, Start: time.Now(), upstreams: ready(job.Upstreams)}
-	r.turn = turn.New(job.Setup, job.ID, len(r.upstreams)-1)
+	r := &Relay{Job: job, Start: time.Now(), caller: callerOf(&job)}
+	r.ready = ready(job.Route, r.caller, job.Request.NamesState)
+	for _, u := range r.ready {
+		r.Upstreams = append(r.Upstreams, u.Upstream)
+	}
+	r.Lessons, r.Header = job.Memory.recall(r.caller, &job), job.In.Header
+	r.turn, r.first = turn.Start(r.Setup)
 	r.client = client{w: w, control: http.NewResponseController(w), sent: &r.result.Sent}
 	r.result.Sent.Tape.Limit = job.Capture
 	return r
@@ -109,24 +110,73 @@ func New(job Job, w http.ResponseWriter) *Relay {
 // Run relays the turn, and returns when the client's last byte is written. Cancelling ctx
 // abandons it, but with the cause http.ErrServerClosed the client is told. Close must follow.
 func (r *Relay) Run(ctx context.Context) *Result {
-	r.startWatch()
-	crash := catch(func() { r.follow(ctx) })
-	switch {
-	case crash != nil:
+	r.lock()
+	defer r.unlock()
+	r.watch.begin(r.Start, r.Policy.KeepAlive, r.Policy.Limits.Silence, r.keepAlive)
+	defer r.watch.stop()
+
+	if crash := catch(func() { r.follow(ctx) }); crash != nil {
 		r.abort(core.Fault{Kind: core.Internal, Detail: crash.Error()})
-	case errors.Is(context.Cause(ctx), http.ErrServerClosed):
+	} else if errors.Is(context.Cause(ctx), http.ErrServerClosed) {
 		r.abort(core.Fault{Kind: core.Shutdown, Detail: "the turn outlasted the drain"})
 	}
-	r.stopWatch()
+	if !r.exchange.reusable {
+		r.exchange.hangUp()
+	}
 
-	r.state.Lock()
-	defer r.state.Unlock()
 	r.result.Gone = r.client.failed || r.turn.Record.Outcome == ""
-	r.result.Sent.Broken = r.result.Gone || r.result.Abort
-	r.turn.Abandon()
+	if r.result.Gone {
+		r.turn.Abandon()
+	}
+	r.client.ended, r.result.Sent.Broken = true, r.result.Gone || r.result.Abort
 	r.result.Record, r.result.Status = r.turn.Record, r.client.status
-	r.result.Record.Outcome = r.outcome()
 	return &r.result
+}
+
+// follow takes the plan's steps, until the turn has ended or the client has gone.
+func (r *Relay) follow(ctx context.Context) {
+	for step, ok := r.first, true; ok && !r.client.failed; {
+		switch {
+		case step.Asks():
+			step, ok = r.attempt(ctx, step)
+		case step.Action == plan.Approve:
+			step, ok = r.approve(ctx, step)
+		default:
+			r.Memory.learn(r.caller, &r.Job, &r.turn.Record) // before the client is told, and so before it can ask again
+			r.answer()
+			return
+		}
+	}
+}
+
+// approve puts whole calls to the program's hook. It reports false if ctx has ended.
+func (r *Relay) approve(ctx context.Context, step plan.Step) (_ plan.Step, ok bool) {
+	var pending []policy.PendingCall
+	for _, c := range step.Verdict.Released() {
+		pending = append(pending, policy.PendingCall{ID: c.ID, Name: c.Name, Arguments: string(c.Args), FreeForm: c.FreeForm})
+	}
+	var denial error
+	r.wait(func() { denial = r.Policy.Approve(ctx, pending) })
+	if ctx.Err() != nil {
+		return step, false
+	}
+	return r.turn.Approved(denial), true
+}
+
+// abort ends the turn for a reason of the guard's own, unless it has ended. Where
+// the client cannot be told, its connection is broken, so that it sees no clean end.
+func (r *Relay) abort(fault core.Fault) {
+	if r.client.ended {
+		return
+	}
+	if r.Policy.Hold == policy.HoldNone && r.client.status != 0 {
+		r.client.ended, r.result.Abort = true, true
+	}
+	crash := catch(func() {
+		r.turn.Abort(fault)
+		r.answer()
+	})
+	r.result.Abort = r.result.Abort || crash != nil
 }
 
 // catch keeps a panic from ending more than its own turn.
@@ -140,130 +190,46 @@ func catch(f func()) (err error) {
 	return nil
 }
 
-// follow takes the turn's steps, until it has ended or ctx has.
-func (r *Relay) follow(ctx context.Context) {
-	for step, ok := (turn.Step{Action: turn.Ask}), true; ok; {
-		switch step.Action {
-		case turn.Ask:
-			if !sleep(ctx, max(backoff(step.Backoff), step.Wait)) {
-				return
+func (r *Relay) lock() {
+	r.moving.Lock()
+	r.state.Lock()
+}
+
+func (r *Relay) unlock() {
+	r.state.Unlock()
+	r.moving.Unlock()
+}
+
+// wait runs something that may take long. Meanwhile the timer can send keep-alives.
+func (r *Relay) wait(slow func()) {
+	r.unlock()
+	defer r.lock()
+	slow()
+}
+
+// pause waits before a request, and reports false if ctx ends first. A backoff
+// is about a quarter of a second at first, and doubles up to eight.
+func (r *Relay) pause(ctx context.Context, step plan.Step) bool {
+	pause := step.Wait
+	if step.Backoff > 0 {
+		mean := 250 * time.Millisecond << min(step.Backoff-1, 5)
+		pause = max(pause, mean/2+rand.N(mean))
+	}
+	if pause > 0 {
+		r.wait(func() {
+			select {
+			case <-time.After(pause):
+			case <-ctx.Done():
 			}
-			if step.NextUpstream {
-				r.upstreams = r.upstreams[1:]
-			}
-			step, ok = r.attempt(ctx, step)
-		case turn.Approve:
-			var pending []policy.PendingCall
-			for _, c := range step.Calls {
-				pending = append(pending, policy.PendingCall{ID: c.ID, Name: c.Name, Arguments: string(c.Args), FreeForm: c.FreeForm})
-			}
-			denial := r.Policy.Approve(ctx, pending)
-			if ctx.Err() != nil {
-				return
-			}
-			step = r.conclude(func() turn.Step { return r.turn.Approved(denial) })
-		default:
-			return
-		}
-		ok = ok && !r.client.hasFailed()
+		})
 	}
+	return ctx.Err() == nil
 }
 
-// abort ends the turn for a reason of the guard's own, unless it has ended. Where
-// the client cannot be told, its connection is broken, so that it sees no clean end.
-func (r *Relay) abort(fault core.Fault) (step turn.Step) {
-	c := &r.client
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.ended {
-		return step
-	}
-	if r.Policy.Hold == policy.HoldNone && c.status != 0 {
-		c.ended, r.result.Abort = true, true
-	}
-	crash := catch(func() { step = r.move(func() turn.Step { return r.turn.Abort(fault) }) })
-	r.result.Abort = r.result.Abort || crash != nil
-	return step
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	if pause <= 0 {
-		return true
-	}
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// backoff returns the nth pause: about a quarter of a second at first, doubling up to eight.
-func backoff(n int) time.Duration {
-	if n == 0 {
-		return 0
-	}
-	mean := 250 * time.Millisecond << min(n-1, 5)
-	return mean/2 + rand.N(mean)
-}
-
-// advance runs one move of the turn, and then writes whatever that produced.
-func (r *Relay) advance(move func() turn.Step) turn.Step {
-	r.client.mu.Lock()
-	defer r.client.mu.Unlock()
-	return r.move(move)
-}
-
-// conclude is advance for a move after which the turn may ask again.
-func (r *Relay) conclude(move func() turn.Step) turn.Step {
-	return r.advance(func() turn.Step {
-		r.turn.BudgetSpent = !r.upstreams[0].health.mayRetry()
-		return move()
-	})
-}
-
-// outputs holds buffers for the client's bytes, which a turn needs only for a moment.
-var outputs = sync.Pool{New: func() any { return new([]byte) }}
-
-const maxPooledOutput = 64 << 10
-
-// move is advance for a caller that holds client.mu.
-func (r *Relay) move(move func() turn.Step) (step turn.Step) {
-	out := outputs.Get().(*[]byte)
-	func() {
-		r.state.Lock()
-		defer r.state.Unlock()
-		r.turn.Lend(*out)
-		step = move()
-		*out = r.turn.Take()
-	}()
-	if step.Action == turn.Finish || step.Action == turn.Forward || step.Action == turn.Refuse {
-		r.Ended(&r.turn.Record)
-	}
-	r.write(step, *out)
-	if step.Action == turn.Finish {
-		r.writeRest(r.turn.Rest())
-	}
-	if cap(*out) <= maxPooledOutput {
-		outputs.Put(out)
-	}
-	return step
-}
-
-func (r *Relay) outcome() string {
-	if r.Healed && r.turn.Record.Outcome == turn.Clean {
-		return turn.Mended
-	}
-	return r.turn.Record.Outcome
-}
-
-// Holding calls visit for each call that is being held, with the attempt counted from 1.
-// Another goroutine may call it.
-func (r *Relay) Holding(visit func(attempt int, call turn.HeldCall)) {
+// Watch calls visit with the number of the attempt that is under way, counted from 1, and the
+// calls that it holds, which are valid only meanwhile. Another goroutine may call it.
+func (r *Relay) Watch(visit func(attempt int, calls []assemble.HeldCall)) {
 	r.state.Lock()
 	defer r.state.Unlock()
-	for _, call := range r.turn.Holding() {
-		visit(len(r.turn.Record.Attempts), call)
-	}
+	visit(len(r.turn.Record.Attempts), r.turn.Holding())
 }

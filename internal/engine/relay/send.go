@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/wholecall/wholecall/internal/core"
-	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/wire/coding"
 )
 
@@ -23,8 +23,8 @@ const maxResends = 4
 
 // send makes one attempt's request, and reports whether it may have reached the upstream. It costs
 // no attempt if the server says that it has not read it, or a pooled connection turns out to be dead.
-func (r *Relay) send(ctx context.Context, u *Upstream, ask turn.Step, fresh bool) (_ *http.Response, mayHaveArrived bool, _ error) {
-	if r.Socket != nil && !u.Fallback && ask.Resume == nil {
+func (r *Relay) send(ctx context.Context, u *Upstream, ask plan.Step, fresh bool) (_ *http.Response, mayHaveArrived bool, _ error) {
+	if r.Socket != nil && !u.Fallback && ask.Action != plan.Resume {
 		resp, err := r.Socket.RoundTrip(r.request(ctx, u, ask))
 		return resp, true, err
 	}
@@ -45,14 +45,14 @@ func (r *Relay) send(ctx context.Context, u *Upstream, ask turn.Step, fresh bool
 			return resp, true, err
 		}
 		if wasDead { // so the connection was not to blame
-			u.health.spend()
+			u.health.spend(r.caller)
 		}
 		unread := isUnread(err)
-		wasDead = !unread && reused.Load() && !answered.Load() && !isReset(err) && !r.Request.ServerMayAct && u.health.mayRetry()
+		wasDead = !unread && reused.Load() && !answered.Load() && !isReset(err) && !r.Request.ServerMayAct && u.health.mayRetry(r.caller)
 		if resends == maxResends || !unread && !wasDead {
 			return nil, !unread && (connected.Load() || !dialing.Load()), err
 		}
-		if strings.Contains(err.Error(), "REFUSED_STREAM") && resends > 0 { // the server is shedding load
+		if isRefusedStream(err) && resends > 0 { // the server is shedding load
 			return nil, false, err
 		}
 	}
@@ -61,7 +61,12 @@ func (r *Relay) send(ctx context.Context, u *Upstream, ask turn.Step, fresh bool
 // isUnread reports whether an HTTP/2 server has promised that it did not act on a request
 // (RFC 9113, section 8.7). Package http has no exported type for these errors.
 func isUnread(err error) bool {
-	return strings.Contains(err.Error(), "graceful shutdown GOAWAY") || strings.Contains(err.Error(), "REFUSED_STREAM")
+	return strings.Contains(err.Error(), "graceful shutdown GOAWAY") || isRefusedStream(err)
+}
+
+// isRefusedStream leaves out a GOAWAY with that code, since the stream may then have been served.
+func isRefusedStream(err error) bool {
+	return isReset(err) && strings.Contains(err.Error(), "REFUSED_STREAM")
 }
 
 // isReset reports whether an HTTP/2 server ended the request, which shows that its connection is alive.
@@ -69,18 +74,18 @@ func isReset(err error) bool { return strings.Contains(err.Error(), "stream erro
 
 // request returns the client's request, changed as ask says and addressed to u.
 // It has no GetBody, with which package http would send it again unseen.
-func (r *Relay) request(ctx context.Context, u *Upstream, ask turn.Step) *http.Request {
-	out, path, body := r.In.Clone(ctx), r.Path, ask.Body
+func (r *Relay) request(ctx context.Context, u *Upstream, ask plan.Step) *http.Request {
+	out, path, body := r.In.Clone(ctx), r.Path, r.turn.Outgoing.Body
 	out.GetBody, out.TransferEncoding = nil, nil
 	out.Header.Del("Content-Length")
 	if accept := out.Header.Get("Accept-Encoding"); accept != "" && !r.Request.BodySigned {
 		out.Header.Set("Accept-Encoding", coding.Accept(accept))
 	}
-	if resume := ask.Resume; resume != nil {
-		out.Method, path, body = resume.Method, resume.Path, resume.Body
-		out.URL.RawPath, out.URL.RawQuery = path, resume.Query
+	if to := r.turn.Outgoing; to.Path != "" {
+		out.Method, path = to.Method, to.Path
+		out.URL.RawPath, out.URL.RawQuery = path, to.Query
 		out.URL.Path, _ = url.PathUnescape(path) // a dialect escaped it
-		if body == nil {
+		if ask.Action == plan.Resume && body == nil {
 			for _, name := range append([]string{"Content-Type", "Content-Encoding"}, idempotencyKeys...) {
 				out.Header.Del(name)
 			}
@@ -123,7 +128,7 @@ func (r *Relay) address(out *http.Request, u *Upstream, path string) {
 	if _, ok := out.Header["User-Agent"]; !ok {
 		out.Header.Set("User-Agent", "") // keeps Go's own from being sent
 	}
-	if r.Upstreams[0].URL == nil { // the client's path includes its own server's base
+	if r.Route[0].URL == nil { // the client's path includes its own server's base
 		path = fromVersion(path)
 	}
 	u.Address(out, path, r.Dialect)
@@ -131,7 +136,7 @@ func (r *Relay) address(out *http.Request, u *Upstream, path string) {
 
 // setBody gives out a changed body or, for nil, the Request's own.
 func (r *Relay) setBody(out *http.Request, body []byte) {
-	changed := body != nil || r.Changed
+	changed := body != nil
 	switch {
 	case body == nil && r.Encoded != nil:
 		body = r.Encoded

@@ -3,82 +3,74 @@ package relay
 import (
 	"bytes"
 	"io"
+	"maps"
 	"net/http"
 	"strconv"
 	"time"
 
-	"github.com/wholecall/wholecall/internal/engine/judge"
-	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/wire/coding"
 )
 
 // maxHead is what is read of a response that is no reply, before deciding on it.
 const maxHead = 64 << 10
 
-// A rejection is an HTTP error, kept in case it is the one that the client gets.
-type rejection struct {
-	resp        *http.Response
-	head, plain []byte // the start of its body as it came, and decompressed
-}
-
-// readError puts an HTTP error to the turn, and forwards it or an earlier one if the turn says so.
-func (r *Relay) readError(resp *http.Response, a *Attempt) turn.Step {
+// readHead reads the start of a response that is no reply. It is kept, in case it is the one that the client gets.
+func (r *Relay) readHead(a *Attempt) {
+	var err error
 	r.watch.listen(true)
-	head, err := io.ReadAll(io.LimitReader(resp.Body, maxHead))
-	r.watch.heard()
-	plain, _ := io.ReadAll(io.LimitReader(coding.Reader(resp.Header.Get("Content-Encoding"), bytes.NewReader(head)), maxHead)) // its start will do
-	a.Tape.Write(plain)
-	a.Broken, a.rejection = err != nil, &rejection{resp, head, plain}
-
-	step := r.conclude(func() turn.Step {
-		return r.turn.HTTPError(turn.HTTPError{
-			Status: resp.StatusCode, Body: plain, RetryAfter: retryAfter(resp.Header), Final: resp.Header.Get("X-Should-Retry") == "false",
-		})
-	})
-	if step.Action == turn.Forward {
-		r.forwardError(r.result.Attempts[step.Attempt], a)
-	}
-	return step
+	r.wait(func() { a.head, err = io.ReadAll(io.LimitReader(a.resp.Body, maxHead)) })
+	decoded := coding.Reader(a.resp.Header.Get("Content-Encoding"), bytes.NewReader(a.head))
+	a.plain, _ = io.ReadAll(io.LimitReader(decoded, maxHead)) // its start will do
+	a.Tape.Write(a.plain)
+	a.Broken = err != nil
 }
 
-// forwardError passes on the HTTP error of an attempt. Only the latest one's can still be read to its end.
-func (r *Relay) forwardError(a, latest *Attempt) {
-	e := a.rejection
-	body := io.Reader(bytes.NewReader(e.head))
-	switch {
-	case a == latest:
-		body = io.MultiReader(body, e.resp.Body)
-	case len(e.head) == maxHead:
-		e.resp.Header.Del("Content-Length")
-	}
-	r.result.Sent.Tape.Write(e.plain)
-	r.watch.listen(true)
-	r.result.Abort = r.forward(e.resp, body) != nil || a.Broken
-}
-
-// isReceipt reports whether a 2xx response only acknowledges the request, as 202 and 204 may,
-// with a body that has no JSON object and so no call. It leaves the body to be read.
-func isReceipt(resp *http.Response) bool {
+// readReceipt reports whether a 2xx response only acknowledges the request, as 202 and 204 may,
+// with a body that has no JSON object and so no call. Any other it leaves to be read.
+func (r *Relay) readReceipt(a *Attempt) bool {
+	resp := a.resp
 	if resp.StatusCode == http.StatusOK || resp.ContentLength < 0 || resp.ContentLength > maxHead || resp.Header.Get("Content-Encoding") != "" {
 		return false
 	}
-	head, err := io.ReadAll(io.LimitReader(resp.Body, maxHead))
-	resp.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(bytes.NewReader(head), resp.Body), resp.Body}
-	return err == nil && len(head) == int(resp.ContentLength) && !bytes.ContainsRune(head, '{')
+	var head []byte
+	r.wait(func() { head, _ = io.ReadAll(io.LimitReader(resp.Body, maxHead)) }) // a failure shows in its length
+	if len(head) != int(resp.ContentLength) || bytes.ContainsRune(head, '{') {
+		resp.Body = io.NopCloser(io.MultiReader(bytes.NewReader(head), resp.Body))
+		return false
+	}
+	a.head, a.plain = head, head
+	a.Tape.Write(head)
+	return true
 }
 
-func (r *Relay) passReceipt(resp *http.Response, a *Attempt) turn.Step {
-	body, _ := io.ReadAll(resp.Body) // isReceipt has read it once
-	a.Tape.Write(body)
-	r.result.Sent.Tape.Write(body)
-	r.state.Lock()
-	r.turn.Record.Outcome, r.turn.Record.Attempts[0].Ending = turn.Clean, judge.EndClean
-	r.state.Unlock()
-	r.result.Abort = r.forward(resp, bytes.NewReader(body)) != nil
-	return turn.Step{Action: turn.Forward}
+// forward passes on an attempt's response as it came. Only the latest one's can still be read to its end.
+func (r *Relay) forward(a *Attempt) {
+	c, body := &r.client, io.Reader(bytes.NewReader(a.head))
+	switch {
+	case a == r.result.Attempts[len(r.result.Attempts)-1]:
+		body = io.MultiReader(body, a.resp.Body)
+	case len(a.head) == maxHead:
+		a.resp.Header.Del("Content-Length")
+	}
+	maps.Copy(c.w.Header(), a.resp.Header)
+	dropHopByHop(c.w.Header())
+	r.label()
+	c.status, c.sent.ContentType = a.Status, a.ContentType
+	c.sent.Tape.Write(a.plain)
+	r.extendDeadline()
+	r.watch.listen(true)
+	var err error
+	r.wait(func() {
+		c.w.WriteHeader(c.status)
+		_, err = io.Copy(c.w, body)
+	})
+	r.result.Abort = err != nil || a.Broken
+}
+
+// stopOf reads the status and headers of an HTTP error.
+func stopOf(resp *http.Response) core.Stop {
+	return core.Stop{Status: resp.StatusCode, RetryAfter: retryAfter(resp.Header), NoRetry: resp.Header.Get("X-Should-Retry") == "false"}
 }
 
 func retryAfter(h http.Header) time.Duration {

@@ -9,17 +9,17 @@ import (
 	"sync"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/wire/credential"
 )
 
 // An Upstream is a server that attempts go to.
 type Upstream struct {
+	plan.Upstream
 	Name       string
 	URL        *url.URL // nil to send a request where it says
 	Key, Model string
 	Header     http.Header
-	EOFIsClean bool
-	Unstreamed bool
 	Fallback   bool // the client's credentials are not meant for it
 	Transport  http.RoundTripper
 

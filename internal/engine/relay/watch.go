@@ -38,19 +38,15 @@ func (w *watch) listen(progressed bool) {
 	w.since.Store(now + 1)
 }
 
-// heard ends a wait for the upstream, and returns how long it took.
-func (w *watch) heard() time.Duration { return time.Since(w.start) - time.Duration(w.since.Swap(0)-1) }
+// heard ends a wait for the upstream.
+func (w *watch) heard() { w.since.Store(0) }
 
-// await starts the wait for an attempt that cancel can end, or with nil ends it.
+// await starts the wait for an attempt that cancel can end.
 func (w *watch) await(cancel context.CancelCauseFunc) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.cancel = cancel
-	if cancel != nil {
-		w.listen(true)
-	} else {
-		w.heard()
-	}
+	w.listen(true)
 }
 
 // endStall ends an attempt that has been silent too long, and returns when to look again.
@@ -58,7 +54,7 @@ func (w *watch) endStall() time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	since := w.since.Load()
-	if since == 0 || w.cancel == nil {
+	if since == 0 {
 		return w.silence
 	}
 	now := time.Since(w.start)
@@ -70,52 +66,24 @@ func (w *watch) endStall() time.Duration {
 	return w.silence
 }
 
-func (r *Relay) startWatch() {
-	w := &r.watch
+// begin sets the timer. keepAlive sends one if it is due, and returns when the next could be.
+func (w *watch) begin(start time.Time, first, silence time.Duration, keepAlive func() time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.start, w.silence = r.Start, r.Silence
-	w.timer = time.AfterFunc(min(r.KeepAlive, r.Silence), r.tick)
+	w.start, w.silence = start, silence
+	w.timer = time.AfterFunc(min(first, silence), func() {
+		next := min(w.endStall(), keepAlive())
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if !w.stopped {
+			w.timer.Reset(next)
+		}
+	})
 }
 
-// stopWatch returns once no keep-alive can be written any more.
-func (r *Relay) stopWatch() {
-	r.watch.mu.Lock()
-	r.watch.stopped = true
-	r.watch.timer.Stop()
-	r.watch.mu.Unlock()
-
-	r.client.mu.Lock()
-	defer r.client.mu.Unlock()
-	r.client.ended = true
-}
-
-func (r *Relay) tick() {
-	next := min(r.watch.endStall(), r.keepAlive())
-	r.watch.mu.Lock()
-	defer r.watch.mu.Unlock()
-	if !r.watch.stopped {
-		r.watch.timer.Reset(next)
-	}
-}
-
-// keepAlive writes one if it is due, and returns when the next could be.
-func (r *Relay) keepAlive() (next time.Duration) {
-	c := &r.client
-	if !c.mu.TryLock() { // a write is under way, and may be waiting for the client
-		return r.KeepAlive / 10
-	}
-	defer c.mu.Unlock()
-	if left := c.lastWrite + r.KeepAlive - time.Since(r.Start); left > 0 {
-		return left
-	}
-	if c.upstream != nil && !c.ended && r.Request.Stream {
-		c.failed = catch(func() {
-			r.move(func() turn.Step {
-				r.turn.KeepAlive()
-				return turn.Step{}
-			})
-		}) != nil || c.failed
-	}
-	return r.KeepAlive
+func (w *watch) stop() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stopped = true
+	w.timer.Stop()
 }

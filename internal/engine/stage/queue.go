@@ -49,6 +49,7 @@ func (s *Stage) Begin(number int, corrected, owesCall bool) *Attempt {
 	}
 	a := &Attempt{stage: s, number: number, corrected: corrected, owesCall: owesCall, leaks: judge.WatchLeaks(s.request, s.policy)}
 	a.splice()
+	s.latest = a
 	return a
 }
 
@@ -61,12 +62,9 @@ func (a *Attempt) splice() {
 }
 
 // Start implements assemble.Listener.
-func (a *Attempt) Start(streams bool) *core.Fault {
+func (a *Attempt) Start(streams bool) {
 	a.streams = streams
-	if !a.stage.attach(streams) {
-		return &core.Fault{Kind: core.CutStream, Detail: "the reply is a document where a stream was begun"}
-	}
-	return nil
+	a.stage.attach(streams)
 }
 
 // Held implements assemble.Listener.

@@ -10,8 +10,16 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Revive readies an earlier attempt to be released after later ones have failed, and reports whether it can be.
-func (a *Attempt) Revive(reply *core.Reply) bool {
+// Fits reports whether the client, once it has all of this attempt, would have what its bound output is tied to.
+func (a *Attempt) Fits(v *judge.Verdict) bool {
+	s := a.stage
+	spliced := a.spliced || a != s.latest && s.shown.Output > 0
+	leadsTo := func(kind core.Kind) bool { return bytes.HasPrefix(v.Reply.Said(kind), s.shown.Said(kind)) }
+	return v.Reply.Binding != core.BindOpaque || !a.corrected && (!spliced || leadsTo(core.Text) && leadsTo(core.Reasoning))
+}
+
+// revive readies an earlier attempt to be released after later ones have failed.
+func (a *Attempt) revive(reply *core.Reply) {
 	a.splice()
 	if a.spliced { // its retelling has to start from the text that it has already sent
 		sent := reply.Said(core.Text)
@@ -19,20 +27,17 @@ func (a *Attempt) Revive(reply *core.Reply) bool {
 			a.retellings[0].next(a.stage, sent[:min(a.queue[i].at, len(sent))])
 		}
 	}
-	return a.stage.attach(a.streams)
-}
-
-// CanRelease reports whether the client, once it has all of this attempt, would have what its bound output is tied to.
-func (a *Attempt) CanRelease(reply *core.Reply) bool {
-	leadsTo := func(kind core.Kind) bool { return bytes.HasPrefix(reply.Said(kind), a.stage.shown.Said(kind)) }
-	return reply.Binding != core.BindOpaque || !a.corrected && (!a.spliced || leadsTo(core.Text) && leadsTo(core.Reasoning))
+	a.stage.attach(a.streams)
 }
 
 // Release ends the response with all that the attempt holds, and with its calls unless the ending forbids them.
 // note stands in for a capped turn's calls. It writes nothing, and reports false, if the bytes do not read back as those calls.
 func (a *Attempt) Release(v *judge.Verdict, note string) bool {
 	s, calls := a.stage, v.Released()
-	start, wasOpen := len(s.Out), s.open
+	if a != s.latest {
+		a.revive(v.Reply)
+	}
+	start, wasOpen := len(s.out), s.open
 	a.sendQueue(v)
 
 	isEdit := func(f core.Fault) bool { return f.Mended }
@@ -45,31 +50,31 @@ func (a *Attempt) Release(v *judge.Verdict, note string) bool {
 	case len(calls) > 0:
 		closing.Finish = core.WithCalls
 	}
-	s.Out, s.open = s.encoder.Close(s.Out, closing), true
+	s.out, s.open = s.encoder.Close(s.out, closing), true
 
-	if len(v.Calls) > 0 && !s.readsBack(s.expand(s.Out[start:]), calls) {
-		s.Out, s.open = s.Out[:start], wasOpen
+	if len(v.Calls) > 0 && !s.readsBack(s.expand(s.out[start:]), calls) {
+		s.out, s.open = s.out[:start], wasOpen
 		return false
 	}
-	pieces := s.expand(s.Out)
-	s.Out, s.Rest = pieces[0], pieces[1:]
+	pieces := s.expand(s.out)
+	s.out, s.Rest = pieces[0], pieces[1:]
 	return true
 }
 
 // expand returns the end of a response as the client is to get it, in one piece or more.
 func (s *Stage) expand(out []byte) [][]byte {
-	if sharer, ok := s.encoder.(core.Sharer); ok {
-		return sharer.Expand(out)
+	if writer, ok := encoderAs[core.StandInWriter](s); ok {
+		return writer.Expand(out)
 	}
 	return [][]byte{out}
 }
 
-// room returns Out with room for a call, unless the encoder may not need it.
+// room returns out with room for a call, unless the encoder may not need it.
 func (s *Stage) room(c *core.Call) []byte {
-	if _, shares := s.encoder.(core.Sharer); shares {
-		return s.Out
+	if _, ok := encoderAs[core.StandInWriter](s); ok {
+		return s.out
 	}
-	return rawjson.Grow(s.Out, len(c.Args)*5/4)
+	return rawjson.Grow(s.out, len(c.Args)*5/4)
 }
 
 // ReleaseUnfinished ends the response with a capped turn as it came, for a client that resumes it itself.
@@ -81,7 +86,7 @@ func (a *Attempt) ReleaseUnfinished(v *judge.Verdict) {
 	}
 	a.sendQueue(&asSent)
 	s := a.stage
-	s.Out, s.open = s.encoder.Close(s.Out, core.Closing{Tail: v.Reply.Tail, Untouched: !a.spliced && !a.edited}), true
+	s.out, s.open = s.encoder.Close(s.out, core.Closing{Tail: v.Reply.Tail, Untouched: !a.spliced && !a.edited}), true
 }
 
 // OpenForError starts a stream that the provider's own error is about to end.
@@ -100,7 +105,7 @@ func (a *Attempt) sendQueue(v *judge.Verdict) {
 	}
 	sendCall := func() {
 		if !v.Withholds() && !calls[0].Repeated {
-			s.Out = s.encoder.Call(s.room(&calls[0].Call), &calls[0].Call)
+			s.out = s.encoder.Call(s.room(&calls[0].Call), &calls[0].Call)
 		}
 		calls = calls[1:]
 	}

@@ -42,7 +42,7 @@ func (a *Attempt) sendOpening() {
 // send writes one event. Text that has no frame of its own, or that follows another attempt's, is said anew.
 func (a *Attempt) send(e *core.Event) {
 	s := a.stage
-	before, text := len(s.Out), e.Text
+	before, text := len(s.out), e.Text
 	isText := e.Kind == core.Text || e.Kind == core.Reasoning
 	retold := a.spliced && e.Binding != core.BindItem // a bound item goes out whole or not at all
 	switch {
@@ -58,16 +58,16 @@ func (a *Attempt) send(e *core.Event) {
 	case isText && e.Raw == nil && e.Data == nil:
 		s.say(e, text)
 	default:
-		s.Out = s.encoder.Pass(s.Out, e)
+		s.out = s.encoder.Pass(s.out, e)
 	}
-	s.open = s.open || len(s.Out) > before
+	s.open = s.open || len(s.out) > before
 	s.remember(e, text, a.number)
 }
 
 func (s *Stage) say(e *core.Event, text []byte) {
 	if sayer, ok := s.encoder.(core.ChoiceSayer); ok && e.Choice != 0 {
-		s.Out = sayer.SayIn(s.Out, e.Choice, e.Kind, text)
+		s.out = sayer.SayIn(s.out, e.Choice, e.Kind, text)
 	} else {
-		s.Out = s.encoder.Say(s.Out, e.Kind, text)
+		s.out = s.encoder.Say(s.out, e.Kind, text)
 	}
 }

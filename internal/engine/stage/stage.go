@@ -11,13 +11,14 @@ import (
 
 // A Stage is the client's side of a turn, across all its attempts.
 type Stage struct {
-	Out  []byte   // gathers the bytes for the client
-	Rest [][]byte // follows Out in a release that repeats a long call
+	out  []byte   // gathers the bytes for the client
+	Rest [][]byte // follows the last of them, in a release that repeats a long call
 
 	dialect  core.Dialect
 	request  *core.Request
 	policy   *policy.Policy
 	encoder  core.Encoder // nil until an upstream has answered 2xx
+	latest   *Attempt
 	holdsAll bool
 	open     bool // bytes have gone to the client, so the status is settled
 
@@ -30,6 +31,16 @@ type Stage struct {
 // New returns the Stage for a request.
 func New(d core.Dialect, r *core.Request, p *policy.Policy) *Stage {
 	return &Stage{dialect: d, request: r, policy: p, holdsAll: p.Hold == policy.HoldTurn || r.JSONOutput || r.Choices > 1, forgets: !r.MayCall()}
+}
+
+// Take returns the bytes that are ready for the client, which are valid until the Stage next writes.
+func (s *Stage) Take() []byte {
+	out := s.out
+	s.out = out[:0]
+	if cap(out) > 8<<10 { // an open turn keeps only a small buffer
+		s.out = nil
+	}
+	return out
 }
 
 // IsOpen reports whether bytes have gone to the client.
@@ -105,13 +116,23 @@ func (s *Stage) continuesShown(e *core.Event) bool {
 
 func isOutput(k core.Kind) bool { return k == core.Text || k == core.Reasoning || k == core.Content }
 
-// attach readies the encoder for an attempt's events, and reports whether they can go on with the response.
-func (s *Stage) attach(streams bool) bool {
-	if s.open {
-		return s.encoder.NextAttempt(streams)
+// encoderAs finds an optional ability in the encoder, or in the one that it wraps.
+func encoderAs[T any](s *Stage) (T, bool) {
+	encoder := s.encoder
+	if wrapper, ok := encoder.(interface{ Unwrap() core.Encoder }); ok {
+		encoder = wrapper.Unwrap()
 	}
-	s.encoder = s.dialect.NewEncoder(s.request, streams)
-	return true
+	ability, ok := encoder.(T)
+	return ability, ok
+}
+
+// attach readies the encoder for an attempt's events.
+func (s *Stage) attach(streams bool) {
+	if s.open {
+		s.encoder.NextAttempt()
+	} else {
+		s.encoder = s.dialect.NewEncoder(s.request, streams)
+	}
 }
 
 // KeepAlive opens a stream if need be, and writes something harmless to it. a is the attempt that is being read, if any.
@@ -122,25 +143,26 @@ func (s *Stage) KeepAlive(a *Attempt) {
 	if a != nil {
 		a.sendOpening()
 	}
-	before := len(s.Out)
-	s.Out = s.encoder.KeepAlive(s.Out)
-	s.open = s.open || len(s.Out) > before
+	before := len(s.out)
+	s.out = s.encoder.KeepAlive(s.out)
+	s.open = s.open || len(s.out) > before
 }
 
 // OpenStream opens the response, if an upstream has answered 2xx and the client asked for a stream.
 func (s *Stage) OpenStream() {
 	if !s.open && s.encoder != nil && s.request.Stream {
-		s.open = s.attach(true)
+		s.attach(true)
+		s.open = true
 	}
 }
 
 // Fail ends the open response with an error.
-func (s *Stage) Fail(f core.Failure) { s.Out = s.encoder.Fail(s.Out, f) }
+func (s *Stage) Fail(f core.Failure) { s.out = s.encoder.Fail(s.out, f) }
 
 // PassDocument makes a document the whole response, which must not be open.
 func (s *Stage) PassDocument(document []byte) {
 	s.attach(false)
-	s.Out, s.open = append(s.Out, document...), true
+	s.out, s.open = append(s.out, document...), true
 }
 
 // CanNote reports whether the response can end normally with a note.
@@ -152,7 +174,7 @@ func (s *Stage) Note(message string) {
 		s.attach(s.request.Stream)
 	}
 	s.Say(message)
-	s.Out, s.open = s.encoder.Close(s.Out, core.Closing{Finish: core.Normal}), true
+	s.out, s.open = s.encoder.Close(s.out, core.Closing{Finish: core.Normal}), true
 }
 
 // Say adds a message of our own to the text.
@@ -160,5 +182,5 @@ func (s *Stage) Say(message string) {
 	if s.shown.Answered {
 		message = paragraph + message
 	}
-	s.Out = s.encoder.Say(s.Out, core.Text, []byte(message))
+	s.out = s.encoder.Say(s.out, core.Text, []byte(message))
 }

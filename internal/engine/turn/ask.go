@@ -1,6 +1,8 @@
 package turn
 
 import (
+	"cmp"
+	"net/http"
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -9,58 +11,70 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/plan"
 )
 
-// next asks the plan what follows the verdict on an attempt, and does that.
-func (t *Turn) next(a *attempt, v *judge.Verdict) Step {
-	a.verdict = v
-	cure := t.findCure(v)
-	t.updateState()
-	t.state.CureFits = cure.changes != nil
-	step, state := plan.Next(t.state, v)
-	t.state = state
-	if standby := state.Standby(); standby != nil && standby.Reply == v.Reply {
-		t.standby = a
+// ask writes the request for a new attempt.
+func (t *Turn) ask(step plan.Step) {
+	isFirst := len(t.Record.Attempts) == 0
+	if isFirst {
+		t.prepare(step)
+	} else if step.Cures != nil {
+		t.base, t.Record.Cures = withBody(t.base, t.cure.body), append(t.Record.Cures, step.Cures...)
+		t.Record.Cured = append(t.Record.Cured, t.cure.changes...)
 	}
 
-	switch step.Action {
-	case plan.Ask:
-		if step.Cures {
-			t.apply(a, cure)
+	sent, change := t.base, changeName(step.Change)
+	if change != "" {
+		body := t.Dialect.Rewrite(t.base, step.Change)
+		for _, cure := range t.Record.Cures { // what was added may need them too
+			body, _ = history.Cure(t.History, body, cure)
 		}
-		return t.ask(step)
-	case plan.Resume:
-		t.current = a
-		t.Record.Attempts = append(t.Record.Attempts, AttemptRecord{Change: ChangeResume, Cap: t.last().Cap})
-		return Step{Action: Ask, Resume: new(a.reader.Resumption(t.sent)), Backoff: step.Backoff}
-	case plan.Deliver:
-		return t.deliver(a, step)
-	case plan.Forward:
-		return t.forward(a, step.Verdict)
+		sent = withBody(t.base, body)
+	} else if t.Record.Cured != nil {
+		change = ChangeCure
 	}
-	return t.refuse(step.Fault, step.Retry)
+	t.Outgoing = core.Resumption{Method: http.MethodPost}
+	if sent != t.Request {
+		t.Outgoing.Body = sent.Body.JSON()
+	}
+	n := len(t.Record.Attempts)
+	t.current = &attempt{first: n, last: n, sent: sent}
+	t.Record.Attempts = append(t.Record.Attempts, AttemptRecord{Change: change, Cap: cmp.Or(step.Change.Cap, t.Request.Cap)})
 }
 
-func (t *Turn) updateState() {
-	s := &t.state
-	s.Open, s.Shown, s.Forgotten, s.BudgetSpent = t.stage.IsOpen(), t.stage.Shown(), t.stage.HasForgotten(), t.BudgetSpent
+// prepare makes the changes that a request gets before any upstream has seen it.
+func (t *Turn) prepare(step plan.Step) {
+	if !step.Prepare {
+		return
+	}
+	if !t.Policy.KeepHistory && t.History != nil {
+		body, changes := t.base.Body.JSON(), []history.Change(nil)
+		if t.Policy.HealFirst {
+			body, changes = history.Heal(t.History, body, history.Options{DropErrors: t.Policy.DropErrors})
+		} else {
+			body, changes = history.DropErrors(t.History, body, t.Policy.DropErrors)
+		}
+		for _, cure := range step.Cures {
+			cured, more := history.Cure(t.History, body, cure)
+			body, changes = cured, append(changes, more...)
+		}
+		t.Record.Cures, t.Record.Healed = slices.Clip(step.Cures), changes
+		if len(changes) > 0 {
+			t.base = withBody(t.base, body)
+		}
+	}
+	if asker, ok := t.Dialect.(core.ResumeAsker); ok && t.Policy.Resume {
+		if body := asker.AskToResume(t.base, t.Header); body != nil {
+			t.Request.Resumes = true
+			t.base = withBody(t.base, body)
+			t.base.Resumes = true
+		}
+	}
 }
 
-// ask makes the next attempt's request.
-func (t *Turn) ask(step plan.Step) Step {
-	next := Step{Action: Ask, NextUpstream: step.Fallback, Backoff: step.Backoff, Wait: step.Wait}
-	record := AttemptRecord{Cap: max(step.Change.Cap, t.Request.Cap), Change: changeName(step.Change)}
-	t.sent = t.cured
-	switch {
-	case record.Change != "":
-		next.Body = t.Dialect.Rewrite(t.cured, step.Change)
-		for _, cure := range t.cures { // what was added may need them too
-			next.Body, _ = history.Cure(t.History, next.Body, cure)
-		}
-		t.sent = withBody(t.cured, next.Body)
-	case t.cures != nil:
-		next.Body, record.Change = t.cured.Body.JSON(), ChangeCure
-	}
-	t.Record.Attempts = append(t.Record.Attempts, record)
-	return next
+// resume writes the request for the rest of a reply.
+func (t *Turn) resume(step plan.Step) {
+	t.current = t.attemptOf(step.Verdict)
+	t.Outgoing = t.current.reader.Resumption(t.current.sent)
+	t.Record.Attempts = append(t.Record.Attempts, AttemptRecord{Change: ChangeResume, Cap: t.last().Cap})
 }
 
 func changeName(c core.Change) string {
@@ -81,33 +95,29 @@ func withBody(r *core.Request, body []byte) *core.Request {
 	return &changed
 }
 
-// A remedy is a cure, and what it makes of the request.
-type remedy struct {
-	cure    core.Cure
+// A cure is a core.Cure, and what it makes of the request.
+type cure struct {
+	core.Cure
 	body    []byte
 	changes []history.Change
 }
 
 // findCure returns the first untried cure of a rejection that changes the request, if there is one.
-func (t *Turn) findCure(v *judge.Verdict) remedy {
-	if v.Cause != judge.Rejected || t.History == nil || t.Policy.KeepHistory || t.Request.BodySigned {
-		return remedy{}
+func (t *Turn) findCure(v *judge.Verdict) cure {
+	if v.Cause != judge.Rejected || t.History == nil {
+		return cure{}
 	}
-	for _, cure := range v.Reply.Ending.Cures {
-		if slices.Contains(t.cures, cure) {
+	for _, c := range v.Reply.Ending.Cures {
+		c = history.Aim(t.History, t.base.Body.JSON(), c)
+		if slices.Contains(t.Request.NoCures, c.Kind) {
+			break // the client wants this rejection, so no lesser cure may hide it
+		}
+		if slices.Contains(t.Record.Cures, c) {
 			continue
 		}
-		if body, changes := history.Cure(t.History, t.cured.Body.JSON(), cure); len(changes) > 0 {
-			return remedy{cure, body, changes}
+		if body, changes := history.Cure(t.History, t.base.Body.JSON(), c); len(changes) > 0 {
+			return cure{c, body, changes}
 		}
 	}
-	return remedy{}
-}
-
-// apply cures the request that a was rejected for.
-func (t *Turn) apply(a *attempt, r remedy) {
-	if t.first == nil {
-		t.first = a
-	}
-	t.cured, t.cures, t.healed = withBody(t.cured, r.body), append(t.cures, r.cure), append(t.healed, r.changes...)
+	return cure{}
 }

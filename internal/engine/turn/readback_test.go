@@ -51,12 +51,12 @@ func (s *spy) play(t *testing.T, text string) turn.Record {
 		return wholecalltest.Turn{Text: text, Calls: []wholecalltest.Call{{Name: "write", Args: `{"path":"a.txt"}`}, {Name: "write", Args: `{"path":"b.txt"}`}}}
 	}}).ServeHTTP(reply, httptest.NewRequest(http.MethodPost, path, bytes.NewReader(body)))
 
-	one := turn.New(replay.Setup(t, s, path, string(body)), "test", 0)
+	one, _ := turn.Start(replay.Setup(t, s, path, string(body)))
 	one.Begin("")
 	for b := range slices.Chunk(reply.Body.Bytes(), 1) {
 		one.Feed(b)
 	}
-	one.End(io.EOF, false)
+	one.End(io.EOF)
 	if bytes.Contains(one.Take(), []byte("z.txt")) {
 		t.Error("a changed call went out")
 	}

@@ -1,21 +1,12 @@
 package turn
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/engine/judge"
-)
-
-// The outcomes of a Record, spelled as the public ones.
-const (
-	Clean     = "clean"
-	Mended    = "mended"
-	Retried   = "retried"
-	Flagged   = "flagged"
-	Repaired  = "repaired"
-	Refused   = "refused"
-	Failed    = "failed"
-	Abandoned = "abandoned"
 )
 
 // The ways in which an attempt's request can differ from the client's. A Record names the most telling one.
@@ -35,10 +26,12 @@ type Record struct {
 	Calls    []core.Call
 	Warnings []string
 
-	// Cures are those in the request that was accepted, and Healed what they changed.
-	Cures  []core.Cure
-	Healed []history.Change
-	GaveUp bool // the turn failed in a way that the client's own retries would multiply
+	Blamed core.Fault // the one that Message tells of, if the turn was refused
+	GaveUp bool       // the turn failed in a way that the client's own retries would multiply
+
+	Cures  []core.Cure      // all that were applied
+	Cured  []history.Change // what those changed that followed a rejection
+	Healed []history.Change // what was changed before the first attempt, and Cured too once a reply is delivered
 }
 
 // An AttemptRecord is the story of one upstream request.
@@ -68,7 +61,7 @@ func (t *Turn) record(a *attempt, v *judge.Verdict) {
 
 // measure notes how much the latest request brought of an attempt, if there is one.
 func (t *Turn) measure(a *attempt) {
-	if a == nil {
+	if a == nil || a.reader == nil {
 		return
 	}
 	r := t.last()
@@ -78,32 +71,20 @@ func (t *Turn) measure(a *attempt) {
 	}
 }
 
-// observe ends a turn whose bytes were all forwarded.
-func (t *Turn) observe(v *judge.Verdict) Step {
-	record := t.last()
-	record.Discarded, t.Record.Outcome = false, Clean
-	for i := range record.Faults {
-		record.Faults[i].Mended, t.Record.Outcome = false, Flagged
-	}
-	if v.Cause == judge.Rejected {
-		t.Record.Outcome = Failed
-	}
-	for _, c := range v.Calls {
-		if !v.Promoted {
-			t.Record.Calls = append(t.Record.Calls, core.Call{ID: c.Draft.ID, Name: c.Name, Args: c.Raw})
-		}
-	}
-	return Step{Action: Finish}
+// addFaults adds faults that were found after an attempt was recorded.
+func (t *Turn) addFaults(a *attempt, faults ...core.Fault) {
+	record := &t.Record.Attempts[a.last]
+	record.Faults = append(slices.Clip(record.Faults), faults...)
 }
 
-// Abandon records that the client has gone, unless the turn has ended.
-func (t *Turn) Abandon() {
-	if t.Record.Outcome != "" {
-		return
-	}
-	t.Record.Outcome = Abandoned
-	if record := t.last(); record.Ending == "" {
-		record.Ending, record.Reason = judge.EndCut, "the client hung up"
-		t.measure(t.current)
+// keep records that an attempt is delivered, and what its resumptions have saved.
+func (t *Turn) keep(a *attempt) {
+	for n := a.first; n <= a.last; n++ {
+		record := &t.Record.Attempts[n]
+		record.Discarded = false
+		if n > a.first {
+			before := t.Record.Attempts[n-1]
+			record.SavedTokens = cmp.Or(before.Usage.Output, (before.Output+3)/4)
+		}
 	}
 }

@@ -1,15 +1,15 @@
-// Package turn joins assemble, judge, plan and stage into one turn. It has no socket,
-// no clock and no knowledge of any dialect. Every way in which an attempt can end leads to a Step:
+// Package turn joins assemble, judge, plan and stage into one turn. It has no socket, no clock and no
+// knowledge of any dialect. Every way in which an attempt can end leads to a verdict, and the plan then gives a Step:
 //
-//	Unreachable ───────────────┐
-//	HTTPError ─────────────────┼─▶ Reply ─▶ Verdict ─▶ Step: Ask, Approve, Finish, Forward or Refuse
-//	Begin, Feed…, End ─────────┘
+//	Unreachable, HTTPError, Receipt ─┬─▶ Reply ─▶ Verdict ─▶ plan.Step
+//	Begin, Feed…, End ───────────────┘
 //
-// Bytes for the client gather in the Turn until Take is called.
+// The Turn does its own part of each Step. What is left for the caller is in Outgoing, Take and Answer.
 package turn
 
 import (
-	"time"
+	"net/http"
+	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
@@ -23,38 +23,12 @@ import (
 
 // A Setup is what a turn is run by.
 type Setup struct {
+	plan.Setup
+	ID      string
 	Dialect core.Dialect
-	Request *core.Request
-	Policy  *policy.Policy
-	Schemas *schema.Cache
 	History history.Shape // nil where requests are not cured
-}
-
-// An Action is what the caller is to do next.
-type Action uint8
-
-// The actions.
-const (
-	Continue Action = iota // the attempt is still being read
-	Ask                    // send Step.Body, or Step.Resume
-	Finish                 // write what Take returns; the response is complete
-	Forward                // pass the upstream's HTTP error on as it is
-	Refuse                 // answer with Step.Failure as an HTTP error
-	Approve                // put Step.Calls to the caller's hook, holding no lock, and then call Approved
-)
-
-// A Step follows each attempt.
-type Step struct {
-	Action  Action
-	Failure core.Failure
-	Calls   []core.Call
-	Attempt int // whose HTTP error is forwarded, from 0: after cures, not the latest
-
-	Body         []byte           // nil for the request as it came
-	Resume       *core.Resumption // in place of Body: ask the same upstream for the rest of its reply
-	NextUpstream bool
-	Backoff      int           // how many times the pause has doubled; 0 for no pause
-	Wait         time.Duration // the least pause, which the upstream asked for
+	Schemas *schema.Cache
+	Header  http.Header // the request's, to which the turn may add
 }
 
 // A Turn is one client request, across all its attempts. It is not safe for concurrent use.
@@ -62,53 +36,51 @@ type Turn struct {
 	Setup
 	Record Record
 
-	// BudgetSpent is set by the caller, before each ending, while the upstream's retry budget has no room.
-	BudgetSpent bool
+	// The caller sets these before an attempt ends: see plan.Facts.
+	BudgetSpent, Stranded bool
 
-	id    string
+	Outgoing core.Resumption // the request to make, after a Step that asks
+	Answer   Answer          // set by the last Step
+
 	state plan.State
+	step  plan.Step // the latest
 	stage *stage.Stage
 
-	cured  *core.Request // the client's request, with the cures so far
-	sent   *core.Request // and with the changes of the latest attempt
-	cures  []core.Cure
-	healed []history.Change
+	base *core.Request // the client's request, with the changes that last for the whole turn
+	cure cure          // the one that the plan was offered
 
-	current *attempt // the one being read or resumed
-	standby *attempt
-	first   *attempt // the first that was rejected and cured
-
-	pending *delivery // waits for approval
+	current  *attempt   // the one being read or resumed
+	attempts []*attempt // those that have ended, and that the plan may still come back to
 }
 
 // An attempt is one reply, which several requests bring if it is resumed.
 type attempt struct {
-	first, last int // their places in the Record
+	first, last int           // their places in the Record
+	sent        *core.Request // the first of them
 	reader      *assemble.Reader
 	staged      *stage.Attempt
 	verdict     *judge.Verdict
 }
 
-// New starts a turn that has a number of fallback upstreams.
-func New(s Setup, id string, fallbacks int) *Turn {
-	return &Turn{
-		Setup: s, Record: Record{Attempts: []AttemptRecord{{Cap: s.Request.Cap}}}, id: id, cured: s.Request, sent: s.Request,
-		state: plan.Start(s.Request, s.Policy, fallbacks, core.NewCallID), stage: stage.New(s.Dialect, s.Request, s.Policy),
-	}
+// Start returns a new turn, and its first step.
+func Start(s Setup) (*Turn, plan.Step) {
+	t := &Turn{Setup: s, base: s.Request, stage: stage.New(s.Dialect, s.Request, s.Policy)}
+	step, state := plan.Start(s.Setup)
+	t.state = state
+	return t, t.take(step)
 }
 
 // Begin starts reading a 2xx response.
 func (t *Turn) Begin(contentType string) {
-	n := len(t.Record.Attempts) - 1
-	if t.current != nil {
-		t.current.last = n
-		t.current.reader.GoOn()
+	a := t.current
+	if a.reader != nil {
+		a.reader.GoOn()
 		return
 	}
-	a := &attempt{first: n, last: n, reader: assemble.NewReader(t.Dialect, t.Request, t.Policy.Limits, contentType)}
-	a.reader.Forgets, t.current = !t.Request.MayCall(), a
+	a.reader = assemble.NewReader(t.Dialect, t.Request, t.Policy.Limits, contentType)
+	a.reader.Forgets = !t.Request.MayCall()
 	if t.Policy.Hold != policy.HoldNone {
-		a.staged = t.stage.Begin(n, t.last().Change == ChangeFeedback, t.state.WantsCall)
+		a.staged = t.stage.Begin(a.first, t.step.Change.Feedback != nil, t.state.WantsCall)
 		a.reader.Listener = a.staged
 	}
 }
@@ -120,75 +92,130 @@ func (t *Turn) Feed(data []byte) (done bool) { return t.current.reader.Feed(data
 var ErrStall = judge.ErrStall
 
 // End follows the response that Begin started. err is nil if Feed needed no more, and io.EOF if the body ended in good order.
-func (t *Turn) End(err error, eofIsClean bool) Step {
+func (t *Turn) End(err error) plan.Step {
 	reply := t.current.reader.End(err)
 	// A document of an unknown kind is passed on, but it cannot end a turn that has begun as something else.
 	isUnknown := reply.Ending.Class == core.Unknown && reply.Ending.Reason == "" && reply.Output == 0
 	if isUnknown && (t.stage.IsOpen() || t.state.Accepted()) {
 		reply.Stop.Fault = &core.Fault{Kind: core.CutStream, Detail: "the reply is a document of an unknown kind"}
 	}
-	return t.conclude(t.current, reply, eofIsClean)
+	t.current.last = len(t.Record.Attempts) - 1
+	return t.conclude(reply)
 }
 
 // Unreachable follows a request that got no response. mayHaveArrived is false if it surely was not sent.
-func (t *Turn) Unreachable(err error, mayHaveArrived bool) Step {
-	return t.conclude(nil, &core.Reply{Stop: core.Stop{Err: err, NoResponse: true, Unsent: !mayHaveArrived}}, false)
+func (t *Turn) Unreachable(err error, mayHaveArrived bool) plan.Step {
+	return t.conclude(&core.Reply{Stop: core.Stop{Err: err, NoResponse: true, Unsent: !mayHaveArrived}})
 }
 
-// An HTTPError is a response whose status is not 2xx.
-type HTTPError struct {
-	Status     int
-	Body       []byte // decompressed; its start, if it is long
-	RetryAfter time.Duration
-	Final      bool // it says x-should-retry: false
+// HTTPError follows a response whose status is not 2xx. body is its start, decompressed.
+func (t *Turn) HTTPError(stop core.Stop, body []byte) plan.Step {
+	return t.conclude(&core.Reply{Ending: t.Dialect.ReadError(stop.Status, body), Stop: stop})
 }
 
-// HTTPError follows such a response.
-func (t *Turn) HTTPError(e HTTPError) Step {
-	stop := core.Stop{Status: e.Status, RetryAfter: e.RetryAfter, NoRetry: e.Final}
-	return t.conclude(nil, &core.Reply{Ending: t.Dialect.ReadError(e.Status, e.Body), Stop: stop}, false)
+// Receipt follows a 2xx response that only acknowledges the request.
+func (t *Turn) Receipt() plan.Step {
+	return t.conclude(&core.Reply{Ending: core.Ending{Class: core.Unknown}, Stop: core.Stop{Receipt: true}})
 }
 
-// conclude judges the latest request's reply, and takes the next step. a is nil if there was no 2xx.
-func (t *Turn) conclude(a *attempt, reply *core.Reply, eofIsClean bool) Step {
-	v := judge.Reply(reply, judge.Rules{
-		Request: t.Request, Policy: t.Policy, Schemas: t.Schemas, NewID: core.NewCallID,
-		Cap: t.last().Cap, EOFIsClean: eofIsClean, TrustsEmpty: t.state.WroteEmpty,
-	})
-	t.record(a, v)
-	switch n := len(t.Record.Attempts) - 1; {
-	case a != nil && t.Policy.Hold == policy.HoldNone:
-		return t.observe(v)
-	case a == nil && t.current != nil: // a resumption has failed, so the reply stands as it was
-		a, v, t.state.ResumeFailed = t.current, t.current.verdict, true
-	case a == nil:
-		a = &attempt{first: n, last: n}
+// conclude judges the latest request's reply, and takes the next step.
+func (t *Turn) conclude(reply *core.Reply) plan.Step {
+	a := t.current
+	v := judge.Reply(reply, t.state.Rules(t.Schemas))
+	if (v.Cause == judge.Whole || v.Cause == judge.Filtered) && !a.fits(v) {
+		v = judge.Spoiled(v, stage.SignedSplice)
 	}
-	t.current = nil
-	return t.next(a, v)
+	t.record(a, v)
+
+	resumeFailed := t.step.Action == plan.Resume && !reply.Stop.Accepted()
+	if !resumeFailed { // or else the reply stands as it was
+		a.verdict = v
+	}
+	t.current, t.attempts = nil, append(t.attempts, a)
+	return t.next(a, resumeFailed)
 }
+
+// Approved follows the action Approve. A denial is the hook's error, or nil.
+func (t *Turn) Approved(denial error) plan.Step {
+	step := t.step
+	if denial == nil {
+		step.Action = plan.Deliver
+		return t.take(step)
+	}
+	a := t.attemptOf(step.Verdict)
+	a.verdict = judge.TurnedDown(step.Verdict, denial)
+	t.addFaults(a, a.verdict.Faults[len(a.verdict.Faults)-len(step.Verdict.Released()):]...)
+	return t.next(a, false)
+}
+
+// next gives the plan an attempt's verdict and the facts around it, and takes the step that it chooses.
+func (t *Turn) next(a *attempt, resumeFailed bool) plan.Step {
+	facts := t.facts()
+	facts.ResumeFailed, facts.Fits = resumeFailed, a.fits(a.verdict)
+	if standby := t.state.Standby(); standby != nil {
+		facts.StandbyFits = t.attemptOf(standby).fits(standby)
+	}
+	t.cure = t.findCure(a.verdict)
+	if t.cure.changes != nil {
+		facts.Cure = &t.cure.Cure
+	}
+	step, state := plan.Next(t.state, a.verdict, facts)
+	t.state = state
+	return t.take(step)
+}
+
+func (t *Turn) facts() plan.Facts {
+	return plan.Facts{Open: t.stage.IsOpen(), Shown: t.stage.Shown(), Forgotten: t.stage.HasForgotten(), BudgetSpent: t.BudgetSpent, Stranded: t.Stranded}
+}
+
+// take does the turn's part of a step. It returns another only if the guard itself has failed.
+func (t *Turn) take(step plan.Step) plan.Step {
+	t.step = step
+	switch step.Action {
+	case plan.Ask:
+		t.ask(step)
+	case plan.Resume:
+		t.resume(step)
+	case plan.Deliver:
+		if !t.deliver(step) {
+			return t.Abort(core.Fault{Kind: core.Internal, Detail: "the outgoing bytes do not give the calls that were judged"})
+		}
+	case plan.Pass:
+		t.pass(step.Verdict)
+	case plan.Forward:
+		t.forward(step.Verdict)
+	case plan.Refuse:
+		t.refuse(step)
+	}
+	if step.Asks() {
+		t.attempts = slices.DeleteFunc(t.attempts, func(a *attempt) bool { return a == t.current || !t.state.Keeps(a.verdict.Reply) })
+	} else if step.Action != plan.Approve {
+		t.settle(false)
+	}
+	return step
+}
+
+// attemptOf returns the attempt that a verdict is on.
+func (t *Turn) attemptOf(v *judge.Verdict) *attempt {
+	return t.attempts[slices.IndexFunc(t.attempts, func(a *attempt) bool { return a.verdict.Reply == v.Reply })]
+}
+
+// fits reports whether a verdict on the attempt could be delivered after what the client has been shown.
+func (a *attempt) fits(v *judge.Verdict) bool { return a.staged == nil || a.staged.Fits(v) }
 
 // KeepAlive opens the response if need be, and writes something harmless to it.
 func (t *Turn) KeepAlive() {
 	switch {
 	case t.Record.Outcome != "":
-	case t.current != nil:
-		t.stage.KeepAlive(t.current.staged)
-	case t.pending != nil:
-		t.stage.KeepAlive(t.pending.attempt.staged)
+	case t.step.Action == plan.Approve:
+		t.stage.KeepAlive(t.attemptOf(t.step.Verdict).staged)
 	default:
-		t.stage.KeepAlive(nil)
+		t.stage.KeepAlive(t.current.staged)
 	}
 }
 
-// Lend gives the Turn a buffer for the client's bytes, until the next Take.
-func (t *Turn) Lend(buffer []byte) { t.stage.Out = buffer[:0] }
-
-// Take returns the bytes that are ready for the client.
-func (t *Turn) Take() (out []byte) {
-	out, t.stage.Out = t.stage.Out, nil
-	return out
-}
+// Take returns the bytes that are ready for the client. They are valid until the Turn is next used.
+func (t *Turn) Take() []byte { return t.stage.Take() }
 
 // Rest returns what follows the last bytes that Take returns. Only a stream that repeats a long call has any.
 func (t *Turn) Rest() [][]byte { return t.stage.Rest }
@@ -198,30 +225,21 @@ func (t *Turn) Output() (contentType string, streams bool) { return t.stage.Outp
 
 // Footprint returns roughly how many bytes the turn keeps.
 func (t *Turn) Footprint() int {
-	n := t.stage.Kept()
-	if t.current != nil {
-		n += t.current.reader.Footprint()
-	}
-	if t.standby != nil {
-		n += t.standby.reader.Footprint()
+	n := t.stage.Kept() + t.current.reader.Footprint()
+	for _, a := range t.attempts {
+		if a.reader != nil {
+			n += a.reader.Footprint()
+		}
 	}
 	return n
 }
 
 // Progress returns a number that changes whenever the response that is being read brings more than keep-alives.
-func (t *Turn) Progress() int {
-	if t.current == nil {
-		return 0
-	}
-	return t.current.reader.Progress()
-}
-
-// A HeldCall is a call that is being held.
-type HeldCall = assemble.HeldCall
+func (t *Turn) Progress() int { return t.current.reader.Progress() }
 
 // Holding returns the calls that are being held back.
-func (t *Turn) Holding() []HeldCall {
-	if t.current == nil || t.Policy.Hold == policy.HoldNone {
+func (t *Turn) Holding() []assemble.HeldCall {
+	if t.current == nil || t.current.staged == nil {
 		return nil
 	}
 	return t.current.reader.Calls()

@@ -13,6 +13,7 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect/chat"
 	"github.com/wholecall/wholecall/internal/e2e/replay"
+	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/policy"
 )
@@ -36,10 +37,10 @@ func calling(fragments ...string) []byte {
 	return append(reply, chunk("{}", `"tool_calls"`)+"data: [DONE]\n\n"...)
 }
 
-func answer(one *turn.Turn, reply []byte) turn.Step {
+func answer(one *turn.Turn, reply []byte) plan.Step {
 	one.Begin("")
 	one.Feed(reply)
-	return one.End(io.EOF, false)
+	return one.End(io.EOF)
 }
 
 func TestACheckThatRunsOutOfTimeIsAFault(t *testing.T) {
@@ -94,14 +95,14 @@ func TestLongHeldTextIsChargedByItsContent(t *testing.T) {
 func TestNothingIsReleasedBeforeApproval(t *testing.T) {
 	s := setup(t, `{}`)
 	s.Policy.Approve = func(context.Context, []policy.PendingCall) error { return nil }
-	one := turn.New(s, "test", 0)
-	if step := answer(one, calling(`{"q":"secret"}`)); step.Action != turn.Approve || string(step.Calls[0].Args) != `{"q":"secret"}` {
+	one, _ := turn.Start(s)
+	if step := answer(one, calling(`{"q":"secret"}`)); step.Action != plan.Approve || string(step.Verdict.Calls[0].Args) != `{"q":"secret"}` {
 		t.Fatalf("the first step is %+v", step)
 	}
-	if step := one.Approved(errors.New("look elsewhere")); step.Action != turn.Ask || !bytes.Contains(step.Body, []byte("look elsewhere")) {
+	if step := one.Approved(errors.New("look elsewhere")); step.Action != plan.Ask || !bytes.Contains(one.Outgoing.Body, []byte("look elsewhere")) {
 		t.Fatalf("a denial leads to %+v", step)
 	}
-	if step := answer(one, calling(`{"q":"public"}`)); step.Action != turn.Approve || len(one.Take()) > 0 {
+	if step := answer(one, calling(`{"q":"public"}`)); step.Action != plan.Approve || len(one.Take()) > 0 {
 		t.Fatalf("the correction leads to %+v", step)
 	}
 	one.Approved(nil)
@@ -113,38 +114,40 @@ func TestNothingIsReleasedBeforeApproval(t *testing.T) {
 func TestADeniedStandbyIsNotDelivered(t *testing.T) {
 	s := setup(t, `{"required":["q"]}`)
 	s.Policy.Approve = func(context.Context, []policy.PendingCall) error { return nil }
-	one := turn.New(s, "test", 0)
-	step := turn.Step{Action: turn.Ask}
-	for step.Action == turn.Ask || step.Action == turn.Approve {
-		if step.Action == turn.Ask {
+	one, _ := turn.Start(s)
+	step := plan.Step{Action: plan.Ask}
+	for step.Action == plan.Ask || step.Action == plan.Approve {
+		if step.Action == plan.Ask {
 			step = answer(one, calling(`{"other":1}`))
 		} else {
 			step = one.Approved(errors.New("no"))
 		}
 	}
-	if step.Action != turn.Refuse || !strings.Contains(step.Failure.Message, "not-approved") {
+	if step.Action != plan.Refuse || !strings.Contains(one.Answer.Failure.Message, "not-approved") {
 		t.Errorf("the turn ends with %+v", step)
 	}
 }
 
 func TestAClientThatHidesErrorsGetsTheMessageAsText(t *testing.T) {
 	cut := []byte(chunk(`{"role":"assistant","content":"Looking."}`, "null"))
-	for hides, want := range map[core.Hiding]bool{core.HidesNone: false, core.HidesRetryable: true, core.HidesAll: true} {
+	for hides, want := range map[core.Client]bool{{}: false, {HidesPassingErrors: true}: true, {HidesErrors: true}: true} {
 		s := setup(t, `{}`)
-		s.Request.Hides = hides
+		s.Request.Client = hides
 		sent, _ := replay.Play(s, false, cut)
 		if v := replay.Judge(s, sent, len(sent)); bytes.Contains(v.Text, []byte("wholecall:")) != want || v.End.Error == nil {
-			t.Errorf("hiding %d: the client got %s", hides, sent)
+			t.Errorf("%+v: the client got %s", hides, sent)
 		}
 	}
 }
 
 func TestASpentBudgetLeavesTheRetryToAFallbackOrTheClient(t *testing.T) {
-	for fallbacks, want := range []turn.Action{turn.Refuse, turn.Ask} {
-		one := turn.New(setup(t, `{}`), "test", fallbacks)
+	for fallbacks, want := range []plan.Action{plan.Refuse, plan.Ask} {
+		s := setup(t, `{}`)
+		s.Upstreams = make([]plan.Upstream, 1+fallbacks)
+		one, _ := turn.Start(s)
 		one.BudgetSpent = true
 		step := answer(one, calling(`{"q":1}`)[:150])
-		if step.Action != want || !step.NextUpstream && !step.Failure.Retry {
+		if step.Action != want || step.Upstream == 0 && !step.Retry {
 			t.Errorf("with %d fallbacks the step is %+v", fallbacks, step)
 		}
 	}
