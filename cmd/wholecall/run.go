@@ -1,38 +1,38 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
 	"os/exec"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wholecall/wholecall/internal/app/config"
 	"github.com/wholecall/wholecall/internal/app/launch"
 	"github.com/wholecall/wholecall/internal/app/server"
-	"github.com/wholecall/wholecall/internal/text/termtext"
 )
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG]...",
 		Short: "Run a command behind a proxy of its own",
-		Long: `Start a proxy on a free port and run the command with OPENAI_BASE_URL,
-OPENAI_API_BASE, ANTHROPIC_BASE_URL, GOOGLE_GEMINI_BASE_URL and OLLAMA_HOST
-pointing at it. Requests go on to --upstream or, without one, to where those
-variables pointed before, or to each provider's own address.
+		Long: `Run a command, and guard the tool calls that it gets from its model. Its
+requests go where they would have gone, and none of its files is changed.
 
-Claude Code, Codex, Gemini CLI and opencode need no set-up: each keeps the
-upstream and the login that it has, and none of its files is changed.
+The command gets a proxy of its own in HTTPS_PROXY. That proxy decrypts only
+the well-known hosts of models, the hosts that the command's variables or
+settings name, and those of --guard. All else passes through unread. The
+certificate's key exists only in memory, and only for this run.
+
+With --upstream, the turns go to that URL instead, and the usual base URL
+variables lead there. Use it too for a program that ignores proxies.
 
 The exit status is the command's. The log goes to a file. The last lines say
-what the proxy did, and what went by unguarded.`,
+what went by unguarded, and what the proxy did.`,
 		Example: `  wholecall run -- claude
+  wholecall run --guard llm.example.com -- python agent.py
   wholecall run --upstream http://localhost:8080/v1 -- python agent.py`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -43,73 +43,47 @@ what the proxy did, and what went by unguarded.`,
 	}
 	cmd.Flags().SetInterspersed(false) // what follows the command's name is the command's
 	flags := config.AddFlags(cmd, "listen", "token", "tls_cert", "tls_key", "drain")
+	guard := cmd.Flags().StringSlice("guard", nil, "also guard the requests to this `HOST[:PORT]` (can be repeated)")
+	isKeeper := cmd.Flags().Bool(keeperFlag, false, "")
+	cmd.Flags().Lookup(keeperFlag).Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !*isKeeper {
+			return runGuarded()
+		}
 		settings, err := config.Load(flags, os.Environ())
 		if err != nil {
 			return err
 		}
-		plan, err := launch.NewPlan(settings, os.Getenv)
+		log, err := openRunLog(settings)
 		if err != nil {
 			return err
 		}
-		defer plan.Close()
-		if err := plan.AddAgent(args, os.Getenv); err != nil {
-			return err
-		}
-		return runGuarded(cmd, plan, args)
+		defer log.Close()
+		slog.SetDefault(log.Logger)
+		settings.LimitHeap()
+		keeper := launch.Keeper{Settings: settings, Guard: *guard, Command: args, Log: log.Logger}
+		return keeper.Serve(cmd.Context(), os.Stdin, os.Stdout)
 	}
 	return cmd
 }
 
-// runDrain is short, since the client of any turn still open has exited.
-const runDrain = 2 * time.Second
+// keeperFlag marks the second process of a run, which gets the same arguments and is the proxy.
+const keeperFlag = "keeper"
 
-func runGuarded(cmd *cobra.Command, plan *launch.Plan, args []string) error {
-	screen := cmd.ErrOrStderr()
-	log, err := openRunLog(plan.Settings, screen)
+func runGuarded() error {
+	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	defer log.Close()
-	slog.SetDefault(log.Logger) // libraries would write on the command's screen
-	for _, warning := range plan.Settings.Warnings {
-		fmt.Fprintln(screen, "wholecall: warning:", termtext.Line(warning))
-	}
-
-	plan.Settings.LimitHeap()
-	var tally launch.Tally
-	proxy, err := server.Start(cmd.Context(), plan.Settings, log.Logger, &tally)
-	if err != nil {
-		return err
-	}
-	log.Info("running", "command", args[0], "page", proxy.URL()+server.OwnPrefix+"/")
-	args, variables := plan.Command(args, proxy.URL(), os.Getenv)
-	child := exec.Command(args[0], args[1:]...)
-	child.Stdin, child.Stdout, child.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), screen
-	child.Env = append(os.Environ(), variables...)
-	status, startErr := launch.Run(child)
-
-	ctx, cancel := context.WithTimeout(cmd.Context(), runDrain)
-	defer cancel()
-	if err := proxy.Shutdown(ctx); err != nil {
-		log.Warn("stopped", "error", err)
-	}
-	if startErr != nil {
-		fmt.Fprintln(screen, "wholecall: cannot run the command:", startErr)
-	} else {
-		fmt.Fprintln(screen, "wholecall:", tally.Summary(proxy.Requests(), plan.Settings.LogFile))
-		for _, what := range append(plan.Unguarded, tally.Passed()...) {
-			fmt.Fprintln(screen, "wholecall: not guarded:", termtext.Line(what))
-		}
-	}
+	status, err := launch.Guarded(exec.Command(self, append([]string{"--" + keeperFlag + "=true"}, os.Args[1:]...)...))
 	if status != 0 {
 		return exitStatus(status)
 	}
-	return nil
+	return err
 }
 
 // openRunLog opens the log, and notes its place in settings. Only a place that the user chose has to work.
-func openRunLog(settings *config.Settings, screen io.Writer) (log *server.Log, err error) {
+func openRunLog(settings *config.Settings) (log *server.Log, err error) {
 	if settings.LogFile != "" {
 		return server.OpenLog(settings, io.Discard)
 	}
@@ -120,7 +94,6 @@ func openRunLog(settings *config.Settings, screen io.Writer) (log *server.Log, e
 	if err == nil {
 		return log, nil
 	}
-	fmt.Fprintln(screen, "wholecall: warning: running without a log:", err)
-	settings.LogFile = ""
+	settings.LogFile, settings.Warnings = "", append(settings.Warnings, "running without a log: "+err.Error())
 	return server.OpenLog(settings, io.Discard)
 }

@@ -1,8 +1,9 @@
-// Package agent knows the coding agents: where each sends its turns, and how it is
-// told to send them elsewhere. A new one is a file beside the others, and a line in All.
+// Package agent knows the coding agents. A new one is a line in All, with a file beside
+// the others if it needs more than a list of its settings files.
 //
-// A request carries the user's key, so an upstream is never guessed. Where an agent's
-// configuration leaves it in doubt, the agent is left as it is, and the user is told.
+// "wholecall run" only surveys an agent's settings for hosts to guard, so a wrong reading leaves
+// a turn unguarded and no more. "wholecall setup" moves an agent's address, and its key with it,
+// so there an upstream is never guessed.
 package agent
 
 import (
@@ -13,33 +14,46 @@ import (
 	"strings"
 )
 
-// An Agent is a program that can be pointed at a proxy.
+// An Agent is a program of which something is known.
 type Agent struct {
 	Name    string // its command
 	Package string // on npm
 
-	// Owns is a variable of the SDKs that it reads in a way of its own, and that only Once may set.
+	// Files may hold its addresses. Each is a pattern, in the home folder if it starts with ~/, and else in the working folder or above.
+	Files []string
+
+	// Owns is a variable of the SDKs that it reads in a way of its own, so that it must be left alone.
 	Owns string
 
-	// Find reads its configuration.
+	// FollowsProxy is set if it takes HTTPS_PROXY and HTTP_PROXY for every host, with no further switch.
+	FollowsProxy bool
+
+	// Foreground, if set, keeps a run's requests out of a background server that other sessions share.
+	Foreground func(*Host) (Change, error)
+
+	// Find, if set, reads the configuration that "wholecall setup" is to change.
 	Find func(*Host) (*Wiring, error)
+
+	survey func(*Survey) // if Files is not enough
 }
 
 // All lists the agents.
-var All = []*Agent{claude, codex, gemini, opencode}
+var All = []*Agent{
+	claude, codex, gemini, opencode, cline,
+	{Name: "kilo", Package: "@kilocode/cli", Files: []string{"~/.config/kilo/*.json*", "kilo.json*", ".kilo/kilo.json*", "opencode.json*"}},
+	{Name: "qwen", Package: "@qwen-code/qwen-code", Files: []string{"~/.qwen/.env", "~/.qwen/settings.json", ".qwen/.env", ".qwen/settings.json"}},
+	{Name: "pi", Package: "@earendil-works/pi-coding-agent", Files: []string{"~/.pi/agent/models.json"}},
+}
 
-// A Wiring says where an agent sends its turns, and how to move them.
+// A Wiring says where an agent sends its turns, and how to move them for good.
 type Wiring struct {
 	Endpoints []Endpoint
 
 	// Unguarded names what cannot be moved, each with its reason.
 	Unguarded []string
 
-	// Once moves the endpoints for one run. It is called only if some are to be moved.
-	Once func(URLs) (Change, error)
-
-	// ForGood returns the settings that move them in the user's files.
-	ForGood func(URLs) []Setting
+	// Settings returns those that move the endpoints.
+	Settings func(URLs) []Setting
 
 	// Caveat is what the user should know about those settings.
 	Caveat string
@@ -47,14 +61,8 @@ type Wiring struct {
 
 // An Endpoint is a base URL to which an agent sends turns.
 type Endpoint struct {
-	Name string // of the provider, and unique in its Wiring
+	Name string // of the provider; empty if that is not known
 	Base string
-
-	// Doubt, if set, says why the agent may use another. It is then moved only to an upstream that the user names.
-	Doubt string
-
-	// Paths maps paths that the agent asks for once it is moved to those that it would have asked for.
-	Paths map[string]string
 }
 
 var versionSegment = regexp.MustCompile(`/v\d+[a-z0-9]*$`)
@@ -68,10 +76,13 @@ func (e Endpoint) Version() string {
 // URLs gives the new base URL of each endpoint that is to be moved, by name.
 type URLs map[string]string
 
-// A Change is how a command is started differently.
+// A Change is how an agent is started differently.
 type Change struct {
 	Env  []string // NAME=value
-	Args []string // in place of the Host's
+	Args []string // before its own
+
+	// Ended, if set, is called when the agent has exited.
+	Ended func()
 }
 
 // A Setting is a key in one of the user's files, and the value to give it.
@@ -87,7 +98,7 @@ func Named(name string) *Agent {
 	if at := strings.LastIndex(name, "@"); at > 0 {
 		name = name[:at] // a version
 	}
-	i := slices.IndexFunc(All, func(a *Agent) bool { return name == a.Name || name == a.Package || name == filepath.Base(a.Package) })
+	i := slices.IndexFunc(All, func(a *Agent) bool { return name == a.Name || name == a.Package || name == a.Name+"-code" })
 	if i < 0 {
 		return nil
 	}

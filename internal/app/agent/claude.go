@@ -2,111 +2,82 @@ package agent
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"os"
+	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/wholecall/wholecall/internal/app/keyfile"
 )
 
 // Claude Code takes its base URL from a variable, with an API key and with a login alike.
-// The env table of its settings overrides the environment, and --settings overrides that.
-var claude = &Agent{Name: "claude", Package: "@anthropic-ai/claude-code", Find: findClaude}
+// The env table of its settings overrides the environment.
+var claude = &Agent{
+	Name: "claude", Package: "@anthropic-ai/claude-code", FollowsProxy: true, Find: findClaude, survey: surveyClaude,
+	Files: []string{".claude/settings.json", ".claude/settings.local.json"},
+}
 
-const claudeVariable = "ANTHROPIC_BASE_URL"
+const (
+	claudeVariable = "ANTHROPIC_BASE_URL"
+	anthropicBase  = "https://api.anthropic.com"
+)
 
-var claudeKey = []string{"env", claudeVariable}
+// claudeFiles returns the files that apply in every folder, weakest first.
+func claudeFiles(h *Host) (state, user string, managed []string) {
+	dir := perSystem("/etc/claude-code", "/Library/Application Support/ClaudeCode", `C:\Program Files\ClaudeCode`)
+	more, _ := filepath.Glob(filepath.Join(dir, "managed-settings.d", "*.json")) // the pattern is well formed
+	return filepath.Join(h.place("CLAUDE_CONFIG_DIR"), ".claude.json"), filepath.Join(h.place("CLAUDE_CONFIG_DIR", ".claude"), "settings.json"),
+		append([]string{filepath.Join(dir, "managed-settings.json")}, more...)
+}
+
+// claudeEnv returns the variables that settings files give.
+func claudeEnv(files ...string) (map[string]string, error) {
+	settings, err := keyfile.Read(files...)
+	env := map[string]string{}
+	for name, value := range settings.Table("env") {
+		env[name] = fmt.Sprint(value)
+	}
+	return env, err
+}
+
+func surveyClaude(s *Survey) {
+	state, user, managed := claudeFiles(s.host)
+	for _, file := range slices.Concat([]string{state, user}, managed) {
+		env, _ := claudeEnv(file) // what cannot be read is empty
+		maps.Copy(s.Env, env)
+	}
+	for _, given := range s.host.values("--settings") { // JSON, or the name of a file
+		s.parse("--settings", given)
+		s.read(given)
+	}
+}
 
 func findClaude(h *Host) (*Wiring, error) {
-	userFile := filepath.Join(h.place("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
-	state, err := keyfile.Read(filepath.Join(h.place("CLAUDE_CONFIG_DIR"), ".claude.json"))
+	state, user, managed := claudeFiles(h)
+	fixed, _ := claudeEnv(managed...) // the next line reads them too
+	env, err := claudeEnv(slices.Concat([]string{state, user}, managed)...)
 	if err != nil {
 		return nil, err
 	}
-	managedFile := filepath.Join(perSystem("/etc/claude-code", "/Library/Application Support/ClaudeCode", `C:\Program Files\ClaudeCode`), "managed-settings.json")
-	projectFiles := claudeProjectFiles(h)
-
-	user, userErr := keyfile.Read(claudeSource(h, "user", userFile)...)
-	project, projectErr := keyfile.Read(projectFiles...)
-	given, givenErr := claudeGiven(h)
-	managed, managedErr := keyfile.Read(managedFile)
-	if err := cmp.Or(userErr, projectErr, givenErr, managedErr); err != nil {
-		return nil, err
-	}
-	inFiles := func(name string) string {
-		for _, layer := range []keyfile.Tree{managed, given, project, user, state} {
-			if value := layer.Get("env", name); value != nil {
-				return fmt.Sprint(value)
-			}
-		}
-		return ""
-	}
-
+	getenv := func(name string) string { return cmp.Or(env[name], h.Getenv(name)) }
 	for _, cloud := range []string{"BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD"} {
-		if name := "CLAUDE_CODE_USE_" + cloud; isOn(cmp.Or(inFiles(name), h.Getenv(name))) {
-			return &Wiring{Unguarded: []string{"Claude Code's turns, since " + name + " sends them to a cloud provider"}}, nil
+		if name := "CLAUDE_CODE_USE_" + cloud; isOn(getenv(name)) {
+			return &Wiring{Unguarded: []string{"Claude Code's turns, since " + name + " sends them to a cloud provider; wholecall run can guard them"}}, nil
 		}
 	}
-	if managed.Text(claudeKey...) != "" {
-		return &Wiring{Unguarded: []string{"Claude Code's turns, since " + managedFile + " fixes their address"}}, nil
+	if fixed[claudeVariable] != "" {
+		return &Wiring{Unguarded: []string{"Claude Code's turns, since managed settings fix their address; wholecall run can guard them"}}, nil
 	}
-	endpoint := Endpoint{Name: "anthropic", Base: cmp.Or(inFiles(claudeVariable), h.Getenv(claudeVariable), "https://api.anthropic.com")}
-	if project.Text(claudeKey...) != "" && given.Text(claudeKey...) == "" && !claudeTrusts(h, state) {
-		endpoint.Doubt = "this folder's settings name a base URL, and Claude Code has not yet been told to trust it"
-	}
+	base := cmp.Or(getenv(claudeVariable), anthropicBase)
 	return &Wiring{
-		Endpoints: []Endpoint{endpoint},
-		Once: func(urls URLs) (Change, error) {
-			change := Change{Env: []string{claudeVariable + "=" + urls["anthropic"]}, Args: h.Args}
-			if inFiles(claudeVariable) == "" {
-				return change, nil
+		Endpoints: []Endpoint{{Name: "anthropic", Base: base}},
+		Settings: func(urls URLs) []Setting {
+			changes := []Setting{{user, []string{"env", claudeVariable}, urls["anthropic"]}}
+			// Behind any base URL, it would otherwise load every MCP tool at once.
+			if search := "ENABLE_TOOL_SEARCH"; base == anthropicBase && getenv(search) == "" {
+				changes = append(changes, Setting{user, []string{"env", search}, "true"})
 			}
-			// In a file, since the user's own --settings may hold keys, and a command line is public.
-			given.Merge(keyfile.Nest(claudeKey, urls["anthropic"]))
-			text, err := json.Marshal(given)
-			file, old := filepath.Join(h.Scratch, "settings.json"), h.option("--settings")
-			change.Args = slices.Replace(slices.Clone(h.Args), old.start, old.end, "--settings", file)
-			return change, cmp.Or(err, os.WriteFile(file, text, 0o600))
+			return changes
 		},
-		ForGood: func(urls URLs) []Setting { return []Setting{{userFile, claudeKey, urls["anthropic"]}} },
 	}, nil
-}
-
-// claudeSource returns a file, unless --setting-sources leaves it out.
-func claudeSource(h *Host, source, file string) []string {
-	if sources := h.option("--setting-sources"); sources.end > 0 && !strings.Contains(sources.value, source) {
-		return nil
-	}
-	return []string{file}
-}
-
-func claudeProjectFiles(h *Host) []string {
-	if h.Dir == "" || h.Dir == h.Home {
-		return nil
-	}
-	return slices.Concat(
-		claudeSource(h, "project", filepath.Join(h.Dir, ".claude", "settings.json")),
-		claudeSource(h, "local", filepath.Join(h.Dir, ".claude", "settings.local.json")))
-}
-
-// claudeGiven reads --settings, which is JSON or the name of a file.
-func claudeGiven(h *Host) (keyfile.Tree, error) {
-	value := h.option("--settings").value
-	if value == "" || strings.HasPrefix(strings.TrimSpace(value), "{") {
-		return keyfile.Parse("--settings", []byte(value))
-	}
-	if _, err := os.Stat(value); err != nil {
-		return nil, err
-	}
-	return keyfile.Read(value)
-}
-
-// claudeTrusts reports whether Claude Code will apply the folder's settings without asking.
-func claudeTrusts(h *Host, state keyfile.Tree) bool {
-	return h.has("-p", "--print") || slices.ContainsFunc(inRepository(h.Dir), func(dir string) bool {
-		return state.Get("projects", filepath.ToSlash(dir), "hasTrustDialogAccepted") == true
-	})
 }

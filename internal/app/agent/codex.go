@@ -2,20 +2,18 @@ package agent
 
 import (
 	"cmp"
-	"context"
-	"os/exec"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/wholecall/wholecall/internal/app/keyfile"
 )
 
-// Codex reads no base URL from the environment; -c sets one for a run. Its default
-// depends on the login. A project's own configuration may not choose the provider.
-var codex = &Agent{Name: "codex", Package: "@openai/codex", Find: findCodex}
+// Codex reads no base URL from the environment, and its default depends on the login.
+// A project's own configuration may not choose the provider.
+var codex = &Agent{Name: "codex", Package: "@openai/codex", FollowsProxy: true, Foreground: codexForeground, Find: findCodex, survey: surveyCodex}
 
 const (
 	openAIBase  = "https://api.openai.com/v1"
@@ -25,95 +23,84 @@ const (
 // codexLocal gives the ports of the local servers that Codex has built in.
 var codexLocal = map[string]string{"ollama": "11434", "lmstudio": "1234"}
 
+func surveyCodex(s *Survey) {
+	h := s.host
+	own, _ := filepath.Glob(filepath.Join(h.place("CODEX_HOME", ".codex"), "*config.toml")) // profiles too
+	files := append([]string{"/etc/codex/config.toml", "/etc/codex/managed_config.toml"}, own...)
+	s.read(files...)
+	s.add("openai", openAIBase)
+	s.add("openai", chatGPTBase)
+
+	var chosen []string
+	for _, file := range files {
+		config, _ := keyfile.Read(file) // what cannot be read is empty
+		chosen = append(chosen, config.Text("model_provider"))
+	}
+	for _, override := range h.values("-c", "--config") {
+		key, value, _ := strings.Cut(override, "=")
+		value = strings.Trim(value, ` "'`)
+		s.parse(".toml", key+"="+value)                // a table
+		s.parse(".toml", key+"="+strconv.Quote(value)) // or a string, whose quotes may be left out
+		chosen = append(chosen, value)
+	}
+	for provider, port := range codexLocal {
+		if h.has("--oss") || slices.Contains(chosen, provider) {
+			s.add(provider, cmp.Or(h.Getenv("CODEX_OSS_BASE_URL"), "http://localhost:"+cmp.Or(h.Getenv("CODEX_OSS_PORT"), port)+"/v1"))
+		}
+	}
+}
+
+// codexForeground adds --no-daemon, except where the command needs no server, or works only with the shared one.
+func codexForeground(h *Host) (Change, error) {
+	const flag = "--no-daemon"
+	if h.has(flag, "exec", "e", "review", "agents", "queue", "remote-control") || h.values("--remote") != nil ||
+		!strings.Contains(h.ask(nil, "--help"), flag) { // older releases have no such server
+		return Change{}, nil
+	}
+	return Change{Args: []string{flag}}, nil
+}
+
 func findCodex(h *Host) (*Wiring, error) {
 	home := h.place("CODEX_HOME", ".codex")
-	config, err := codexConfig(h, home)
+	userFile := filepath.Join(home, "config.toml")
+	config, err := keyfile.Read("/etc/codex/config.toml", userFile, "/etc/codex/managed_config.toml")
 	if err != nil {
 		return nil, err
 	}
 	provider := cmp.Or(config.Text("model_provider"), "openai")
-	if h.has("--oss") {
-		provider = cmp.Or(h.option("--local-provider").value, config.Text("oss_provider"), "local")
-	}
 	key := []string{"model_providers", provider, "base_url"}
 	if provider == "openai" {
 		key = []string{"openai_base_url"}
 	}
-
-	endpoint := Endpoint{Name: provider, Base: config.Text(key...)}
-	switch {
-	case codexLocal[provider] != "" && h.Dir != "":
-		endpoint.Base = cmp.Or(h.Getenv("CODEX_OSS_BASE_URL"), "http://localhost:"+cmp.Or(h.Getenv("CODEX_OSS_PORT"), codexLocal[provider])+"/v1")
-		return &Wiring{Endpoints: []Endpoint{endpoint}, Once: func(urls URLs) (Change, error) {
-			return Change{Env: []string{"CODEX_OSS_BASE_URL=" + urls[provider]}, Args: h.Args}, nil
-		}}, nil
-	case provider != "openai" && endpoint.Base == "", strings.Contains(provider, "."): // -c splits a key at each dot
+	base := config.Text(key...)
+	if base == "" && provider != "openai" {
 		return &Wiring{Unguarded: []string{"Codex's turns, since the address of its provider " + strconv.Quote(provider) + " cannot be changed"}}, nil
-	case endpoint.Base == "":
-		endpoint.Base, endpoint.Doubt = codexDefault(h, home)
+	}
+	if base == "" {
+		base, err = codexDefault(h, home)
 	}
 	return &Wiring{
-		Endpoints: []Endpoint{endpoint},
-		Once: func(urls URLs) (Change, error) {
-			// Beside the user's last -c, since those of a subcommand replace any before it.
-			at := h.option("-c", "--config").end
-			return Change{Args: slices.Insert(slices.Clone(h.Args), at, "-c", strings.Join(key, ".")+"="+urls[provider])}, nil
-		},
-		ForGood: func(urls URLs) []Setting { return []Setting{{filepath.Join(home, "config.toml"), key, urls[provider]}} },
-	}, nil
-}
-
-func codexConfig(h *Host, home string) (keyfile.Tree, error) {
-	files := []string{"/etc/codex/config.toml"}
-	if !h.has("--ignore-user-config") {
-		files = append(files, filepath.Join(home, "config.toml"))
-	}
-	if profile := h.option("-p", "--profile").value; profile != "" {
-		files = append(files, filepath.Join(home, profile+".config.toml"))
-	}
-	config, err := keyfile.Read(files...)
-	if err != nil {
-		return nil, err
-	}
-	for _, override := range h.options("-c", "--config") {
-		key, text, _ := strings.Cut(override.value, "=")
-		var value any = strings.Trim(text, ` "'`) // as Codex takes what is not TOML
-		if parsed, err := keyfile.Parse(".toml", []byte("value="+text)); err == nil {
-			value = parsed["value"]
-		}
-		config.Merge(keyfile.Nest(strings.Split(strings.TrimSpace(key), "."), value))
-	}
-	return config, nil
+		Endpoints: []Endpoint{{Name: provider, Base: base}},
+		Settings:  func(urls URLs) []Setting { return []Setting{{userFile, key, urls[provider]}} },
+	}, err
 }
 
 // codexDefault returns the address that goes with the login.
-func codexDefault(h *Host, home string) (base, doubt string) {
-	hasKey := h.Getenv("CODEX_API_KEY") != ""
-	if hasKey && h.has("exec", "e", "review") { // the other commands prefer a stored login
-		return openAIBase, ""
-	}
+func codexDefault(h *Host, home string) (string, error) {
 	login, _ := keyfile.Read(filepath.Join(home, "auth.json")) // Codex is asked about one that cannot be read
 	switch mode := strings.ToLower(login.Text("auth_mode")); {
+	case h.Getenv("CODEX_ACCESS_TOKEN") != "": // it outranks the file
+		return chatGPTBase, nil
 	case mode == "apikey", mode == "" && login.Text("OPENAI_API_KEY") != "":
-		return openAIBase, ""
+		return openAIBase, nil
 	case login.Table("tokens") != nil:
-		return chatGPTBase, ""
+		return chatGPTBase, nil
 	}
-	switch status := codexStatus(h); {
+	switch status := h.ask(nil, "login", "status"); { // the login may be in the system's keyring
 	case strings.Contains(status, "using ChatGPT"):
-		return chatGPTBase, ""
+		return chatGPTBase, nil
 	case strings.Contains(status, "using an API key"):
-		return openAIBase, ""
+		return openAIBase, nil
 	}
-	return openAIBase, "Codex is not logged in, and its address depends on the login"
-}
-
-// codexStatus asks Codex, which may keep its login in the system's keyring.
-func codexStatus(h *Host) string {
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, h.Program[0], slices.Concat(h.Program[1:], []string{"login", "status"})...)
-	cmd.WaitDelay = time.Second
-	output, _ := cmd.CombinedOutput() // it fails if there is no login
-	return string(output)
+	return "", errors.New("log in to Codex first, since its address depends on the login")
 }

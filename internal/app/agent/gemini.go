@@ -5,14 +5,16 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/wholecall/wholecall/internal/app/keyfile"
 )
 
 // Gemini CLI has one variable for an API key and another for a Google login. It takes
 // the first to mean a kind of login that it then refuses, unless the kind is stated.
-var gemini = &Agent{Name: "gemini", Package: "@google/gemini-cli", Owns: geminiVariable, Find: findGemini}
+var gemini = &Agent{
+	Name: "gemini", Package: "@google/gemini-cli", Owns: geminiVariable, FollowsProxy: true, Find: findGemini, survey: surveyGemini,
+	Files: []string{".gemini/.env"},
+}
 
 const (
 	geminiVariable = "GOOGLE_GEMINI_BASE_URL"
@@ -25,16 +27,29 @@ var (
 	geminiBases     = map[string]string{"gemini": "https://generativelanguage.googleapis.com", "cloudcode": "https://cloudcode-pa.googleapis.com"}
 )
 
-func findGemini(h *Host) (*Wiring, error) {
-	home := h.place("GEMINI_CLI_HOME")
-	userFile := filepath.Join(home, ".gemini", "settings.json")
-	settings, trusted, err := geminiSettings(h, userFile)
-	if err != nil {
-		return nil, err
+func surveyGemini(s *Survey) {
+	s.read(geminiEnvFiles(s.host)...)
+	for name, base := range geminiBases {
+		s.add(name, base)
 	}
-	envFile := geminiEnvFile(h, home, h.has("--ignore-env") || settings.Get("advanced", "ignoreLocalEnv") == true)
-	dotenv, err := keyfile.Read(envFile)
-	if err != nil {
+}
+
+// geminiEnvFiles returns the user's .env files, of which only the first that exists is read.
+func geminiEnvFiles(h *Host) []string {
+	home := h.place("GEMINI_CLI_HOME")
+	return []string{filepath.Join(home, ".gemini", ".env"), filepath.Join(home, ".env")}
+}
+
+func findGemini(h *Host) (*Wiring, error) {
+	userFile := filepath.Join(h.place("GEMINI_CLI_HOME"), ".gemini", "settings.json")
+	systemFile := cmp.Or(h.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"),
+		filepath.Join(perSystem("/etc/gemini-cli", "/Library/Application Support/GeminiCli", `C:\ProgramData\gemini-cli`), "settings.json"))
+	defaultsFile := cmp.Or(h.Getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(systemFile), "system-defaults.json"))
+	envFiles := geminiEnvFiles(h)
+	envFile := envFiles[max(0, slices.IndexFunc(envFiles, isFile))]
+	settings, settingsErr := keyfile.Read(defaultsFile, userFile, systemFile)
+	dotenv, envErr := keyfile.Read(envFile)
+	if err := cmp.Or(settingsErr, envErr); err != nil {
 		return nil, err
 	}
 	getenv := func(name string) string { return cmp.Or(h.Getenv(name), dotenv.Text(name)) }
@@ -43,36 +58,20 @@ func findGemini(h *Host) (*Wiring, error) {
 	login := cmp.Or(stated, geminiLogin(getenv))
 	switch {
 	case login == "vertex-ai":
-		return &Wiring{Unguarded: []string{"Gemini CLI's turns, since they go to Vertex AI"}}, nil
+		return &Wiring{Unguarded: []string{"Gemini CLI's turns, since they go to Vertex AI; wholecall run can guard them"}}, nil
 	case geminiInContainer(h, settings):
 		return &Wiring{Unguarded: []string{"Gemini CLI's turns, since its sandbox cannot reach this proxy"}}, nil
 	}
 
 	w := &Wiring{Caveat: "Gemini CLI reads that .env file only in folders that it trusts. A nearer .env file, or the environment, outranks it."}
 	for _, name := range geminiEndpoints(login) {
-		variable := geminiVariables[name]
-		endpoint := Endpoint{Name: name, Base: cmp.Or(getenv(variable), geminiBases[name])}
-		if !trusted && h.Getenv(variable) == "" && dotenv.Text(variable) != "" {
-			endpoint.Doubt = envFile + " names a base URL, and Gemini CLI has not yet been told to trust this folder"
-		}
-		w.Endpoints = append(w.Endpoints, endpoint)
+		w.Endpoints = append(w.Endpoints, Endpoint{Name: name, Base: cmp.Or(getenv(geminiVariables[name]), geminiBases[name])})
 	}
-	mustState := stated == "" && login == geminiByKey
-	w.Once = func(urls URLs) (Change, error) {
-		change := Change{Args: h.Args}
-		for name, url := range urls {
-			change.Env = append(change.Env, geminiVariables[name]+"="+url)
-		}
-		if mustState {
-			change.Env = append(change.Env, "GEMINI_CLI_AUTH_OVERRIDE="+geminiByKey)
-		}
-		return change, nil
-	}
-	w.ForGood = func(urls URLs) (changes []Setting) {
+	w.Settings = func(urls URLs) (changes []Setting) {
 		for name, url := range urls {
 			changes = append(changes, Setting{envFile, []string{geminiVariables[name]}, url})
 		}
-		if mustState {
+		if stated == "" && login == geminiByKey {
 			changes = append(changes, Setting{userFile, geminiLoginKey, geminiByKey})
 		}
 		return changes
@@ -107,58 +106,6 @@ func geminiEndpoints(login string) []string {
 
 // geminiInContainer reports whether a sandbox is on. That of macOS shares the network.
 func geminiInContainer(h *Host, settings keyfile.Tree) bool {
-	return runtime.GOOS != "darwin" && (h.has("-s", "--sandbox") || isOn(h.Getenv("GEMINI_SANDBOX")) ||
+	return runtime.GOOS != "darwin" && (isOn(h.Getenv("GEMINI_SANDBOX")) ||
 		settings.Get("tools", "sandbox") == true || settings.Text("tools", "sandbox") != "")
-}
-
-// geminiSettings includes the folder's own, if it is trusted.
-func geminiSettings(h *Host, userFile string) (settings keyfile.Tree, trusted bool, err error) {
-	systemFile := cmp.Or(h.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"),
-		filepath.Join(perSystem("/etc/gemini-cli", "/Library/Application Support/GeminiCli", `C:\ProgramData\gemini-cli`), "settings.json"))
-	defaultsFile := cmp.Or(h.Getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(systemFile), "system-defaults.json"))
-	settings, err = keyfile.Read(defaultsFile, userFile, systemFile)
-	if err != nil || h.Dir == "" {
-		return settings, true, err
-	}
-	folders, err := keyfile.Read(cmp.Or(h.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(filepath.Dir(userFile), "trustedFolders.json")))
-	if err != nil || !geminiTrusts(h, settings, folders) {
-		return settings, false, err
-	}
-	settings, err = keyfile.Read(defaultsFile, userFile, filepath.Join(h.Dir, ".gemini", "settings.json"), systemFile)
-	return settings, true, err
-}
-
-func geminiTrusts(h *Host, settings, folders keyfile.Tree) bool {
-	switch said := h.Getenv("GEMINI_CLI_TRUST_WORKSPACE"); {
-	case said == "false", h.Getenv("GEMINI_RESTRICTED_MODE") == "true":
-		return false
-	case said == "true", h.has("--skip-trust"), settings.Get("security", "folderTrust", "enabled") == false:
-		return true
-	}
-	for _, dir := range upward(h.Dir) {
-		if rule := folders.Text(dir); rule != "" {
-			return strings.HasPrefix(rule, "TRUST_")
-		}
-		for folder, rule := range folders {
-			if rule == "TRUST_PARENT" && filepath.Dir(folder) == dir {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// geminiEnvFile returns the one .env file that is read: the nearest, or else the user's.
-func geminiEnvFile(h *Host, home string, ignoreLocal bool) string {
-	var files []string
-	for _, dir := range append(upward(h.Dir), home) {
-		files = append(files, filepath.Join(dir, ".gemini", ".env"))
-		if !ignoreLocal || dir == home {
-			files = append(files, filepath.Join(dir, ".env"))
-		}
-	}
-	if i := slices.IndexFunc(files, isFile); i >= 0 {
-		return files[i]
-	}
-	return filepath.Join(home, ".gemini", ".env")
 }

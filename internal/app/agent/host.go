@@ -2,11 +2,14 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Host is the setting in which an agent is started.
@@ -29,12 +32,6 @@ func (h *Host) place(variable string, inHome ...string) string {
 	return cmp.Or(h.Getenv(variable), filepath.Join(h.Home, filepath.Join(inHome...)))
 }
 
-// An option is one use of a flag, and the arguments that it takes up.
-type option struct {
-	value      string
-	start, end int
-}
-
 // flags returns the arguments that may be flags.
 func (h *Host) flags() []string {
 	if end := slices.Index(h.Args, "--"); end >= 0 {
@@ -48,28 +45,30 @@ func (h *Host) has(names ...string) bool {
 	return slices.ContainsFunc(h.flags(), func(arg string) bool { return slices.Contains(names, arg) })
 }
 
-// options returns each use of a flag that has a value.
-func (h *Host) options(names ...string) (found []option) {
+// values returns the value of each use of a flag.
+func (h *Host) values(names ...string) (found []string) {
 	args := h.flags()
 	for i, arg := range args {
 		switch name, value, joined := strings.Cut(arg, "="); {
 		case joined && slices.Contains(names, name):
-			found = append(found, option{value, i, i + 1})
+			found = append(found, value)
 		case slices.Contains(names, arg) && i+1 < len(args):
-			found = append(found, option{args[i+1], i, i + 2})
+			found = append(found, args[i+1])
 		case len(arg) > 2 && slices.Contains(names, arg[:2]):
-			found = append(found, option{arg[2:], i, i + 1})
+			found = append(found, arg[2:])
 		}
 	}
 	return found
 }
 
-// option returns the last use of a flag. Without one, it takes up nothing at the start.
-func (h *Host) option(names ...string) option {
-	if all := h.options(names...); len(all) > 0 {
-		return all[len(all)-1]
-	}
-	return option{}
+// ask runs the agent with other arguments and more variables, and returns what it printed.
+func (h *Host) ask(env []string, args ...string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, h.Program[0], slices.Concat(h.Program[1:], args)...)
+	cmd.Env, cmd.WaitDelay = append(os.Environ(), env...), time.Second
+	output, _ := cmd.CombinedOutput() // the callers look for an answer in it
+	return string(output)
 }
 
 // upward returns a folder and those above it, nearest first.
@@ -78,20 +77,6 @@ func upward(dir string) (dirs []string) {
 		dirs = append(dirs, dir)
 	}
 	return dirs
-}
-
-// inRepository is upward, but stops at the top of a Git repository.
-func inRepository(dir string) []string {
-	dirs := upward(dir)
-	if top := slices.IndexFunc(dirs, func(dir string) bool { return exists(filepath.Join(dir, ".git")) }); top >= 0 {
-		return dirs[:top+1]
-	}
-	return dirs
-}
-
-func exists(name string) bool {
-	_, err := os.Stat(name)
-	return err == nil
 }
 
 func isFile(name string) bool {

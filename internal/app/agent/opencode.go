@@ -2,9 +2,8 @@ package agent
 
 import (
 	"cmp"
-	"encoding/json"
+	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,9 +12,13 @@ import (
 	"github.com/wholecall/wholecall/internal/app/keyfile"
 )
 
-// opencode can use any provider at any moment, so each one that the user has a key for is moved.
+// opencode can use any provider at any moment, so each one that the user has a key for counts.
 // Their addresses come from its configuration, or from the catalogue that it keeps.
-var opencode = &Agent{Name: "opencode", Package: "opencode-ai", Find: findOpencode}
+// It expects a /v1 in ANTHROPIC_BASE_URL, which other readers do not.
+var opencode = &Agent{
+	Name: "opencode", Package: "opencode-ai", Owns: claudeVariable, FollowsProxy: true, Find: findOpencode, survey: surveyOpencode,
+	Files: []string{"opencode.json*", ".opencode/opencode.json*", "~/.opencode/opencode.json*"},
+}
 
 const opencodeVariable = "OPENCODE_CONFIG_CONTENT"
 
@@ -33,104 +36,89 @@ var opencodeKnown = map[string]struct{ base, variable, keys string }{
 	"xai":        {"https://api.x.ai/v1", "", "XAI_API_KEY"},
 }
 
-// An opencodeFinder collects endpoints, and the keys of the configuration that move each.
+// An opencodeFinder collects endpoints, and the key of the configuration that moves each.
 type opencodeFinder struct {
 	*Host
 	Wiring
 	config, logins, catalogue keyfile.Tree
-	keys                      map[string][][]string
+	keys                      map[string][]string
+}
+
+func surveyOpencode(s *Survey) {
+	managed := perSystem("/etc/opencode", "/Library/Application Support/opencode", `C:\ProgramData\opencode`)
+	s.read(opencodeUserFiles(s.host)...)
+	s.read(s.host.Getenv("OPENCODE_CONFIG"))
+	for _, dir := range slices.Concat(s.host.values("--dir"), s.host.Args[:min(1, len(s.host.Args))], []string{managed, s.host.Getenv("OPENCODE_CONFIG_DIR")}) {
+		s.read(filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc"))
+	}
+	s.parse(opencodeVariable, s.host.Getenv(opencodeVariable))
+
+	f, _ := readOpencode(s.host) // what cannot be read is empty
+	for _, id := range f.providers() {
+		s.scan(f.catalogue.Table(id), id)
+	}
+	for id, known := range opencodeKnown {
+		s.add(id, known.base)
+	}
+	s.add("openai", chatGPTBase)
+	s.add("github-copilot", "https://api.githubcopilot.com")
+	if domain := f.logins.Text("github-copilot", "enterpriseUrl"); domain != "" {
+		s.add("github-copilot", "https://copilot-api."+strings.TrimPrefix(domain, "https://"))
+	}
+}
+
+// opencodeUserFiles returns the user's configuration files, weakest first.
+func opencodeUserFiles(h *Host) []string {
+	dir := filepath.Join(h.place("XDG_CONFIG_HOME", ".config"), "opencode")
+	return []string{filepath.Join(dir, "config.json"), filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc")}
+}
+
+func readOpencode(h *Host) (*opencodeFinder, error) {
+	config, configErr := keyfile.Read(opencodeUserFiles(h)...)
+	logins, loginsErr := keyfile.Read(filepath.Join(h.place("XDG_DATA_HOME", ".local", "share"), "opencode", "auth.json"))
+	if given := h.Getenv("OPENCODE_AUTH_CONTENT"); given != "" {
+		logins, loginsErr = keyfile.Parse("OPENCODE_AUTH_CONTENT", []byte(given))
+	}
+	// opencode fetches a damaged catalogue again.
+	catalogue, _ := keyfile.Read(cmp.Or(h.Getenv("OPENCODE_MODELS_PATH"), filepath.Join(h.place("XDG_CACHE_HOME", ".cache"), "opencode", "models.json")))
+	return &opencodeFinder{Host: h, config: config, logins: logins, catalogue: catalogue, keys: map[string][]string{}}, cmp.Or(configErr, loginsErr)
 }
 
 func findOpencode(h *Host) (*Wiring, error) {
-	files, userFile := opencodeFiles(h)
-	config, configErr := keyfile.Read(files...)
-	given, givenErr := keyfile.Parse(opencodeVariable, []byte(h.Getenv(opencodeVariable)))
-	logins, loginsErr := keyfile.Read(filepath.Join(h.place("XDG_DATA_HOME", ".local", "share"), "opencode", "auth.json"))
-	if err := cmp.Or(configErr, givenErr, loginsErr); err != nil {
+	f, err := readOpencode(h)
+	if err != nil {
 		return nil, err
 	}
-	config.Merge(given)
-	// opencode fetches a damaged catalogue again.
-	catalogue, _ := keyfile.Read(cmp.Or(h.Getenv("OPENCODE_MODELS_PATH"), filepath.Join(h.place("XDG_CACHE_HOME", ".cache"), "opencode", "models.json")))
-
-	f := &opencodeFinder{Host: h, config: config, logins: logins, catalogue: catalogue, keys: map[string][][]string{}}
-	ids := slices.Collect(maps.Keys(opencodeKnown))
-	for _, providers := range []keyfile.Tree{config.Table("provider"), logins, catalogue} {
-		ids = slices.AppendSeq(ids, maps.Keys(providers))
-	}
-	slices.Sort(ids)
-	for _, id := range slices.Compact(ids) {
-		if f.inUse(id) {
-			f.addProvider(id)
+	for id := range f.logins {
+		if f.logins.Text(id, "type") == "wellknown" {
+			return nil, errors.New("opencode gets its addresses from an organisation's server, so they are not known here; use 'wholecall run -- opencode'")
 		}
 	}
-
-	f.ForGood = func(urls URLs) (changes []Setting) {
+	for _, id := range f.providers() {
+		f.addProvider(id)
+	}
+	files := opencodeUserFiles(h)
+	userFile := files[1]
+	if isFile(files[2]) {
+		userFile = files[2]
+	}
+	f.Settings = func(urls URLs) (changes []Setting) {
 		for name, url := range urls {
-			for _, key := range f.keys[name] {
-				changes = append(changes, Setting{userFile, key, url})
-			}
+			changes = append(changes, Setting{userFile, f.keys[name], url})
 		}
 		return changes
-	}
-	f.Once = func(urls URLs) (Change, error) {
-		for _, setting := range f.ForGood(urls) {
-			given.Merge(keyfile.Nest(setting.Key, setting.Value))
-		}
-		text, err := json.Marshal(given)
-		return Change{Env: []string{opencodeVariable + "=" + string(text)}, Args: h.Args}, err
 	}
 	return &f.Wiring, nil
 }
 
-// opencodeFiles returns the configuration files, weakest first, and the user's own.
-func opencodeFiles(h *Host) (files []string, userFile string) {
-	add := func(dirs ...string) {
-		for _, dir := range dirs {
-			files = append(files, filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc"))
-		}
+// providers returns the ids of those in use.
+func (f *opencodeFinder) providers() []string {
+	ids := slices.Collect(maps.Keys(opencodeKnown))
+	for _, providers := range []keyfile.Tree{f.config.Table("provider"), f.logins, f.catalogue} {
+		ids = slices.AppendSeq(ids, maps.Keys(providers))
 	}
-	userDir := filepath.Join(h.place("XDG_CONFIG_HOME", ".config"), "opencode")
-	files = []string{filepath.Join(userDir, "config.json")}
-	add(userDir)
-	userFile = files[1]
-	if exists(files[2]) {
-		userFile = files[2]
-	}
-	if h.Dir == "" {
-		return files, userFile
-	}
-
-	files = append(files, h.Getenv("OPENCODE_CONFIG"))
-	if !isOn(h.Getenv("OPENCODE_DISABLE_PROJECT_CONFIG")) {
-		dirs := inRepository(opencodeDir(h))
-		for _, dir := range slices.Backward(dirs) {
-			add(dir)
-		}
-		for _, dir := range dirs {
-			add(filepath.Join(dir, ".opencode"))
-		}
-	}
-	add(filepath.Join(h.Home, ".opencode"))
-	if dir := h.Getenv("OPENCODE_CONFIG_DIR"); dir != "" {
-		add(dir)
-	}
-	return files, userFile
-}
-
-// opencodeDir returns the project's folder, which may be given as --dir or as the first argument.
-func opencodeDir(h *Host) string {
-	dir := h.option("--dir").value
-	if dir == "" && len(h.Args) > 0 && h.Args[0] != "run" {
-		dir = h.Args[0]
-	}
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(h.Dir, dir)
-	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return h.Dir
-	}
-	return dir
+	slices.Sort(ids)
+	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return !f.inUse(id) })
 }
 
 // inUse reports whether opencode offers a provider. To name any other in the configuration would switch it on.
@@ -146,7 +134,7 @@ func (f *opencodeFinder) inUse(id string) bool {
 		name, _ := key.(string)
 		keys = append(keys, name)
 	}
-	return f.config.Table("provider", id) != nil || f.logins.Table(id) != nil || id == "opencode" && f.Dir != "" ||
+	return f.config.Table("provider", id) != nil || f.logins.Table(id) != nil ||
 		slices.ContainsFunc(keys, func(name string) bool { return f.Getenv(name) != "" })
 }
 
@@ -154,63 +142,44 @@ func (f *opencodeFinder) addProvider(id string) {
 	key, known := []string{"provider", id, "options", "baseURL"}, opencodeKnown[id]
 	own, login := f.config.Text(key...), f.logins.Table(id)
 	base := cmp.Or(f.config.Text("provider", id, "api"), f.catalogue.Text(id, "api"), f.Getenv(known.variable), known.base)
-	models := f.modelBases(id, base)
 	switch {
 	case id == "openai" && login.Text("type") == "oauth" && (own == "" || strings.HasSuffix(own, "/v1")):
 		// With a ChatGPT login it sends whatever ends in /v1/responses there, and other paths as they are.
 		f.add(Endpoint{Name: id, Base: chatGPTBase}, key)
 	case id == "amazon-bedrock" && f.Getenv("AWS_BEARER_TOKEN_BEDROCK") == "":
-		f.Unguarded = append(f.Unguarded, "opencode's provider "+id+", since its signature covers the address")
+		f.Unguarded = append(f.Unguarded, "opencode's provider "+id+", since its signature covers the address; wholecall run can guard it")
 	case own != "":
 		f.add(Endpoint{Name: id, Base: own}, key)
-	case f.Dir == "" && (id == "github-copilot" || models != nil):
+	case id == "github-copilot" || f.modelsDiffer(id, base):
 		f.Unguarded = append(f.Unguarded, "opencode's provider "+id+", which has several addresses; wholecall run can guard it")
-	case id == "github-copilot":
-		base = "https://api.githubcopilot.com"
-		if domain := login.Text("enterpriseUrl"); domain != "" {
-			base = "https://copilot-api." + strings.TrimSuffix(strings.TrimPrefix(domain, "https://"), "/")
-		}
-		f.add(Endpoint{Name: id, Base: base, Paths: map[string]string{"/messages": "/v1/messages"}}, key)
-	case models != nil: // baseURL would give them all one address
-		for _, model := range slices.Sorted(maps.Keys(models)) {
-			name := id + "-" + strings.Trim(notInName.ReplaceAllString(strings.TrimPrefix(models[model], "https://"), "-"), "-")
-			f.add(Endpoint{Name: name, Base: models[model]}, []string{"provider", id, "models", model, "provider", "api"})
-		}
 	default:
 		f.add(Endpoint{Name: id, Base: base}, key)
 	}
 }
 
-// modelBases returns the address of each of a provider's models, or nil if they all have its own.
-func (f *opencodeFinder) modelBases(id, base string) map[string]string {
-	bases, differ := map[string]string{}, false
+// modelsDiffer reports whether one of a provider's models has an address other than base.
+func (f *opencodeFinder) modelsDiffer(id, base string) bool {
 	for _, models := range []keyfile.Tree{f.catalogue.Table(id, "models"), f.config.Table("provider", id, "models")} {
 		for model := range models {
-			bases[model] = cmp.Or(models.Text(model, "provider", "api"), bases[model], base)
-			differ = differ || bases[model] != base
+			if cmp.Or(models.Text(model, "provider", "api"), base) != base {
+				return true
+			}
 		}
 	}
-	if !differ {
-		return nil
-	}
-	return bases
+	return false
 }
 
-var (
-	notInName           = regexp.MustCompile(`[^\w.]+`)
-	opencodePlaceholder = regexp.MustCompile(`\{env:([^}]+)\}`)
-)
+var opencodePlaceholder = regexp.MustCompile(`\{env:([^}]+)\}`)
+
+// expand fills in the variables that a value names as {env:NAME}.
+func (h *Host) expand(value string) string {
+	return opencodePlaceholder.ReplaceAllStringFunc(value, func(text string) string { return h.Getenv(text[len("{env:") : len(text)-1]) })
+}
 
 func (f *opencodeFinder) add(e Endpoint, key []string) {
-	e.Base = opencodePlaceholder.ReplaceAllStringFunc(e.Base, func(text string) string { return f.Getenv(text[len("{env:") : len(text)-1]) })
-	if e.Base == "" || strings.Contains(e.Base, "{") {
-		if note := "opencode's provider " + key[1] + ", whose address is not known; give it options.baseURL"; !slices.Contains(f.Unguarded, note) {
-			f.Unguarded = append(f.Unguarded, note)
-		}
+	if e.Base = f.expand(e.Base); e.Base == "" || strings.Contains(e.Base, "{") {
+		f.Unguarded = append(f.Unguarded, "opencode's provider "+e.Name+", whose address is not known; give it options.baseURL")
 		return
 	}
-	if f.keys[e.Name] == nil {
-		f.Endpoints = append(f.Endpoints, e)
-	}
-	f.keys[e.Name] = append(f.keys[e.Name], key)
+	f.Endpoints, f.keys[e.Name] = append(f.Endpoints, e), key
 }

@@ -55,14 +55,6 @@ func (t Tree) Merge(over Tree) {
 	}
 }
 
-// Nest returns a Tree that holds one value.
-func Nest(key []string, value any) Tree {
-	if len(key) > 1 {
-		value = map[string]any(Nest(key[1:], value))
-	}
-	return Tree{key[0]: value}
-}
-
 type format interface {
 	parse(text []byte) (Tree, error)
 	set(text []byte, key []string, value string) ([]byte, error)

@@ -16,9 +16,9 @@ const (
 	notFound      = 127
 )
 
-// Run runs cmd to its end, passing signals on to it, and returns its status as a
+// run runs cmd to its end, passing signals on to it, and returns its status as a
 // shell would. The error says why it did not start.
-func Run(cmd *exec.Cmd) (status int, err error) {
+func run(cmd *exec.Cmd) (status int, err error) {
 	// Linux ties the parent-death signal to the thread that started the child.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

@@ -1,194 +1,187 @@
 // Package launch runs a command behind a proxy of its own.
+//
+// Two processes take part. The one that the user started has the terminal, runs the command
+// and exits with it. A second one, the keeper, is the proxy. It stays for as long as any
+// process that the command started may need it.
 package launch
 
 import (
 	"cmp"
+	_ "embed"
 	"fmt"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/wholecall/wholecall/internal/app/agent"
 	"github.com/wholecall/wholecall/internal/app/config"
+	"github.com/wholecall/wholecall/internal/app/forward"
 )
 
-// A provider is a family of SDKs, and the variable from which they take their base URL.
-type provider struct {
-	variable string
-	sibling  string // another variable, which stands in when this one is not set
-	prefix   string // of its routes, and of those in the file that apply to it
-	base     string // where its SDKs go by themselves
-	version  string // the part of a base URL that its SDKs do not add
-	parse    func(string) (*url.URL, error)
-}
+//go:embed hosts.txt
+var knownHosts string
 
-var providers = []provider{
-	{"OPENAI_BASE_URL", "OPENAI_API_BASE", "/openai", "https://api.openai.com/v1", "/v1", config.ParseURL},
-	{"OPENAI_API_BASE", "OPENAI_BASE_URL", "/openai-api", "https://api.openai.com/v1", "/v1", config.ParseURL},
-	{"ANTHROPIC_BASE_URL", "", "/anthropic", anthropicBase, "", config.ParseURL},
-	{"GOOGLE_GEMINI_BASE_URL", "", "/gemini", "https://generativelanguage.googleapis.com", "", config.ParseURL},
-	{"OLLAMA_HOST", "", "/ollama", "http://127.0.0.1:11434", "", parseOllamaHost},
-}
+// originPrefix, with a number, starts the path under which the guard serves one scheme, host and port.
+const originPrefix = "/origin-"
 
-const anthropicBase = "https://api.anthropic.com"
-
-// A Plan says where a command's requests go.
+// A Plan says which of a command's requests are guarded, and where they go.
 type Plan struct {
-	// Settings are those to start the proxy with.
-	Settings *config.Settings
+	given  *config.Settings
+	agent  *agent.Agent
+	survey *agent.Survey
+	getenv func(string) string
 
-	// Unguarded names what the command is known to send around the proxy.
-	Unguarded []string
+	hosts     forward.Hosts // whose requests are read
+	moved     forward.Hosts // those of them whose requests may go to an upstream that the user chose
+	plainHTTP bool          // some of them may be asked without TLS
+	endpoints []endpoint
 
-	given *config.Settings
-	paths map[string]string // by variable: the part of its new value after the proxy's address
-	agent *pointing         // nil unless the command is an agent that can be moved
+	paths          map[string]string // by variable: its new value after the proxy's base URL
+	variableRoutes []config.Route
+	origins        []*url.URL // in the order in which they were first asked
 }
 
-// NewPlan gives each provider a route prefix. Its upstream is that of the
-// settings, or else what its variable says, or else its SDKs' default.
-func NewPlan(given *config.Settings, getenv func(string) string) (*Plan, error) {
-	// These describe a shared proxy, and may come from the same file. This one is the command's alone.
-	settings := *given
-	settings.Listen, settings.Token, settings.TLSCert, settings.TLSKey = "127.0.0.1:0", "", "", ""
-	settings.Routes = nil
+// An endpoint is a base URL of a provider to which the file's routes can refer by prefix.
+type endpoint struct {
+	family, version string
+	base            *url.URL
+}
 
-	plan := &Plan{Settings: &settings, given: given, paths: map[string]string{}}
-	for _, p := range providers {
-		if plan.paths[p.sibling] != "" && (len(given.Upstreams) > 0 || !p.differs(getenv)) {
-			plan.paths[p.variable] = plan.paths[p.sibling]
-			continue
-		}
-		if err := plan.addProvider(p, getenv); err != nil {
-			return nil, err
-		}
-	}
-	for _, r := range given.Routes {
-		if len(r.Upstreams)+len(given.Upstreams) > 0 {
-			settings.Routes = append(settings.Routes, r)
+// newPlan plans a command, which need not be an agent. guard lists the hosts that the user adds.
+func newPlan(given *config.Settings, guard []string, a *agent.Agent, h *agent.Host, environ []string) (*Plan, error) {
+	plan := &Plan{given: given, agent: cmp.Or(a, new(agent.Agent)), survey: agent.TakeSurvey(a, h, environ), paths: map[string]string{}}
+	plan.getenv = func(name string) string { return cmp.Or(plan.survey.Env[name], h.Getenv(name)) }
+	for line := range strings.Lines(knownHosts) {
+		if name := strings.TrimSpace(line); name != "" && name[0] != '#' {
+			plan.hosts = append(plan.hosts, forward.Host{Name: name, Port: "443"})
 		}
 	}
+	for _, text := range guard {
+		if u, err := config.ParseURL(text); err == nil {
+			text = forward.Address(u)
+		}
+		host, err := forward.ParseHost(text)
+		if err != nil {
+			return nil, fmt.Errorf("--guard: %w", err)
+		}
+		plan.hosts, plan.plainHTTP = append(plan.hosts, host), plan.plainHTTP || host.Port != "443"
+	}
+	var replaced []string
+	for _, v := range baseVariables {
+		if plan.addVariable(v); plan.paths[v.name] != "" && plan.survey.Env[v.name] == "" {
+			replaced = append(replaced, strings.TrimSpace(h.Getenv(v.name)))
+		}
+	}
+	for _, e := range plan.survey.Endpoints {
+		// To guard a local server, all local requests must pass through us. A variable does it with less.
+		if plan.agent.FollowsProxy || !strings.HasPrefix(e.Base, "http:") || !slices.Contains(replaced, e.Base) {
+			plan.addEndpoint(e.Name, e.Base)
+		}
+	}
+	slices.SortStableFunc(plan.endpoints, func(a, b endpoint) int { return len(b.base.Path) - len(a.base.Path) })
 	return plan, nil
 }
 
-// differs reports whether the variable and its sibling are both set, and not alike.
-func (p provider) differs(getenv func(string) string) bool {
-	own, other := getenv(p.variable), getenv(p.sibling)
-	return own != "" && other != "" && own != other
-}
-
-func (p provider) baseURL(getenv func(string) string) (*url.URL, error) {
-	for _, name := range []string{p.variable, p.sibling} {
-		if text := strings.TrimSpace(getenv(name)); text != "" {
-			base, err := p.parse(text)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
-			}
-			return base, nil
-		}
+// addEndpoint guards the host of a base URL, unless the text is no such URL.
+func (plan *Plan) addEndpoint(provider, text string) {
+	base, err := config.ParseURL(text)
+	if err != nil {
+		return
 	}
-	return url.Parse(p.base)
-}
-
-func (plan *Plan) addProvider(p provider, getenv func(string) string) error {
-	base, err := p.baseURL(getenv)
-	if err != nil && len(plan.given.Upstreams) == 0 {
-		return err
+	host, err := forward.ParseHost(forward.Address(base))
+	if err != nil || strings.Contains(host.Name, "*") {
+		return
 	}
-	path, routes := plan.routes(p.prefix, p.prefix, base, p.version)
-	plan.paths[p.variable] = path
-	plan.Settings.Routes = append(plan.Settings.Routes, routes...)
-	return nil
+	plan.hosts, plan.plainHTTP = append(plan.hosts, host), plan.plainHTTP || base.Scheme == "http"
+	if provider == "" {
+		return
+	}
+	plan.endpoints = append(plan.endpoints, endpoint{"/" + provider, agent.Endpoint{Base: text}.Version(), base})
+	if plan.moves("/" + provider) {
+		plan.moved = append(plan.moved, host)
+	}
 }
 
-// routes returns the path to give a client in place of base, and the routes under prefix that serve it:
+// moves reports whether the user has chosen an upstream for all of a family's requests.
+func (plan *Plan) moves(family string) bool {
+	return len(plan.given.Upstreams) > 0 || slices.ContainsFunc(plan.given.Routes, func(r config.Route) bool {
+		return (r.Prefix == "" || r.Prefix == family) && r.Model == "" && len(r.Upstreams) > 0
+	})
+}
+
+// routes returns the path that a client adds to prefix in place of base, and the routes that serve it:
 // those of the file that have no prefix or that of its family, then one for the rest.
-// With an upstream in the settings, the client's path is version, and base is not read.
-func (plan *Plan) routes(prefix, family string, base *url.URL, version string) (string, []config.Route) {
-	given := plan.given
-	upstreams, path := given.Upstreams, version
+// With an upstream in the settings, that path is only the version.
+func (plan *Plan) routes(prefix, family string, base *url.URL, version string) (path string, routes []config.Route) {
+	upstreams, path := plan.given.Upstreams, version
 	if len(upstreams) == 0 {
 		// The path stays with the client, so that it asks the upstream for just what it would have without us.
 		path = strings.TrimSuffix(base.EscapedPath(), "/")
 		origin := url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, RawQuery: base.RawQuery}
 		upstreams = []config.Upstream{{URL: origin.String()}}
 	}
-
-	var routes []config.Route
-	for _, r := range append(slices.Clone(given.Routes), given.CatchAll()) {
-		if r.Prefix != "" && r.Prefix != family {
+	for _, r := range append(slices.Clone(plan.given.Routes), plan.given.CatchAll()) {
+		switch {
+		case r.Prefix != "" && r.Prefix != family:
 			continue
-		}
-		if len(r.Upstreams) > 0 { // the variable's path means nothing to another upstream
+		case len(r.Upstreams) > 0: // the client's path means nothing to another upstream
 			r.Prefix = prefix + strings.TrimSuffix(path, "/v1")
-			routes = append(routes, r)
-			continue
-		}
-		r.Prefix, r.Upstreams = prefix, upstreams
-		if upstreams[0].URL == anthropicBase && path == "" {
-			routes = append(routes, withOrWithoutVersion(r)...)
-			continue
+		default:
+			r.Prefix, r.Upstreams = prefix, upstreams
 		}
 		routes = append(routes, r)
 	}
-	return prefix + path, routes
+	return path, routes
 }
 
-// withOrWithoutVersion serves both readers of ANTHROPIC_BASE_URL: Anthropic's
-// SDKs add /v1/messages to it, and Vercel's only /messages.
-func withOrWithoutVersion(r config.Route) []config.Route {
-	other := r
-	other.Prefix, other.Upstreams = r.Prefix+"/api", []config.Upstream{{URL: anthropicBase + "/api"}}
-	r.Upstreams = []config.Upstream{{URL: anthropicBase + "/v1"}}
-	return []config.Route{other, r}
-}
-
-// parseOllamaHost reads the forms that Ollama does, where the scheme, host and port are each optional.
-func parseOllamaHost(text string) (*url.URL, error) {
-	text = strings.Trim(text, `"'`)
-	if text == "ollama.com" {
-		text = "https://" + text
+// originRoutes returns the routes for the requests that the command addressed to an origin.
+// They go there, unless they are below an endpoint for which the user has chosen another upstream.
+func (plan *Plan) originRoutes(prefix string, origin *url.URL) (routes []config.Route) {
+	for _, e := range plan.endpoints {
+		if e.base.Scheme != origin.Scheme || !strings.EqualFold(forward.Address(e.base), forward.Address(origin)) {
+			continue
+		}
+		base, below := &url.URL{Scheme: origin.Scheme, Host: origin.Host, Path: e.base.Path}, prefix
+		if len(plan.given.Upstreams) > 0 {
+			below += strings.TrimSuffix(strings.TrimSuffix(e.base.EscapedPath(), "/"), e.version)
+		}
+		_, own := plan.routes(below, e.family, base, e.version)
+		if len(plan.given.Upstreams) == 0 {
+			own = own[:len(own)-1] // the last would also take the requests of the host's other endpoints
+		}
+		routes = append(routes, own...)
 	}
-	scheme, rest, hasScheme := strings.Cut(text, "://")
-	if !hasScheme {
-		scheme, rest = "http", text
-	}
-	address, path, _ := strings.Cut(rest, "/")
-	at := strings.LastIndex(address, "@") + 1
-	host, port, err := net.SplitHostPort(address[at:])
-	if err != nil {
-		host = strings.Trim(address[at:], "[]")
-	}
-	if port == "" && !hasScheme {
-		port = "11434"
-	}
-	// The same variable tells Ollama's server where to listen, so it is often "everywhere".
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	address = address[:at] + strings.TrimSuffix(net.JoinHostPort(host, port), ":")
-	return config.ParseURL(scheme + "://" + address + "/" + path)
-}
-
-// Variables returns what to add to the command's environment, given the proxy's URL.
-func (plan *Plan) Variables(proxyURL string, getenv func(string) string) (pairs []string) {
-	for _, p := range providers {
-		if path, ok := plan.paths[p.variable]; ok {
-			pairs = append(pairs, p.variable+"="+proxyURL+path)
+	for _, r := range append(slices.Clone(plan.given.Routes), plan.given.CatchAll()) {
+		if r.Prefix == "" && len(r.Upstreams) == 0 {
+			r.Prefix, r.Upstreams = prefix, []config.Upstream{{URL: origin.String()}}
+			routes = append(routes, r)
 		}
 	}
-	// Where no proxy is named, NO_PROXY alone would make Python ignore the system's.
-	if !slices.ContainsFunc([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, func(name string) bool {
-		return getenv(name)+getenv(strings.ToLower(name)) != ""
-	}) {
-		return pairs
+	return routes
+}
+
+// prefixOf returns the path under which an origin is served. If that is new, so are the plan's settings.
+func (plan *Plan) prefixOf(origin *url.URL) (prefix string, isNew bool) {
+	i := slices.IndexFunc(plan.origins, func(u *url.URL) bool { return *u == *origin })
+	if isNew = i < 0; isNew {
+		i, plan.origins = len(plan.origins), append(plan.origins, origin)
 	}
-	for name, other := range map[string]string{"NO_PROXY": "no_proxy", "no_proxy": "NO_PROXY"} {
-		list := cmp.Or(getenv(name), getenv(other))
-		if list != "*" {
-			list = strings.TrimPrefix(list+",127.0.0.1", ",")
+	return fmt.Sprint(originPrefix, i), isNew
+}
+
+// settings returns those that the guard needs at this moment.
+func (plan *Plan) settings() *config.Settings {
+	// These describe a shared proxy, and may come from the same file. This one is the command's alone.
+	s := *plan.given
+	s.Listen, s.Token, s.TLSCert, s.TLSKey, s.Routes = "127.0.0.1:0", "", "", "", nil
+	for i, origin := range plan.origins {
+		s.Routes = append(s.Routes, plan.originRoutes(fmt.Sprint(originPrefix, i), origin)...)
+	}
+	s.Routes = append(s.Routes, plan.variableRoutes...)
+	for _, r := range plan.given.Routes {
+		if len(r.Upstreams)+len(s.Upstreams) > 0 {
+			s.Routes = append(s.Routes, r)
 		}
-		pairs = append(pairs, name+"="+list)
 	}
-	return pairs
+	return &s
 }

@@ -1,9 +1,12 @@
 package launch
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,6 +20,7 @@ type Tally struct {
 	outcomes map[wholecall.Outcome]int
 	turns    int
 	calls    int
+	wasted   int                 // tokens
 	passed   map[string]*passage // by reason
 }
 
@@ -26,22 +30,52 @@ func (t *Tally) Observe(r *wholecall.Report) {
 	defer t.mu.Unlock()
 	t.turns++
 	t.calls += len(r.Calls)
+	tokens, _ := r.Wasted()
+	t.wasted += tokens
 	if t.outcomes == nil {
 		t.outcomes = map[wholecall.Outcome]int{}
 	}
 	t.outcomes[r.Outcome]++
 }
 
-// Summary returns one line on what the proxy did, given how many requests it had and where its log is.
-func (t *Tally) Summary(requests int64, log string) string {
+// Lines returns what went by unguarded, and then one line on what the proxy did.
+// hosts gives the addresses that went by unread, each with the reason if it was to be guarded.
+func (t *Tally) Lines(hosts map[string]string, log string) (lines []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch {
-	case requests == 0:
-		return "no request came through, so nothing was guarded; if the command has a base URL in its own configuration, point that at 'wholecall serve'"
-	case t.turns == 0:
-		return count(int(requests), "request") + " came through, but no model turn"
+	var others []string
+	for _, address := range slices.Sorted(maps.Keys(hosts)) {
+		if name := strings.TrimSuffix(address, ":443"); hosts[address] == "" {
+			others = append(others, name)
+		} else {
+			lines = append(lines, "not guarded: "+name+", since "+hosts[address])
+		}
 	}
+	for _, why := range slices.Sorted(maps.Keys(t.passed)) {
+		// Agents send much to their providers that is no turn. It matters only if there was nothing else.
+		if p := t.passed[why]; why != "" || t.turns == 0 {
+			lines = append(lines, fmt.Sprintf("not guarded: %s (%s): %s",
+				count(p.requests, "request"), cmp.Or(why, "no turn of a known API"), strings.Join(p.targets, ", ")))
+		}
+	}
+	if t.turns == 0 {
+		return append(lines, nothingGuarded(others))
+	}
+	return append(lines, t.summary(log))
+}
+
+func nothingGuarded(hosts []string) string {
+	const start, most = "no turn came through, so nothing was guarded. ", 12
+	switch {
+	case len(hosts) == 0:
+		return start + "For a local or plain HTTP server, add --guard HOST:PORT. For a program that ignores proxies, add --upstream URL."
+	case len(hosts) > most:
+		hosts = append(hosts[:most:most], "others")
+	}
+	return start + "These hosts went by unread: " + strings.Join(hosts, ", ") + ". If one serves the model, add it, as in --guard " + hosts[0]
+}
+
+func (t *Tally) summary(log string) string {
 	var parts []string
 	for _, outcome := range []wholecall.Outcome{
 		wholecall.Clean, wholecall.Mended, wholecall.Retried, wholecall.Flagged, wholecall.Repaired, wholecall.Refused,
@@ -52,6 +86,8 @@ func (t *Tally) Summary(requests int64, log string) string {
 		}
 	}
 	line := fmt.Sprintf("%s (%s), %s delivered", count(t.turns, "turn"), strings.Join(parts, ", "), count(t.calls, "call"))
+	saved := t.outcomes[wholecall.Mended] + t.outcomes[wholecall.Retried] + t.outcomes[wholecall.Repaired]
+	line += fmt.Sprintf("; %s saved, %s spent on discarded attempts", count(saved, "turn"), count(t.wasted, "token"))
 	if log != "" && t.outcomes[wholecall.Clean] < t.turns {
 		line += "; log: " + log
 	}

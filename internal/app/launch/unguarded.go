@@ -2,11 +2,9 @@ package launch
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // A passage is the requests that went by unguarded for one reason.
@@ -18,7 +16,7 @@ type passage struct {
 // maxTargets bounds a list of paths, which may hold ids.
 const maxTargets = 5
 
-var ownPrefix = regexp.MustCompile(`^` + agentPrefix + `/[^/]+`)
+var ownPrefix = regexp.MustCompile(`^` + originPrefix + `\d+`)
 
 // Unguarded counts a request that was passed on without being guarded. One that only fetches can hold no turn.
 func (t *Tally) Unguarded(r *http.Request, why string) {
@@ -44,15 +42,4 @@ func (t *Tally) Unguarded(r *http.Request, why string) {
 	if !slices.Contains(p.targets, target) {
 		p.targets = append(p.targets, target)
 	}
-}
-
-// Passed returns a line for each reason for which requests went by unguarded.
-func (t *Tally) Passed() (lines []string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, why := range slices.Sorted(maps.Keys(t.passed)) {
-		p := t.passed[why]
-		lines = append(lines, count(p.requests, "request")+" ("+cmp.Or(why, "no turn of a known API")+"): "+strings.Join(p.targets, ", "))
-	}
-	return lines
 }

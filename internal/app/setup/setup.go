@@ -3,7 +3,6 @@ package setup
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -45,7 +44,7 @@ func (j *Job) Apply(proxy *url.URL) error {
 		return err
 	}
 	done := &record{Proxy: proxy.String(), Advice: advice}
-	settings := wiring.ForGood(urls)
+	settings := wiring.Settings(urls)
 	slices.SortFunc(settings, func(a, b agent.Setting) int { return cmp.Or(cmp.Compare(a.File, b.File), slices.Compare(a.Key, b.Key)) })
 	for _, setting := range settings {
 		if err := done.add(setting); err != nil {
@@ -122,8 +121,6 @@ func (j *Job) address(wiring *agent.Wiring, proxy *url.URL) (agent.URLs, string,
 	for _, e := range wiring.Endpoints {
 		base, err := config.ParseURL(e.Base)
 		switch {
-		case e.Doubt != "":
-			return nil, "", errors.New(e.Doubt)
 		case err != nil:
 			return nil, "", fmt.Errorf("%s's address for %s: %w", j.Agent.Name, e.Name, err)
 		case base.Host == proxy.Host:

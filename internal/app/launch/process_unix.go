@@ -46,3 +46,12 @@ func inForeground() (foreground, onTerminal bool) {
 	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
 	return err == nil && group == syscall.Getpgrp(), true
 }
+
+// mayWrite reports whether this is the job that the terminal shows.
+func mayWrite() bool {
+	foreground, _ := inForeground()
+	return foreground
+}
+
+// detach keeps the terminal's signals from a process.
+func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
