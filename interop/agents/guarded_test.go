@@ -19,7 +19,7 @@ var programs = []program{claudeCode, codexOverHTTP, codexOverSocket, geminiCLI, 
 // A turn that the agent had to ask for again would be counted as refused, failed or abandoned.
 var (
 	allClean   = regexp.MustCompile(`wholecall: \d+ turns? \(\d+ clean\)`)
-	oneRetried = regexp.MustCompile(`wholecall: \d+ turns \(\d+ clean, 1 retried\), 1 call delivered`)
+	oneRetried = regexp.MustCompile(`wholecall: \d+ turns \(\d+ clean, 1 retried\), [12] calls? delivered; 1 turn saved, [1-9]\d* tokens`)
 )
 
 // recovers checks that the first attempt's fault costs the agent nothing, and that its session goes on.
@@ -107,32 +107,55 @@ func TestLogins(t *testing.T) {
 	}
 }
 
-// Each has an address in its own files, which outranks the environment or is all that it reads.
-func TestUpstreamFromOwnConfiguration(t *testing.T) {
+// Every provider would answer, so a request that went astray would be seen.
+func TestRequestsGoOnlyWhereTheProgramChose(t *testing.T) {
 	binary := rig.Binary(t)
-	for _, p := range []program{
-		claudeCode.with("claude", func(p *program) {
-			p.files[".claude/settings.json"], p.turns = `{"env": {"ANTHROPIC_BASE_URL": "https://api.openai.com/gateway"}}`, "api.openai.com/gateway/v1/messages"
-		}),
-		codexOverHTTP.with("codex", func(p *program) {
-			p.files[".codex/config.toml"] += "model_provider = 'own'\n[model_providers.own]\nname = 'Own'\nbase_url = 'https://chatgpt.com/gateway'\n"
-			p.first, p.turns = append(p.first, "-c", "model=other"), "chatgpt.com/gateway/responses"
-		}),
-		geminiCLI.with("gemini", func(p *program) {
-			p.files[".gemini/.env"], p.turns = "GOOGLE_GEMINI_BASE_URL=https://api.openai.com/gateway\n", "api.openai.com/gateway/v1beta/models/"
-		}),
-		opencodeWithClaude.with("opencode", func(p *program) {
-			p.files[".cache/opencode/models.json"] = `{"own": {"id": "own", "name": "Own", "env": ["OWN_KEY"], "npm": "@ai-sdk/openai-compatible",
-				"api": "https://api.openai.com/gateway/v1", "models": {"m": {"id": "m", "name": "m", "release_date": "2026-01-01", "tool_call": true,
-				"limit": {"context": 100000, "output": 8000}, "provider": {"npm": "@ai-sdk/anthropic", "api": "https://api.openai.com/other/v1"}}}}}`
-			p.env[0], p.first, p.turns = "OWN_KEY=dummy", append(p.first, "--model", "own/m"), "api.openai.com/other/v1/messages"
-		}),
-	} {
+	for _, p := range []program{ownClaude, ownCodex, ownGemini, ownOpencode, kilo, cline, dotenvAgent} {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
-			recovers(t, binary, p, wholecalltest.CutStream)
+			for _, request := range recovers(t, binary, p, wholecalltest.CutStream).asked {
+				if !strings.Contains(request, " "+ownHost+"/") {
+					t.Error("there was a request", request)
+				}
+			}
 		})
 	}
+}
+
+// Under --upstream, the agents have no address but their providers' own.
+func TestUpstreamTakesTheTurns(t *testing.T) {
+	binary := rig.Binary(t)
+	for _, p := range []program{claudeCode, codexOverSocket, geminiCLI, opencodeWithClaude} {
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			_, path, _ := strings.Cut(p.turns, "/")
+			moved := p.with(p.name, func(p *program) { p.runFlags, p.turns = []string{"--upstream", ownBase}, ownHost+"/gateway/"+path })
+			for _, request := range recovers(t, binary, moved, wholecalltest.CutStream).asked {
+				if strings.Contains(request, p.turns) {
+					t.Error("there was a request", request)
+				}
+			}
+		})
+	}
+}
+
+func TestClaudeCodeOnBedrock(t *testing.T) {
+	t.Parallel()
+	s := recovers(t, rig.Binary(t), claudeCode.with("claude", func(p *program) {
+		p.env = append(p.env[1:], "CLAUDE_CODE_USE_BEDROCK=1", "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_EC2_METADATA_DISABLED=true")
+		p.first, p.turns = append(p.first, "--model", "us.anthropic.claude-sonnet-4-5-20250929-v1:0"), bedrockHost+"/model/"
+	}), wholecalltest.CutStream)
+	if len(slices.Compact(slices.Clone(s.logins))) != len(s.logins)-1 || !strings.HasPrefix(s.logins[0], "AWS4-HMAC-SHA256 ") {
+		t.Errorf("the retry did not carry the signature of the first attempt: %q", s.logins)
+	}
+}
+
+func TestClaudeCodeOnVertex(t *testing.T) {
+	t.Parallel()
+	recovers(t, rig.Binary(t), claudeCode.with("claude", func(p *program) {
+		p.env = append(p.env[1:], "CLAUDE_CODE_USE_VERTEX=1", "CLAUDE_CODE_SKIP_VERTEX_AUTH=1", "CLOUD_ML_REGION=us-east5", "ANTHROPIC_VERTEX_PROJECT_ID=test")
+		p.first, p.turns = append(p.first, "--model", "claude-sonnet-4-5@20250929"), vertexHost+"/v1/projects/test/"
+	}), wholecalltest.CutStream)
 }
 
 // awaitRecord waits for a turn with this outcome. The journal is written a moment after the turn ends.

@@ -4,10 +4,12 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/wholecall/wholecall/interop/rig"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -16,8 +18,12 @@ type program struct {
 	name, path  string
 	first, next []string // the arguments before the prompt, for a new session and to go on with it
 	env         []string
-	files       map[string]string // in HOME
+	files       map[string]string // in HOME, which holds the working folder too
+	rewrites    bool              // it writes those files again by itself
 	socket      bool              // its provider offers WebSocket
+
+	// runFlags are those of "wholecall run".
+	runFlags []string
 
 	// turns is where its turns must arrive.
 	turns string
@@ -56,6 +62,54 @@ var (
 			opencodeFile: `{"$schema": "https://opencode.ai/config.json", "model": "anthropic/claude-sonnet-4-5", "share": "disabled", "snapshot": false}`,
 		},
 	}
+)
+
+// Each of these has its address in its own files, where nothing but the program is sure to find it.
+var (
+	ownClaude = claudeCode.with("claude", func(p *program) {
+		p.files[".claude/settings.json"], p.turns = `{"env": {"ANTHROPIC_BASE_URL": "`+ownBase+`"}}`, ownHost+"/gateway/v1/messages"
+	})
+	ownCodex = codexOverHTTP.with("codex", func(p *program) {
+		p.files[".codex/config.toml"] += "model = 'other'\nmodel_provider = 'own'\n[model_providers.own]\nname = 'Own'\nbase_url = '" + ownBase + "'\n"
+		p.turns = ownHost + "/gateway/responses"
+	})
+	ownGemini = geminiCLI.with("gemini", func(p *program) {
+		p.files[".gemini/settings.json"] = `{"privacy": {"usageStatisticsEnabled": false}, "security": {"auth": {"selectedType": "gemini-api-key"}}}`
+		p.files[".gemini/.env"], p.turns = "GOOGLE_GEMINI_BASE_URL="+ownBase+"\n", ownHost+"/gateway/v1beta/models/"
+	})
+	ownOpencode = opencodeWithClaude.with("opencode", func(p *program) {
+		p.files[".cache/opencode/models.json"] = `{"own": {"id": "own", "name": "Own", "env": ["OWN_KEY"], "npm": "@ai-sdk/openai-compatible",
+			"api": "` + ownBase + `/v1", "models": {"m": {"id": "m", "name": "m", "release_date": "2026-01-01", "tool_call": true,
+			"limit": {"context": 100000, "output": 8000}, "provider": {"npm": "@ai-sdk/anthropic", "api": "` + ownBase + `/other/v1"}}}}}`
+		p.env[0], p.first, p.turns = "OWN_KEY=dummy", append(p.first, "--model", "own/m"), ownHost+"/gateway/other/v1/messages"
+	})
+	kilo = program{
+		name: "kilo", path: "@kilocode/cli-linux-*/bin/kilo", turns: ownChat, first: []string{"run", "--pure", "--auto", "--title", "test"},
+		env: []string{
+			"KILO_TELEMETRY_LEVEL=off", "KILO_DISABLE_AUTOUPDATE=1", "KILO_DISABLE_MODELS_FETCH=1", "KILO_DISABLE_LSP_DOWNLOAD=1",
+			"KILO_DISABLE_DEFAULT_PLUGINS=1", "KILO_DISABLE_SESSION_INGEST=1",
+		},
+		files: map[string]string{workFolder + "/kilo.json": `{"$schema": "https://app.kilo.ai/config.json", "model": "own/m", "provider": {"own": {
+			"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "` + ownBase + `/v1", "apiKey": "dummy"}, "models": {"m": {}}}}}`},
+	}
+	cline = program{
+		name: "cline", path: "@cline/cli-linux-*/bin/cline", turns: ownChat, env: []string{"CLINE_NO_AUTO_UPDATE=1", "CLINE_TELEMETRY_DISABLED=1"},
+		files: map[string]string{".cline/data/settings/providers.json": `{"version": 1, "lastUsedProvider": "openai-compatible", "providers": {"openai-compatible": {
+			"settings": {"provider": "openai-compatible", "apiKey": "dummy", "model": "m", "baseUrl": "` + ownBase + `/v1"},
+			"updatedAt": "2026-01-01T00:00:00.000Z", "tokenSource": "manual"}}}`},
+		rewrites: true,
+	}
+	dotenvAgent = program{
+		name: "dotenv", path: python, turns: ownChat, first: []string{filepath.Join(rig.Root(), "interop", "agents", "drivers", "dotenv_agent.py")},
+		files: map[string]string{workFolder + "/.env": "OPENAI_API_KEY=dummy\nOPENAI_BASE_URL=" + ownBase + "/v1\n"},
+	}
+)
+
+const (
+	ownChat = ownHost + "/gateway/v1/chat/completions"
+
+	// python stands for the program that INTEROP_PYTHON names.
+	python = "python"
 )
 
 const opencodeFile = ".config/opencode/opencode.json"
@@ -112,13 +166,18 @@ func fileCall(r *wholecalltest.Request, path string) (call wholecalltest.Call, o
 		{Name: "Write", Args: byPath},
 		{Name: "write_file", Args: byPath},
 		writeCall(path, content),
+		{Name: "editor", Args: encode(map[string]string{"path": path, "new_text": content})},
 		{Name: "exec", Args: "text(await tools.apply_patch(" + encode(patch) + "));"},
 		shellCall(path, content),
 		{Name: "apply_patch", Args: encode(map[string]string{"patchText": patch})},
 	} {
-		if slices.ContainsFunc(r.Tools, func(tool wholecalltest.Tool) bool { return tool.Name == call.Name }) {
+		if declares(r, call.Name) {
 			return call, true
 		}
 	}
 	return call, false
+}
+
+func declares(r *wholecalltest.Request, name string) bool {
+	return slices.ContainsFunc(r.Tools, func(tool wholecalltest.Tool) bool { return tool.Name == name })
 }

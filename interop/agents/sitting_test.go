@@ -27,23 +27,42 @@ type sitting struct {
 	upstream  *wholecalltest.Upstream
 	socket    *provider.Socket
 
+	// edit, if set, changes the model's turn with the call.
+	edit func(*wholecalltest.Turn)
+
 	mu       sync.Mutex // guards the fields below
 	attempts int        // at the call
 	asked    []string   // the host and path of each request
+	logins   []string   // the Authorization header of each turn
 }
 
 // sideAnswer serves for both things that Gemini CLI asks aside: which model to use, and who speaks next.
 const sideAnswer = `{"complexity_reasoning":"-","complexity_score":90,"reasoning":"-","next_speaker":"user"}`
 
+const (
+	workFolder = "work"
+
+	// submit is the tool without which Cline does not end a task.
+	submit = "submit_and_exit"
+)
+
 // sit gives the first so many attempts at the call a fault.
 func sit(t *testing.T, binary string, p program, fault wholecalltest.Fault, times int) *sitting {
-	s := &sitting{program: p, t: t, binary: binary, home: t.TempDir(), dir: t.TempDir()}
-	s.path = installed(t, p.path)
+	s := &sitting{program: p, t: t, binary: binary, home: t.TempDir()}
+	s.dir = filepath.Join(s.home, workFolder)
+	if err := os.Mkdir(s.dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if p.path != python {
+		s.path = installed(t, p.path)
+	} else if s.path = os.Getenv("INTEROP_PYTHON"); s.path == "" {
+		t.Skip("needs INTEROP_PYTHON, a python with the packages of interop/python/requirements.txt")
+	}
 	for name, text := range p.files {
 		save(t, filepath.Join(s.home, name), text)
 	}
 	s.upstream = &wholecalltest.Upstream{Model: s.model, Faults: func(_ *wholecalltest.Request, turn wholecalltest.Turn) wholecalltest.Fault {
-		if len(turn.Calls) == 0 {
+		if len(turn.Calls) == 0 || turn.Calls[0].Name == submit {
 			return wholecalltest.Healthy
 		}
 		s.mu.Lock()
@@ -62,6 +81,9 @@ func sit(t *testing.T, binary string, p program, fault wholecalltest.Fault, time
 	outside := standIn(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		s.asked = append(s.asked, r.Method+" "+r.Host+r.URL.Path)
+		if strings.Contains(r.Host+r.URL.Path, s.turns) {
+			s.logins = append(s.logins, r.Header.Get("Authorization"))
+		}
 		s.mu.Unlock()
 		providers.ServeHTTP(w, r)
 	}))
@@ -84,10 +106,16 @@ func (s *sitting) model(r *wholecalltest.Request) wholecalltest.Turn {
 		return wholecalltest.Turn{Text: sideAnswer}
 	case strings.Contains(string(r.Body), nextPrompt) && len(r.Results) == 1:
 		return wholecalltest.Turn{Text: nextWords}
+	case r.Answered() && declares(r, submit):
+		return wholecalltest.Turn{Text: lastWords, Calls: []wholecalltest.Call{{Name: submit, Args: `{"summary":"The notes are written.","verified":true}`}}}
 	case r.Answered():
 		return wholecalltest.Turn{Text: lastWords}
 	}
-	return wholecalltest.Turn{Reasoning: fmt.Sprintf("One call will do (%d).", r.Number), Text: "I will write it now.", Calls: []wholecalltest.Call{call}}
+	turn := wholecalltest.Turn{Reasoning: fmt.Sprintf("One call will do (%d).", r.Number), Text: "I will write it now.", Calls: []wholecalltest.Call{call}}
+	if s.edit != nil {
+		s.edit(&turn)
+	}
+	return turn
 }
 
 // execute returns what a command put on the screen.
@@ -103,8 +131,13 @@ func (s *sitting) execute(command ...string) (string, error) {
 	return string(output), err
 }
 
+// underRun returns the command that starts the program under wholecall.
+func (s *sitting) underRun(args ...string) []string {
+	return slices.Concat([]string{s.binary, "run"}, s.runFlags, []string{"--", s.path}, args)
+}
+
 func (s *sitting) guarded(args []string, prompt string) (string, error) {
-	return s.execute(slices.Concat([]string{s.binary, "run", "--", s.path}, args, []string{prompt})...)
+	return s.execute(append(s.underRun(args...), prompt)...)
 }
 
 // checkWritten fails unless the file is whole after so many attempts, and the provider took every request.
@@ -141,7 +174,7 @@ func (s *sitting) checkFilesKept() {
 	s.t.Helper()
 	for name, text := range s.files {
 		// Codex itself adds the folders that it trusts.
-		if got, err := os.ReadFile(filepath.Join(s.home, name)); err != nil || !strings.HasPrefix(string(got), text) || strings.Contains(string(got[len(text):]), "127.0.0.1") {
+		if got, err := os.ReadFile(filepath.Join(s.home, name)); err != nil || !s.rewrites && !strings.HasPrefix(string(got), text) || strings.Contains(string(got), "127.0.0.1") {
 			s.t.Errorf("%s holds %q (%v)", name, got, err)
 		}
 	}

@@ -27,7 +27,17 @@ import (
 
 var providerHosts = []string{
 	"api.anthropic.com", "api.openai.com", "chatgpt.com", "generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "api.githubcopilot.com",
+	bedrockHost, vertexHost, ownHost,
 }
+
+const (
+	bedrockHost = "bedrock-runtime.us-east-1.amazonaws.com"
+	vertexHost  = "us-east5-aiplatform.googleapis.com"
+
+	// ownHost is known only to the program that is set up for it.
+	ownHost = "models.test"
+	ownBase = "https://" + ownHost + "/gateway"
+)
 
 // standIn lets a handler on loopback play the providers under their own names, so that no agent is given
 // a base URL. It returns the variables that lead there: a proxy that refuses every other host, and a certificate.
