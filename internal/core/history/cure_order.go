@@ -32,12 +32,13 @@ func letUserOpen(e *Editor, _ string) {
 	if l.stored || e.RoleAt(first) != Model {
 		return
 	}
-	for at := first; e.RoleAt(at) == Model; at++ {
-		if !e.unprompted || e.FirstCall(at) != nil {
-			opening := l.shape.User(rawjson.Array(l.shape.Text(rawjson.String(openingNote))))
-			e.Replace(first, "added a short user message before the model's first", opening, e.Messages[first].Raw)
-			return
-		}
+	start := first
+	for e.Messages[start].Binds && e.RoleAt(start+1) == Model { // reasoning belongs to what follows it
+		start++
+	}
+	if !e.unprompted || e.FirstCall(start) != nil {
+		opening := l.shape.User(rawjson.Array(l.shape.Text(rawjson.String(openingNote))))
+		e.Replace(first, "added a short user message before the model's first", opening, e.Messages[first].Raw)
 	}
 }
 

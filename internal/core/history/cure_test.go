@@ -156,6 +156,7 @@ func TestCureCases(t *testing.T) {
 		// These must stay as they are.
 		{"chat", history.EmptyText, history.Unprompted, fmt.Sprintf(chatCall, `"content":"",`, "{}"), ""},
 		{"chat", history.NoOpening, history.Unprompted, messages(said(text(`"Hello."`)), spoke), ""},
+		{"responses", history.NoOpening, history.Unprompted, `{"input":[{"role":"assistant","content":"a"},{"type":"function_call","call_id":"a"}]}`, ""},
 		{"responses", history.NoOpening, "", `{"previous_response_id":"r","input":[{"type":"function_call","call_id":"a"}]}`, ""},
 		{"anthropic", history.ServerResult, "", messages(said(search, `{"type":"tool_use","id":"a"}`), answered, said(found)), ""},
 		{"anthropic", history.ServerResult, "", messages(spoke, said(search)), ""},

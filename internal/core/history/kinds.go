@@ -32,8 +32,8 @@ const (
 	RoleOrder         = "history-role-order"
 	NoOpening         = "history-no-opening" // Unprompted, if the refusal does not speak of the first message
 	ServerResult      = "history-server-result"
-	RefusedReasoning  = "history-refused-reasoning" // the index of the first message concerned, or an item's id
-	UnpairedReasoning = "history-unpaired-reasoning"
+	RefusedReasoning  = "history-refused-reasoning"  // the index of the first message concerned, or an item's id
+	UnpairedReasoning = "history-unpaired-reasoning" // Unprompted, if the refusal does not speak of reasoning
 	ForeignReasoning  = "history-foreign-reasoning"
 	LostNamespace     = "history-lost-namespace"
 	StoredCall        = "history-stored-call"   // the type of a call that is not in the request, a space and its id

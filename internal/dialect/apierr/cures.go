@@ -83,7 +83,7 @@ var defects = []core.Cure{
 	{Kind: history.ServerResult},
 	{Kind: history.NoOpening, Where: history.Unprompted},
 	{Kind: history.LostNamespace},
-	{Kind: history.UnpairedReasoning},
+	{Kind: history.UnpairedReasoning, Where: history.Unprompted},
 	{Kind: history.IDReused},
 	{Kind: history.ItemID},
 	{Kind: history.BadName},
