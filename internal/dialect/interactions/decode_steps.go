@@ -144,13 +144,18 @@ func (d *decoder) delta(e *core.Event, delta rawjson.Value) {
 	default:
 		e.Kind, e.Text = said, d.text
 		// Where a call's start has arguments too, the Encoder needs a delta to tell it that the client gets both.
-		if said == core.CallPart && (b.IsEmpty() && !b.Waiting || len(delta.Without("type", "arguments")) > len("{}")) {
+		if said == core.CallPart && (b.IsEmpty() && !b.Waiting || hasUnknownFields(data)) {
 			d.Carry(e, b, data.WithPath("", "delta", "arguments"))
 		}
 		b.Add(d.text)
 		b.Bind(e)
 		d.Learn(e.Raw, e, b, piece, data.Get("event_id"))
 	}
+}
+
+// hasUnknownFields reports whether an event of arguments says more than those. Its id cannot outlive their joining.
+func hasUnknownFields(event rawjson.Value) bool {
+	return !event.Without("event_type", "event_id", "index", "delta").Blank() || !event.Get("delta").Without("type", "arguments").Blank()
 }
 
 func (d *decoder) stop(e *core.Event) {
