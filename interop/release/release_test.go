@@ -31,7 +31,7 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 func buildEnv(t *testing.T) []string {
 	t.Helper()
 	caches := strings.Split(run(t, "", nil, "go", "env", "GOCACHE", "GOMODCACHE"), "\n")
-	return rig.Env(t, "GOCACHE="+caches[0], "GOMODCACHE="+caches[1], "GOFLAGS=-trimpath", "GOPROXY=off", "GOTOOLCHAIN=local",
+	return rig.Env(t, "GOCACHE="+caches[0], "GOMODCACHE="+caches[1], "GOFLAGS=-trimpath", "CGO_ENABLED=0", "GOPROXY=off", "GOTOOLCHAIN=local",
 		"PIP_NO_INDEX=1", "PIP_FIND_LINKS="+os.Getenv("INTEROP_WHEELS"), "npm_config_offline=true", "npm_config_update_notifier=false")
 }
 
