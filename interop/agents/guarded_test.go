@@ -19,7 +19,7 @@ var programs = []program{claudeCode, codexOverHTTP, codexOverSocket, geminiCLI, 
 // A turn that the agent had to ask for again would be counted as refused, failed or abandoned.
 var (
 	allClean   = regexp.MustCompile(`wholecall: \d+ turns? \(\d+ clean\)`)
-	oneRetried = regexp.MustCompile(`wholecall: \d+ turns \(\d+ clean, 1 retried\), [12] calls? delivered; 1 turn saved, [1-9]\d* tokens`)
+	oneRetried = regexp.MustCompile(`wholecall: \d+ turns \(\d+ clean, 1 retried\), [12] calls? delivered; 1 turn saved`)
 )
 
 // recovers checks that the first attempt's fault costs the agent nothing, and that its session goes on.

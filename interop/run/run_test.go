@@ -1,4 +1,4 @@
-// Package run checks "wholecall run" with a program that knows only the official OpenAI SDK.
+// Package run checks "wholecall run" with curl, git and a program that knows only the official OpenAI SDK.
 package run
 
 import (
