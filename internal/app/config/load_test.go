@@ -257,7 +257,7 @@ func TestMistakesInAFile(t *testing.T) {
 		"upstream: {url: 'http://a', ca_file: w.yaml}":       "holds no PEM certificate",
 		"upstream: {url: 'http://a', headers: {a: b, A: c}}": "the header A is given twice",
 		"token: ${ABSENT}":                                   `w.yaml:1: the variable "ABSENT" is not set`,
-		"deny:\n- *_file":                                    "w.yaml:2: unknown anchor '_file' referenced; indent with spaces, and put quotes around a value that has *",
+		"deny:\n- *_file":                                    "w.yaml:2: unknown anchor '_file' referenced; look for tabs, no-break spaces, ``` lines, or a value with *",
 		"deny: a b":                                          "separate several with commas",
 		"repair: write_file":                                 "expected GLOB=MODE",
 		"repair: first":                                      "w.yaml:1: expected GLOB=MODE",

@@ -66,7 +66,7 @@ func (p *Policy) fields() []field {
 		{"keep_alive", "longest that a client's stream stays silent before it gets an empty event", durationValue(&p.KeepAlive)},
 		{"eof_is_clean", "accept a stream that ends without a finish reason, for a server that never sends one", boolValue(&p.EOFIsClean)},
 		{"unstreamed", "ask the upstream for replies with tools in one piece, if its streaming damages calls", boolValue(&p.Unstreamed)},
-		{"repair", "deliver unfinished calls to these tools with their brackets closed; MODE is last-resort, first or off", repairValue(&p.Repair)},
+		{"repair", "close and deliver unfinished calls to these tools, so that half a value may pass for all of it; MODE is last-resort, first or off", repairValue(&p.Repair)},
 		{"deny", "tools whose calls are never delivered", globsValue(&p.Deny)},
 		{"tools", "rules for single tools", toolsValue(&p.Tools)},
 		{"heal", "when the provider rejects a request, fix a copy of it and send that", oppositeValue(&p.KeepHistory)},

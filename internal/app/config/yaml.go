@@ -30,7 +30,7 @@ func parseYAML(name string, data []byte, from *source) (*node, error) {
 	err := yaml.Load(data, &documents, yaml.WithAllDocuments())
 	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok && syntax.Mark.Line > 0 {
 		return nil, r.at(syntax.Mark.Line).errorf(
-			`%s; indent with spaces, and put quotes around a value that has * or ": " in it`, syntax.Message)
+			"%s; look for tabs, no-break spaces, ``` lines, or a value with * or a colon that needs quotes", syntax.Message)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s is not YAML in UTF-8: %w", name, err)
 	}
