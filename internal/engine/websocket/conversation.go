@@ -96,14 +96,19 @@ func (t *turn) remember() {
 
 // asInput returns output as a provider that has not stored it takes it back. Reasoning without
 // its encrypted content is refused, and so is an item whose id ties it to reasoning that is missing.
-func asInput(output []rawjson.Value) []rawjson.Value {
-	kept := slices.DeleteFunc(slices.Clone(output), func(item rawjson.Value) bool {
-		return item.Get("type").Is("reasoning") && item.Get("encrypted_content").Blank() && item.Get("content").Blank()
-	})
-	if len(kept) < len(output) {
-		for i, item := range kept {
-			kept[i] = item.Without("id")
+func asInput(output []rawjson.Value) (items []rawjson.Value) {
+	lostReasoning := false
+	for _, item := range output {
+		if item.Get("type").Is("reasoning") {
+			lostReasoning = item.Get("encrypted_content").Blank() && item.Get("content").Blank()
+			if lostReasoning {
+				continue
+			}
 		}
+		if lostReasoning {
+			item = item.Without("id")
+		}
+		items = append(items, item)
 	}
-	return kept
+	return items
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/wholecall/wholecall/internal/engine/relay"
 	"github.com/wholecall/wholecall/internal/text/rawjson"
@@ -53,7 +54,10 @@ func (s *session) enqueue(create message, lease *relay.Lease) {
 		}
 	})
 	if !waits {
-		<-t.sent
+		select {
+		case <-t.sent:
+		case <-time.After(time.Second): // it may have gone to a fallback
+		}
 	}
 }
 
