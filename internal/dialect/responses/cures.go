@@ -103,13 +103,14 @@ func cureRefusedReasoning(e *history.Editor, refused string) {
 }
 
 // cureUnpairedReasoning removes reasoning that leads to nothing, and unties the items whose reasoning is gone.
-func cureUnpairedReasoning(e *history.Editor, _ string) {
+// Items without reasoning are healthy for a model that does not reason, so only a refusal can ask for that.
+func cureUnpairedReasoning(e *history.Editor, where string) {
 	for start, end := 0, 0; start < len(e.Messages); start = end {
 		end = start + 1
 		for end < len(e.Messages) && e.TurnStart(end) == start {
 			end++
 		}
-		for at := start; at < end && !e.Messages[at].Binds; at++ {
+		for at := start; where != history.Unprompted && at < end && !e.Messages[at].Binds; at++ {
 			untie(e, at)
 		}
 		for at := end - 1; at >= start && e.Messages[at].Binds; at-- {
@@ -138,7 +139,7 @@ func cureForeignReasoning(e *history.Editor, _ string) {
 }
 
 // cureUnknownReference is for an item of a reply that the provider never stored, such as one that was cut off. The
-// refusal names only the first such item, so its whole turn goes without references. Those to calls stay for their results.
+// refusal names only the first such item, so its whole turn goes without references.
 func cureUnknownReference(e *history.Editor, refused string) {
 	items := e.Request.Get("input").List()
 	named := indexOfInput(e, refused)
@@ -146,12 +147,16 @@ func cureUnknownReference(e *history.Editor, refused string) {
 		return
 	}
 	for start, end := range modelTurns(items) {
-		for at := start; start <= named && named < end && at < end; at++ {
-			if item := items[at]; loosened(item) == nil || isReference(item) && !refersTo(item, functionForm.item, customForm.item) {
-				e.Replace(at, "removed an item of a reply that the provider has not stored")
-			} else {
-				untie(e, at)
-			}
+		if start <= named && named < end {
+			loosen(items[start:end], refused)
+			break
+		}
+	}
+	for at, item := range items {
+		if item == nil {
+			e.Replace(at, "removed an item of a reply that the provider has not stored")
+		} else if len(item) < len(e.Messages[at].Raw) {
+			untie(e, at)
 		}
 	}
 }

@@ -19,7 +19,11 @@ func (historyShape) Rules() history.Rules {
 var historyStoredKeys = []string{"previous_response_id", "conversation"}
 
 func (historyShape) Habits() history.Habits {
-	return history.Habits{Rank: 2, CallFinishes: []string{"completed"}, TextFinishes: []string{"completed"}}
+	return history.Habits{
+		Rank: 2, CallFinishes: []string{"completed"}, TextFinishes: []string{"completed"},
+		RequestKeys: []string{"previous_response_id", "instructions", "max_output_tokens"},
+		Owns:        func(p *history.Part) bool { return !p.Raw.Get("type").Is(functionForm.item) || p.Raw.Get("call_id") != nil },
+	}
 }
 
 // A historyItem holds the fields of an input item that healing looks at.

@@ -1,6 +1,7 @@
 package responses
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -27,10 +28,18 @@ func inputType(item rawjson.Value) string {
 
 func isReference(item rawjson.Value) bool { return inputType(item) == referenceType }
 
-// refersTo reports whether an item is a reference to an item of one of these types.
-func refersTo(item rawjson.Value, kinds ...string) bool {
-	id := item.Get("id").Text()
-	return isReference(item) && slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasPrefix(id, idPrefixes[kind]) })
+// typeMeant is inputType, but for a reference it is the type that its id shows, if any.
+func typeMeant(item rawjson.Value) string {
+	for kind, prefix := range idPrefixes {
+		if isReference(item) && strings.HasPrefix(item.Get("id").Text(), prefix) {
+			return kind
+		}
+	}
+	return inputType(item)
+}
+
+func refersToCall(item rawjson.Value) bool {
+	return isReference(item) && (typeMeant(item) == functionForm.item || typeMeant(item) == customForm.item)
 }
 
 func isInvented(item rawjson.Value) bool {
@@ -52,10 +61,43 @@ func untied(item rawjson.Value) rawjson.Value {
 	return item
 }
 
-// loosened returns an item for a turn that goes without its reasoning and its stored messages, or nil if it is one of those.
-func loosened(item rawjson.Value) rawjson.Value {
-	if inputType(item) == reasoningType || refersTo(item, reasoningType, messageType) {
-		return nil
+// loosen makes a turn go without its reasoning and its references, and puts nil in their place. A reference to a call
+// must stay for its result, and so must the reasoning before it, unless that has the id which the provider refused.
+func loosen(turn []rawjson.Value, refused string) {
+	needsReasoning := false
+	for i, item := range slices.Backward(turn) {
+		switch isReasoning := typeMeant(item) == reasoningType; {
+		case refersToCall(item):
+			needsReasoning = true
+		case isReasoning && needsReasoning:
+			needsReasoning = false
+			if refused != "" && item.Get("id").Is(refused) {
+				turn[i] = nil
+			}
+		case isReasoning || isReference(item):
+			turn[i] = nil
+		default:
+			turn[i] = untied(item)
+		}
 	}
-	return untied(item)
+}
+
+// modelTurns yields the start and end of each run of items that the model wrote.
+func modelTurns(items []rawjson.Value) iter.Seq2[int, int] {
+	isClients := func(item rawjson.Value) bool {
+		role, kind := item.Get("role"), item.Get("type").Text()
+		return role.Present() && !role.Is("assistant") || strings.HasSuffix(kind, "_output") || strings.HasSuffix(kind, "_response")
+	}
+	return func(yield func(int, int) bool) {
+		start := 0
+		for end := range len(items) + 1 {
+			if end < len(items) && !isClients(items[end]) {
+				continue
+			}
+			if start < end && !yield(start, end) {
+				return
+			}
+			start = end + 1
+		}
+	}
 }

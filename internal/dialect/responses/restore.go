@@ -2,7 +2,6 @@ package responses
 
 import (
 	"bytes"
-	"iter"
 	"slices"
 	"strings"
 
@@ -40,7 +39,7 @@ func (Dialect) Restore(body []byte) []byte {
 		}
 	}
 	for start, end := range modelTurns(given) {
-		if slices.Contains(carries[start:end], true) {
+		if slices.Contains(carries[start:min(end+1, len(given))], true) { // a reference to a call leaves the mark to its result
 			restoreTurn(items[start:end])
 		}
 	}
@@ -62,33 +61,15 @@ func isOurReasoning(item rawjson.Value) bool {
 
 // restoreTurn makes a turn that several attempts wrote independent of what the provider has stored of them.
 // What the server did cannot be said in another way, so a turn that has any of that is left to the cures.
-func restoreTurn(items []rawjson.Value) {
+func restoreTurn(turn []rawjson.Value) {
 	isFragile := func(item rawjson.Value) bool { return needsStore(item) || isInvented(item) }
-	keepsID := func(item rawjson.Value) bool { return loosened(item).Get("id").Present() }
-	loosens := slices.ContainsFunc(items, isFragile) && !slices.ContainsFunc(items, keepsID)
-	for i, item := range items {
-		if item != nil && (loosens || isReference(item) && isInvented(item)) {
-			items[i] = loosened(item)
-		}
+	isServers := func(item rawjson.Value) bool { return item != nil && idPrefixes[typeMeant(item)] == "" }
+	if slices.ContainsFunc(turn, isFragile) && !slices.ContainsFunc(turn, isServers) {
+		loosen(turn, "")
 	}
-}
-
-// modelTurns yields the start and end of each run of items that the model wrote.
-func modelTurns(items []rawjson.Value) iter.Seq2[int, int] {
-	isClients := func(item rawjson.Value) bool {
-		role, kind := item.Get("role"), item.Get("type").Text()
-		return role.Present() && !role.Is("assistant") || strings.HasSuffix(kind, "_output") || strings.HasSuffix(kind, "_response")
-	}
-	return func(yield func(int, int) bool) {
-		start := 0
-		for end := range len(items) + 1 {
-			if end < len(items) && !isClients(items[end]) {
-				continue
-			}
-			if start < end && !yield(start, end) {
-				return
-			}
-			start = end + 1
+	for i, item := range turn {
+		if isReference(item) && isInvented(item) {
+			turn[i] = nil
 		}
 	}
 }

@@ -60,6 +60,7 @@ func TestRestore(t *testing.T) {
 		quoted    = `{"role":"user","content":"` + core.InterruptedLine + `"}`
 	)
 	bare := strings.NewReplacer(`,"id":"msg_1"`, "", `,"id":"fc_2"`, "").Replace
+	refer := func(ids ...string) string { return `{"id":"` + strings.Join(ids, `"},{"id":"`) + `"}` }
 	request := func(previous string, items ...string) string {
 		return fmt.Sprintf(`{"previous_response_id":%q,"input":[%s]}`, previous, strings.Join(items, ","))
 	}
@@ -69,6 +70,7 @@ func TestRestore(t *testing.T) {
 		"after a later reply":   {request("later", result), request("later", result)},
 		"stored reasoning":      {request("", stored, user, stored, said, call, result), request("", stored, user, bare(said), bare(call), result)},
 		"encrypted reasoning":   {request("", encrypted, said, call, result), request("", encrypted, said, call, result)},
+		"references":            {request("", refer("rs_1", "msg_1", "rs_2", "fc_2"), result), request("", refer("rs_2", "fc_2"), result)},
 		"the server acted":      {request("", stored, acted, call, result), request("", stored, acted, call, result)},
 		"interrupted reasoning": {request("", user, cut, encrypted, said), request("", user, encrypted, said)},
 		"no mark":               {request("", user, stored, said), ""},
