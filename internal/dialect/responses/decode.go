@@ -39,7 +39,7 @@ type decoder struct {
 
 const noSequence = -1
 
-// A place is a part of an item's text. The zero place stands for a call's input.
+// A place is a part of an item's text or, without a form, a call's input.
 type place struct {
 	slot *slot
 	form *textForm
@@ -98,8 +98,10 @@ func (d *decoder) learn(f *incoming, p place) {
 
 // repeat emits a delta that is like the last one.
 func (d *decoder) repeat(e *core.Event) {
-	if d.learnt.form != nil {
-		d.countText(d.learnt, e.Text)
+	if p := d.learnt; p.form != nil {
+		d.countText(p, e.Text)
+	} else {
+		p.slot.call.deltas.add(e.Text)
 	}
 	d.send(*e)
 }

@@ -23,6 +23,7 @@ type callState struct {
 	opening  []byte // the input in output_item.added, until a later view shows what it was
 	replayed bool   // the deltas do not continue it
 	hasDelta bool
+	deltas   digest
 	kept     int // bytes of deltas that are sources
 }
 
@@ -49,6 +50,9 @@ func (d *decoder) sendPart(s *slot, e core.Event) {
 		d.send(part(core.Event{Call: first, Data: rawjson.Object("type", labelSlot, "number", s.number)}))
 		e.Call.Name = ""
 	}
+	if !e.Call.Restates {
+		c.deltas.add(e.Text)
+	}
 	d.send(part(e))
 }
 
@@ -59,6 +63,14 @@ func (d *decoder) input(v rawjson.Value) []byte {
 	}
 	d.Mended.Add(core.ArgsObject)
 	return v
+}
+
+// stated returns the text of a view of a call's whole input, or nil if it has nothing to add to the deltas.
+func (d *decoder) stated(c *callState, v rawjson.Value) []byte {
+	if len(c.opening) == 0 && c.deltas.matches(v) {
+		return nil
+	}
+	return d.input(v)
 }
 
 // unescape returns a string's text, which is valid until the next call.
@@ -121,7 +133,7 @@ func (d *decoder) inputEvent(form *callForm, f *incoming) {
 		return
 	}
 	s.call.ended = true
-	d.restate(s, core.Header{Keep: true}, d.input(f.data.Get(form.key)), d.mendNamespace(f.data.With(form.key, "")))
+	d.restate(s, core.Header{Keep: true}, d.stated(s.call, f.data.Get(form.key)), d.mendNamespace(f.data.With(form.key, "")))
 }
 
 // maxKeptDeltas bounds the deltas of one call that are kept for what else they say.
@@ -146,7 +158,7 @@ func (d *decoder) inputDelta(s *slot, f *incoming) {
 	c.hasDelta, e.Call.Keep = true, e.Data != nil
 	d.sendPart(s, e)
 	if !e.Call.Keep {
-		d.learn(f, place{})
+		d.learn(f, place{slot: s})
 	}
 }
 
@@ -179,7 +191,7 @@ func (d *decoder) callDone(s *slot, f *incoming) {
 		input = builtInInput(item)
 		c.incomplete = c.incomplete || first && c.begun && rawjson.Value(input).Blank()
 	} else {
-		input, item = d.input(item.Get(c.form.key)), d.mendNamespace(item.With(c.form.key, ""))
+		input, item = d.stated(c, item.Get(c.form.key)), d.mendNamespace(item.With(c.form.key, ""))
 	}
 	status := item.Get("status")
 	// A failure in an item of another kind may be the result of a tool that the server ran.

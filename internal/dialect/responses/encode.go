@@ -26,7 +26,8 @@ type encoder struct {
 	finished int                  // how many of them, from the first, are known to be closed
 	current  map[int]*sentItem    // those of the present attempt, by their events' Index
 	ids      map[string]*sentItem // by item id
-	changed  bool                 // the client has text or items that are not the upstream's
+	inputs   inputs
+	changed  bool // the client has text or items that are not the upstream's
 
 	reasoning *textForm // the form in which reasoning has been shown
 	released  *mark     // where the calls began
@@ -159,6 +160,8 @@ func (s *encoder) append(dst []byte, o *outgoing) []byte {
 		return dst
 	case o.raw != nil:
 		return append(dst, o.raw...)
+	case s.inputs.mark != nil:
+		return s.inputs.fill(dst, frame.AppendSSE(nil, name, o.data))
 	}
 	return frame.AppendSSE(dst, name, o.data)
 }

@@ -100,10 +100,11 @@ func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 	}
 	events, form := sortSources(c), formOf(c)
 	first, last := events.views(s.request, c)
+	var whole input
 	var stated rawjson.Value
 	inDeltas := false
 	if !c.BuiltIn {
-		stated = rawjson.String(c.Args)
+		whole, stated = s.inputs.add(c.Args, s.streams)
 		opening := first.Get(form.key)
 		opensWhole := bytes.Equal(opening.Bytes(), c.Args)
 		inDeltas = events.added == nil || events.deltas != nil || !opensWhole && !opening.Blank()
@@ -121,12 +122,12 @@ func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 
 	renamed := c.ID != "" && !events.added.Or(events.done).Get("item", "call_id").Is(c.ID)
 	dst, it := s.addItem(dst, events.source, restated(typeItemAdded, events.added).set("item", first), renamed)
-	it.done = restated(typeItemDone, slices.Clone(events.done)).set("item", last)
+	it.done = restated(typeItemDone, slices.Clone(events.done)).set("item", slices.Clone(last))
 	for _, other := range events.others {
 		dst = s.writeInner(dst, it, restated(other.Get("type").Text(), other))
 	}
 	if inDeltas && s.streams {
-		dst = s.writeDeltas(dst, it, c, events.deltas)
+		dst = s.writeDeltas(dst, it, c, whole, events.deltas)
 	}
 	if !c.BuiltIn && (events.inputDone != nil || events.added == nil) {
 		done := restated(form.done, events.inputDone)
@@ -142,7 +143,7 @@ func (s *encoder) Call(dst []byte, c *core.Call) []byte {
 }
 
 // writeDeltas writes the deltas that were kept if they add up to the call, and otherwise pieces in the form of the first.
-func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, kept []rawjson.Value) []byte {
+func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, whole input, kept []rawjson.Value) []byte {
 	kind := formOf(c).delta
 	var joined []byte
 	for _, delta := range kept {
@@ -155,8 +156,8 @@ func (s *encoder) writeDeltas(dst []byte, it *sentItem, c *core.Call, kept []raw
 		return dst
 	}
 	model := deltaModel(kept)
-	for piece := range rawjson.Pieces(c.Args, core.MaxPiece) {
-		dst = s.writeInner(dst, it, restated(kind, model).set("delta", rawjson.String(piece)))
+	for piece := range s.inputs.pieces(whole) {
+		dst = s.writeInner(dst, it, restated(kind, model).set("delta", piece))
 	}
 	return dst
 }

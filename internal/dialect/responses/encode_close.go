@@ -23,12 +23,8 @@ func (s *encoder) closeItem(dst []byte, it *sentItem, o *outgoing) []byte {
 	if !o.implied {
 		dst = s.closeParts(dst, it, item, it.source == core.NoIndex)
 	}
-	dst = s.write(dst, it.place(o.set("item", item)))
-	if it.done == nil { // a call's bytes are ours already
-		item = slices.Clone(item)
-	}
-	it.value, it.closed = item, true
-	return dst
+	it.value, it.closed = slices.Clone(item), true
+	return s.write(dst, it.place(o.set("item", item)))
 }
 
 // asSent builds the finished form of an item from what the client has seen of it.

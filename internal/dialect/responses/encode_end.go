@@ -51,7 +51,7 @@ func (s *encoder) Close(dst []byte, c core.Closing) []byte {
 	}
 	response = withFinish(response, terminal.data.Get("type"), c.Finish)
 	if !s.streams {
-		return append(dst, response...)
+		return s.inputs.fill(dst, response)
 	}
 	terminal.kind = "response.completed"
 	if response.Get("status").Is("incomplete") {
@@ -61,7 +61,7 @@ func (s *encoder) Close(dst []byte, c core.Closing) []byte {
 }
 
 // withOutput returns a response that lists the items which the client was sent, in its own words
-// where it has them. One that goes out as it came may leave items out.
+// where it has them. One that goes out as it came may leave items out, as ChatGPT's backend does.
 func (s *encoder) withOutput(response rawjson.Value, unstreamed []core.Event, asCame bool) rawjson.Value {
 	stated := response.Get("output").List()
 	var output []rawjson.Value

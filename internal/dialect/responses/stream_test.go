@@ -12,6 +12,7 @@ import (
 	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/engine/schema"
 	"github.com/wholecall/wholecall/internal/engine/turn"
+	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/wire/frame"
 	"github.com/wholecall/wholecall/policy"
 )
@@ -133,6 +134,24 @@ func TestCallIsHeldOnce(t *testing.T) {
 	tn.End(nil)
 	if tn.Record.Outcome != turn.Clean || bytes.Count(tn.Take(), args[6:len(args)-2]) != 3 {
 		t.Errorf("got %+v", tn.Record.Attempts)
+	}
+}
+
+func TestLongCallIsTakenInSharedPieces(t *testing.T) {
+	args := `{"k":"` + strings.Repeat(`é\n😀`, longInput/4) + `"}`
+	e := &encoder{request: parse(unstored), streams: true}
+	written := e.Close(e.Call(nil, &core.Call{ID: "c", Name: "store", Args: []byte(args)}), core.Closing{Finish: core.WithCalls})
+	if len(written) > len(args)/10 {
+		t.Errorf("%d bytes are written for arguments of %d", len(written), len(args))
+	}
+
+	tn := newTurn(unstored, "calls", "off")
+	tn.Begin(frame.SSEType)
+	tn.Feed(slices.Concat(e.Expand(written)...))
+	tn.End(nil)
+	got := client.Read("responses", true, frame.SSEType, slices.Concat(tn.Take(), slices.Concat(tn.Rest()...)))
+	if len(got.Flaws) > 0 || len(got.Blocks) != 1 || got.Blocks[0].Call.Args != args {
+		t.Errorf("the call is not whole; flaws %q, attempts %+v", got.Flaws, tn.Record.Attempts)
 	}
 }
 
