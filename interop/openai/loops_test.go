@@ -78,6 +78,7 @@ type memory string
 const (
 	replayed   memory = "replayed"   // nothing is stored, and the output items are sent back
 	encrypted  memory = "encrypted"  // the same, with encrypted reasoning
+	resent     memory = "resent"     // the response is stored, and its items are sent back all the same
 	chained    memory = "chained"    // previous_response_id
 	referenced memory = "referenced" // an item_reference for each output item
 )

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"testing"
 	"time"
 
@@ -21,11 +20,11 @@ import (
 
 var (
 	thoughtful  = wholecalltest.Turn{Reasoning: "The files come one step at a time.", Text: "I will write that now."}
-	signedFault = []wholecalltest.Fault{wholecalltest.CutStream, wholecalltest.Truncated, wholecalltest.Malformed}
+	signedFault = []wholecalltest.Fault{wholecalltest.CutStream, wholecalltest.Truncated, wholecalltest.Malformed, wholecalltest.SchemaViolation, wholecalltest.Capped}
 )
 
 func eachSignedFault(t *testing.T, test func(*testing.T, memory, wholecalltest.Fault, setting)) {
-	for _, m := range []memory{encrypted, chained, referenced} {
+	for _, m := range []memory{encrypted, resent, chained, referenced} {
 		for _, fault := range signedFault {
 			t.Run(string(m)+"/"+string(fault), func(t *testing.T) {
 				eachSetting(t, func(t *testing.T, s setting) { test(t, m, fault, s) })
@@ -115,21 +114,25 @@ func TestTurnWithNothingShownIsRetried(t *testing.T) {
 	})
 }
 
-// A stored stream that has shown its id ends in an error, and the client's own retry is healthy.
-// One that is not stored goes on from its finished items, and a document is retried.
-func TestShownTurnIsNeverSpliced(t *testing.T) {
+// The turn has shown reasoning and text. However the client goes on from it, no later request is refused.
+func TestShownTurnIsRetried(t *testing.T) {
 	eachSignedFault(t, func(t *testing.T, m memory, fault wholecalltest.Fault, s setting) {
-		u := &wholecalltest.Upstream{Model: plan(thoughtful), Faults: wholecalltest.Sequence(fault)}
-		a := s.start(t, u, wholecall.Policy{KeepHistory: true})
-		text, err := m.loop(t, a)
-		if s.stream && m != encrypted {
-			if !strings.Contains(message(err), "Trying again may help") || len(a.ran) > 0 || u.Count() != 1 {
-				t.Fatalf("after %d requests and %d calls, got %v", u.Count(), len(a.ran), err)
-			}
-			text, err = m.loop(t, a)
+		for _, stored := range []bool{false, true} {
+			u := &wholecalltest.Upstream{Model: plan(thoughtful), Faults: firstTry(fault), StoreDropped: stored}
+			a := s.start(t, u, wholecall.Policy{KeepHistory: true})
+			text, err := m.loop(t, a)
+			a.checkDone(t, u, text, err)
 		}
-		a.checkDone(t, u, text, err)
 	})
+}
+
+func TestCutInReasoningIsRetried(t *testing.T) {
+	for _, m := range []memory{encrypted, resent, chained, referenced} {
+		u := &wholecalltest.Upstream{Model: plan(thoughtful), Faults: firstTry(wholecalltest.CutInReasoning)}
+		a := setting{fronts["proxy"], true}.start(t, u, wholecall.Policy{KeepHistory: true})
+		text, err := m.loop(t, a)
+		a.checkDone(t, u, text, err)
+	}
 }
 
 // This is the control for the tests above: the upstream does refuse a history made of two attempts.
