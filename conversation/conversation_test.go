@@ -79,6 +79,9 @@ var twoCalls = []struct {
 	{conversation.Bedrock, "tool_use",
 		`{"role":"assistant","content":[{"toolUse":{"toolUseId":"a","name":"send","input":{"to": "<A>"}}},{"toolUse":{"toolUseId":"b","name":"clock","input":{}}}]}`,
 		`{"role":"user","content":[{"toolResult":{"toolUseId":"a","content":[{"text":"sent"}]}},{"toolResult":{"toolUseId":"b","content":[{"text":"Error: stopped"}],"status":"error"}}]}`},
+	{conversation.Interactions, "requires_action",
+		`[{"type":"thought","signature":"s"},{"type":"function_call","id":"a","name":"send","arguments":{"to": "<A>"}},{"type":"function_call","id":"b","name":"clock","arguments":{}}]`,
+		`{"type":"function_result","call_id":"a","name":"send","result":"sent"}` + "\n" + `{"type":"function_result","call_id":"b","name":"clock","result":"Error: stopped","is_error":true}`},
 }
 
 func TestToolLoopSurvivesARestartInEveryDialect(t *testing.T) {

@@ -137,8 +137,14 @@ func (e *Editor) editBlocks(at int, detail string, edit func(block rawjson.Value
 	}
 }
 
+// substance has the keys that hold what was said or done. They are never dropped.
+var substance = []string{"content", "text", "tool_calls", "function", "function_call", "arguments", "args", "input", "output", "result", "response"}
+
 func dropUnknownField(e *Editor, where string) {
 	t := parseTarget(where)
+	if len(t.path) == 0 || slices.Contains(substance, t.path[len(t.path)-1]) {
+		return
+	}
 	e.editElements(t.kind, "removed a field that the provider does not know", func(element rawjson.Value, _ *Part) []rawjson.Value {
 		if edited := without(element, t.path); !bytes.Equal(edited, element) {
 			return []rawjson.Value{edited}
@@ -150,9 +156,7 @@ func dropUnknownField(e *Editor, where string) {
 // without returns v without the key at the end of path. An index on the way stands for every index.
 func without(v rawjson.Value, path []string) rawjson.Value {
 	switch {
-	case len(path) == 0:
-		return v
-	case v.IsArray():
+	case v.IsArray() && len(path) > 1:
 		return Filter(v, func(inner rawjson.Value) rawjson.Value { return without(inner, path[1:]) })
 	case v.Get(path[0]) == nil:
 		return v

@@ -164,6 +164,7 @@ func TestCureCases(t *testing.T) {
 		{"anthropic", history.RefusedPart, "0.content.0.text", messages(said(text(`"a"`))), ""},
 		{"anthropic", history.RefusedPart, "0", messages(said(search)), ""},
 		{"chat", history.RefusedPart, "0.content.1.input", fmt.Sprintf(chatCall, `"content":"a",`, "{}"), ""},
+		{"chat", history.UnknownField, "0.tool_calls", fmt.Sprintf(chatCall, "", "{}"), ""},
 		{"chat", history.RefusedPart, "7", fmt.Sprintf(chatCall, "", "{}"), ""},
 		{"responses", history.IDFormat, "", `{"previous_response_id":"r","input":[{"type":"function_call_output","call_id":"a:b"}]}`, ""},
 		{"responses", history.RefusedReasoning, "rs_gone", `{"input":[{"type":"reasoning","id":"rs_1"}]}`, ""},
