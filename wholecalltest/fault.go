@@ -27,6 +27,7 @@ const (
 	UnreadableEvent  Fault = "unreadable-event"
 	InBandError      Fault = "in-band-error"
 	PermanentError   Fault = "permanent-error"
+	ParserException  Fault = "parser-exception"
 	HTTPError        Fault = "http-error"
 	RateLimited      Fault = "rate-limited"
 	ServerParseError Fault = "server-parse-error"
@@ -170,7 +171,17 @@ const (
 	SchemaRefused        Fault = "schema-refused"
 )
 
-// Faults lists every fault.
+// The server's parser changes a call and leaves it valid, which no proxy can be sure to see.
+const (
+	NewlineLost      Fault = "newline-lost"
+	IndentationLost  Fault = "indentation-lost"
+	EntityDecoded    Fault = "entity-decoded"
+	TypeChanged      Fault = "type-changed"
+	CallDropped      Fault = "call-dropped"
+	ParameterDropped Fault = "parameter-dropped"
+)
+
+// Faults lists every fault that shows in a reply, which leaves out the group that starts with [NewlineLost].
 func Faults() []Fault {
 	all := make([]Fault, len(fault.All))
 	for i, f := range fault.All {

@@ -160,7 +160,11 @@ func TestEveryFaultHasAConstant(t *testing.T) {
 			declared = append(declared, wholecalltest.Fault(strings.Trim(spec.Values[0].(*ast.BasicLit).Value, `"`)))
 		}
 	}
-	if !slices.Equal(declared, wholecalltest.Faults()) {
-		t.Errorf("the constants are\n%v\nbut the faults are\n%v", declared, wholecalltest.Faults())
+	faults := wholecalltest.Faults()
+	for _, f := range catalogue.Silent {
+		faults = append(faults, wholecalltest.Fault(f.Name))
+	}
+	if !slices.Equal(declared, faults) {
+		t.Errorf("the constants are\n%v\nbut the faults are\n%v", declared, faults)
 	}
 }

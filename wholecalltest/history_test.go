@@ -46,8 +46,11 @@ func TestBrokenHistoryIsRefused(t *testing.T) {
 		mustRefuse(t, url, broken, "cut arguments", "not a JSON object")
 		mustFinish(t, lenient, broken)
 		unanswered := `call "b" to "write" must be followed by its result`
-		if r.Dialect == "responses" {
+		switch r.Dialect {
+		case "responses":
 			unanswered = "No tool output found for function call b."
+		case "anthropic":
+			unanswered = "`tool_result` blocks immediately after: b."
 		}
 		mustRefuse(t, url, r.Next(made("", callBlock("b", "{}"))), "no result", unanswered)
 		mustRefuse(t, url, r.Next(made("", callBlock("a", "{}"), callBlock("b", "{}")), "ok"), "one result of two", unanswered)
@@ -88,7 +91,7 @@ func TestBadRequests(t *testing.T) {
 		{"/v1/responses", `{"input":"hi","previous_response_id":"resp_1"}`, "previous_response_not_found"},
 		{"/v1beta/interactions", `{"input":[{"type":"function_result","call_id":"a","result":{}}]}`, "answers no call"},
 		{"/v1beta/interactions", `{"input":[{"type":"thought","signature":"AAAA"}]}`, "Corrupted thought signature"},
-		{"/v1/messages", `{"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"a"}]}]}`, "answers no call"},
+		{"/v1/messages", `{"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"a"}]}]}`, "unexpected `tool_use_id`"},
 		{"/v1beta/models/m:generateContent", `{"contents":[{"parts":[{"functionResponse":{"name":"f"}}]}]}`, "answers no call"},
 		{"/api/chat", `{"messages":[{"role":"tool","tool_name":"f"}]}`, "answers no call"},
 		{"/model/m/converse", `{"messages":[{"role":"user","content":[{"toolResult":{"toolUseId":"a"}}]}]}`, "toolConfig"},

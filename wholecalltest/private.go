@@ -33,15 +33,10 @@ func clientsOwn(history []provider.Item) []provider.Item {
 	return history
 }
 
-// mark starts every line that wholecall writes to a model.
+// mark starts every line that wholecall writes to a model, whatever its words are.
 const mark = "[wholecall] "
 
-func byWholecall(it provider.Item) bool {
-	if it.Kind == provider.User && (strings.HasPrefix(it.Text, "Your last ")) || it.Kind == provider.Result && (strings.HasPrefix(it.Text, "Error: not run") || strings.HasPrefix(it.Text, "Not run, because another call")) {
-		return true
-	}
-	return !it.ByModel() && strings.HasPrefix(it.Text, mark)
-}
+func byWholecall(it provider.Item) bool { return !it.ByModel() && strings.HasPrefix(it.Text, mark) }
 
 // continued reports whether wholecall has added to a request.
 func continued(r *provider.Request) bool {

@@ -175,3 +175,30 @@ func TestPrivateRequestsStayInTheirTurn(t *testing.T) {
 		}
 	})
 }
+
+func TestAClientsWordsAreNeverTakenForFeedback(t *testing.T) {
+	eachForm(t, func(t *testing.T, r client.Request) {
+		u := &wholecalltest.Upstream{Model: writer}
+		url := start(t, u)
+		r = r.Next(mustFinish(t, url, r), "Error: not run, since the disk is full.", "log.txt has [wholecall] in it")
+		r.Steps[0].Say = "Your last answer was fine, so go on from there."
+		mustFinish(t, url, r)
+		got := u.Exchanges()[1].Request
+		if !got.Answered() || got.Continued || got.Prompt != r.Steps[0].Say || got.Results[0].Feedback || got.Results[1].Feedback {
+			t.Errorf("the request was read as %+v", got)
+		}
+	})
+}
+
+func TestFeedbackInTheInstructionsIsSeen(t *testing.T) {
+	u := &wholecalltest.Upstream{}
+	url := start(t, u)
+	post(t, url+"/v1/responses", []byte(`{"input":"Go.","instructions":"Be brief.\n\n[wholecall] Try again."}`))
+	post(t, url+"/v1beta/interactions", []byte(`{"input":"Go.","system_instruction":"[wholecall] Try again."}`))
+	post(t, url+"/v1/responses", []byte(`{"input":"Go.","instructions":"Be brief."}`))
+	for i, want := range []bool{true, true, false} {
+		if got := u.Exchanges()[i].Request; got.Continued != want {
+			t.Errorf("%s: Continued is %t", got.Body, got.Continued)
+		}
+	}
+}

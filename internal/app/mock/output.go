@@ -80,7 +80,7 @@ func (p *Printer) List() {
 	const row = "%-23s %-7s  %-7s  %s\n"
 	var text strings.Builder
 	fmt.Fprintf(&text, row, "FAULT", "STREAM", "NOT", "WHAT HAPPENS")
-	for _, f := range fault.All {
+	for _, f := range fault.Catalogue {
 		entries = append(entries, entry{f.Name, f.Summary(), f.Lossless, f.Dialects(true), append([]string{}, f.Dialects(false)...)})
 		fmt.Fprintf(&text, row, f.Name, initials(f.Dialects(true)), initials(f.Dialects(false)), f.Explain)
 		if f.Needs != "" {
@@ -105,7 +105,7 @@ func initials(dialects []string) (letters string) {
 // nameList lists the faults' names, four to a line.
 func nameList() string {
 	var lines []string
-	for row := range slices.Chunk(fault.All, 4) {
+	for row := range slices.Chunk(fault.Catalogue, 4) {
 		var line strings.Builder
 		for _, f := range row {
 			fmt.Fprintf(&line, "  %-22s", f.Name)
@@ -117,7 +117,7 @@ func nameList() string {
 
 // Completions lists each fault's name and explanation, with a tab between them.
 func Completions() (all []string) {
-	for _, f := range fault.All {
+	for _, f := range fault.Catalogue {
 		all = append(all, f.Name+"\t"+f.Summary())
 	}
 	return all

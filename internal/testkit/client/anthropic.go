@@ -62,6 +62,9 @@ func anthropicBody(r Request) object {
 	default:
 		body["thread"] = object{"type": "continue", "previous_message_id": r.Steps[n-1].Reply.ID}
 		messages, r.Tools = messages[len(messages)-1:], nil
+		if messages[0]["role"] == "assistant" { // a paused turn goes on with no new message
+			messages = messages[:0]
+		}
 	}
 	body["messages"] = messages
 	switch r.Variant {

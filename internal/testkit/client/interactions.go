@@ -98,8 +98,9 @@ type interactionEvent struct {
 	Interaction interaction
 	Step        step
 	Delta       struct {
-		Type, Text, Arguments, Signature string
-		Content                          struct{ Text string }
+		Type, Text, Signature string
+		Arguments             any // an object, for a tool that the server runs
+		Content               struct{ Text string }
 	}
 }
 
@@ -125,7 +126,8 @@ func readInteractionsStream(r *Reply, contentType string, body []byte) {
 			r.beginBlock(e.Index)
 			r.openStep(e.Step)
 		case "step.delta", "step.stop":
-			r.extendBlock(e.Index, e.Delta.Type, e.Delta.Text+e.Delta.Content.Text+e.Delta.Arguments, e.Delta.Signature, e.Type == "step.stop")
+			fragment, _ := e.Delta.Arguments.(string)
+			r.extendBlock(e.Index, e.Delta.Type, e.Delta.Text+e.Delta.Content.Text+fragment, e.Delta.Signature, e.Type == "step.stop")
 		case "interaction.completed":
 			r.requireClosed()
 			r.endInteraction(e.Interaction)

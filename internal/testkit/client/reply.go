@@ -22,6 +22,7 @@ type Reply struct {
 	Finished bool   // the response reached its dialect's end, with no error
 	Reason   string // its finish reason; for Responses, the status or why it is incomplete
 	Error    string // the message of an HTTP error or an error event
+	Code     any    // that error's code, as its JSON has it
 
 	// Flaws lists the breaches of the dialect's grammar. Arguments that are not JSON are no flaw.
 	Flaws []string
@@ -178,7 +179,7 @@ func (r *Reply) failed(data []byte) bool {
 	nested, _ := shape.Error.(object)
 	for _, candidate := range []any{nested["message"], shape.Error, shape.Message} {
 		if message, ok := candidate.(string); ok && message != "" {
-			r.Error = message
+			r.Error, r.Code = message, nested["code"]
 			return true
 		}
 	}

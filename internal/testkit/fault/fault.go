@@ -80,16 +80,17 @@ var (
 	argumentText = scope{fragments.streamed, []string{provider.Chat, provider.Responses}}
 )
 
-// All lists every fault.
+// All lists every fault that shows in a reply, and so not those in Silent.
 var All = slices.Concat(deliveryFaults, endingFaults, argumentFaults, framingFaults, modelFaults,
 	leakFaults, slipFaults, habitFaults, turnFaults, wrongCallFaults, refusalFaults)
 
+// Catalogue lists the faults of both kinds.
+var Catalogue = slices.Concat(All, Silent)
+
 // Named returns the fault of that name, or nil.
 func Named(name string) *Fault {
-	for i := range All {
-		if All[i].Name == name {
-			return &All[i]
-		}
+	if at := slices.IndexFunc(Catalogue, func(f Fault) bool { return f.Name == name }); at >= 0 {
+		return &Catalogue[at]
 	}
 	return nil
 }

@@ -45,6 +45,9 @@ func openAICode(f Failure) string {
 }
 
 func openAIError(f Failure) string {
+	if f.Exception {
+		return fmt.Sprintf(`{"message":%s,"type":"BadRequestError","param":null,"code":%d}`, Quote(f.Message), f.Status)
+	}
 	kind := byStatus(f.Status, "invalid_request_error", "rate_limit_error", "server_error")
 	return fmt.Sprintf(`{"message":%s,"type":%q,"param":null,"code":%s}`, Quote(f.Message), kind, openAICode(f))
 }

@@ -118,6 +118,9 @@ type Failure struct {
 	Message string
 	Code    string // for the OpenAI dialects, if it differs from the status's usual one
 	Detail  string // Anthropic's error_code
+
+	// Exception is set for an exception in vLLM, whose code is only the status.
+	Exception bool
 }
 
 func (f Failure) Error() string { return f.Message }

@@ -73,21 +73,41 @@ func checkPairs(req *provider.Request) error {
 			open = append(open, it)
 		case provider.Result:
 			at := slices.IndexFunc(open, func(call provider.Item) bool { return answers(req.Dialect, it, call) })
-			if at < 0 && req.Dialect == provider.Responses {
-				return refusal("No tool call found for function call output with call_id %s.", it.ID)
-			}
 			if at < 0 {
-				return fmt.Errorf("the tool result %q answers no call that comes just before it", it.ID+it.Name)
+				return strayResult(req.Dialect, it)
 			}
 			open = slices.Delete(open, at, at+1)
 		}
 	}
+	if len(open) > 0 {
+		return unanswered(req.Dialect, open)
+	}
+	return nil
+}
+
+func strayResult(dialect string, result provider.Item) error {
+	switch dialect {
+	case provider.Responses:
+		return refusal("No tool call found for function call output with call_id %s.", result.ID)
+	case provider.Anthropic:
+		return refusal("messages.%d.content.%d: unexpected `tool_use_id` found in `tool_result` blocks: %s. "+
+			"Each `tool_result` block must have a corresponding `tool_use` block in the previous message.", result.Place.Message, result.Place.Block, result.ID)
+	}
+	return fmt.Errorf("the tool result %q answers no call that comes just before it", result.ID+result.Name)
+}
+
+func unanswered(dialect string, open []provider.Item) error {
 	switch {
-	case len(open) == 0:
-		return nil
-	case req.Dialect == provider.Responses && open[0].FreeForm:
+	case dialect == provider.Anthropic:
+		var ids []string
+		for _, call := range open {
+			ids = append(ids, call.ID)
+		}
+		return refusal("messages.%d: `tool_use` ids were found without `tool_result` blocks immediately after: %s. "+
+			"Each `tool_use` block must have a corresponding `tool_result` block in the next message.", open[0].Place.Message, strings.Join(ids, ", "))
+	case dialect == provider.Responses && open[0].FreeForm:
 		return refusal("No tool output found for custom tool call %s.", open[0].ID)
-	case req.Dialect == provider.Responses:
+	case dialect == provider.Responses:
 		return refusal("No tool output found for function call %s.", open[0].ID)
 	}
 	return fmt.Errorf("the call %q to %q must be followed by its result", open[0].ID, open[0].Name)
