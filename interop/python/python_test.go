@@ -79,19 +79,16 @@ func TestEveryCallRunsWholeAndOnce(t *testing.T) {
 	}
 }
 
-// A stored response or a thread gets no feedback, which would be stored with it. Its capped call is withheld, and the reply says so.
-func TestACappedCallNeverRuns(t *testing.T) {
+func TestACappedCallIsAskedForAgain(t *testing.T) {
 	python, binary := interpreter(t), rig.Binary(t)
 	for _, program := range programs {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
 			mock := startMock(t, binary, "--fault", "capped-valid")
 			out, complaint, err := run(t, baseURLs(mock), fewTasks, binary, "run", "--upstream", mock, "--", python, program)
-			right, told := strings.Count(out, done), strings.Count(out, "wholecall: the call to write_file was withheld")
-			if err != nil || right+told != fewTasks || strings.Count(out, "write wholecall-mock") != right || told > 0 && program == "gemini_agent.py" {
+			if err != nil || out != strings.Repeat(done, fewTasks) {
 				t.Errorf("%v:\n%s\n%s", err, out, complaint)
 			}
-			t.Logf("%d done, %d withheld", right, told)
 		})
 	}
 }
@@ -112,7 +109,7 @@ func TestAloneEachProgramGoesWrong(t *testing.T) {
 }
 
 func TestProgramsAreTyped(t *testing.T) {
-	mypy := exec.Command(interpreter(t), append([]string{"-m", "mypy", "--strict"}, programs...)...)
+	mypy := exec.Command(interpreter(t), "-m", "mypy", "--strict", ".")
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		t.Fatal(err)
