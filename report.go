@@ -130,7 +130,7 @@ type Attempt struct {
 	Model    string        `json:"model,omitempty"` // the model that was asked, if the Upstream replaced the client's
 	Status   int           `json:"status"`          // 0 if no response came
 
-	// Change says how the request differed from the client's: "feedback", "cap", "cure", "continue", "resume" or "".
+	// Change says how the request differed from the client's: "feedback", "cap", "cure", "continue", "resume", "unstreamed" or "".
 	Change string `json:"change,omitempty"`
 	Cap    int    `json:"cap,omitempty"` // its output token limit
 

@@ -28,6 +28,9 @@ type Transport struct {
 	// EOFIsClean marks a server that ends healthy streams without any finish.
 	EOFIsClean bool
 
+	// Unstreamed asks for every turn with tools as one document: see Upstream.Unstreamed.
+	Unstreamed bool
+
 	// Fallbacks are asked in turn when the server that a request names fails, so they must speak the
 	// dialect of every turn. Each gets the request's path from its version segment on, and none of its credentials.
 	Fallbacks []Upstream
@@ -67,7 +70,7 @@ func (t *Transport) prepare() {
 func (t *Transport) upstreams(host string) []*relay.Upstream {
 	first := t.servers.Update(host, func(known *relay.Upstream) (*relay.Upstream, bool) {
 		if known == nil {
-			known = &relay.Upstream{Transport: t.base, Upstream: plan.Upstream{EOFIsClean: t.EOFIsClean}}
+			known = &relay.Upstream{Transport: t.base, Upstream: plan.Upstream{EOFIsClean: t.EOFIsClean, Unstreamed: t.Unstreamed}}
 		}
 		return known, true
 	})

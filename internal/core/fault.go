@@ -169,5 +169,7 @@ type Fault struct {
 
 // IsForbidden reports whether a slip rules out even a flagged delivery.
 func (f Fault) IsForbidden(p *policy.Policy) bool {
-	return f.Kind == DeniedTool || f.Kind == NotApproved || p.Rule(f.Tool).Schema == policy.SchemaEnforce
+	mode := p.Rule(f.Tool).Schema
+	knownWrong := f.Kind == ParameterSwallowed && mode == policy.SchemaRetry
+	return f.Kind == DeniedTool || f.Kind == NotApproved || mode == policy.SchemaEnforce || knownWrong
 }

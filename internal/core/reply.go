@@ -13,6 +13,8 @@ type Reply struct {
 	Stop   Stop
 	Tail   []Event
 
+	IsDocument bool // it came as one, and not as a stream
+
 	Output   int     // bytes that the model wrote
 	Answered bool    // some of them are text or other content for the person, beyond reasoning
 	Binding  Binding // the strictest of any event's
@@ -65,8 +67,8 @@ type Stop struct {
 	Unsent     bool // and surely did not arrive
 	Receipt    bool // the response only acknowledges the request
 
-	RetryAfter time.Duration
-	NoRetry    bool // the response says x-should-retry: false
+	RetryAfter     time.Duration
+	NoRetry, Retry bool // the response says x-should-retry: false, or true
 }
 
 // Accepted reports whether the response was a 2xx.
@@ -81,7 +83,7 @@ const (
 	BindCall           // the signature is on the call: ask again as if there were none
 	BindItem           // to its own id: ask again with the finished items appended, and show the new ones
 	BindPrefix         // to all that precedes it: go on from the finished blocks, and show no new bound one
-	BindOpaque         // stored, relayed, unfinished or unknown: nothing can follow
+	BindOpaque         // unfinished or unknown: nothing can follow
 )
 
 // A Draft is a call as it arrived, with every view of its arguments.

@@ -21,8 +21,6 @@ type Request struct {
 	// Resumes is set if the guard asked the provider for resumption tokens, which the client must then not see.
 	Resumes bool
 
-	// Storage says who keeps the conversation, and so how the turn can be asked again.
-	Storage Storage
 	// NamesState is set if the request refers to something that its provider keeps, so that no other upstream could answer it.
 	NamesState bool
 
@@ -30,6 +28,8 @@ type Request struct {
 	NoCures FaultKinds
 	// OnlyStreams is set if the turn cannot be asked unstreamed.
 	OnlyStreams bool
+	// ParserMaySlip is set where servers parse calls out of the model's text as it streams, so that a slip may be the parser's.
+	ParserMaySlip bool
 
 	// ServerMayAct is set if the server may act on the request, so that sending it twice could act twice.
 	ServerMayAct bool
@@ -60,6 +60,9 @@ type Terms struct {
 
 	Choices    int  `json:"choices,omitempty"`     // how many answers are asked for; 0 means 1
 	JSONOutput bool `json:"json_output,omitempty"` // the text itself is to be JSON
+
+	// Storage says who keeps the conversation, and so how the turn can be asked again.
+	Storage Storage `json:"storage,omitempty"`
 
 	// ClientResumes is set if the client asked the provider for resumption tokens.
 	// A capped turn is then the client's to go on with, and reaches it unedited.

@@ -9,6 +9,7 @@ import (
 
 // Parse implements [core.Dialect].
 func (Dialect) Parse(r *core.Request) bool {
+	r.ParserMaySlip = true
 	var messages, maxTokens, maxCompletion rawjson.Value
 	for key, v := range r.Body.Members() {
 		switch string(key) {

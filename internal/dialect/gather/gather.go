@@ -57,6 +57,8 @@ type encoder struct {
 	written []byte
 }
 
+func (g *encoder) NextAttempt() { g.stream.NextAttempt() }
+
 func (g *encoder) Pass(dst []byte, e *core.Event) []byte {
 	g.written = g.stream.Pass(g.written, e)
 	return dst

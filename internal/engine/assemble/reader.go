@@ -27,6 +27,8 @@ type Listener interface {
 type Reader struct {
 	Listener Listener // may be nil
 	Forgets  bool     // text is not kept
+	// Frames, if set, gets each frame after its events, and is told whether it held more of the first call's arguments.
+	Frames func(frame []byte, extendsCall bool)
 
 	dialect     core.Dialect
 	request     *core.Request
@@ -40,7 +42,9 @@ type Reader struct {
 	started  bool
 	done     bool
 	heard    bool // there has been an event
+	extended bool // the latest frame held more of the first call
 	progress int
+	unread   int // bytes that came and could not be decoded
 
 	reply core.Reply
 	calls sorter
@@ -106,7 +110,11 @@ func (r *Reader) decode(data []byte) []byte {
 		if n == 0 || r.done {
 			return data
 		}
+		r.extended = false
 		r.done = r.decoder.Decode(data[:n], r.emit) || r.done
+		if r.Frames != nil {
+			r.Frames(data[:n], r.extended)
+		}
 		data = data[n:]
 	}
 	return nil
@@ -179,7 +187,14 @@ func (r *Reader) End(err error) *core.Reply {
 		err = nil
 	}
 	if r.reply.Stop.Fault == nil {
-		r.reply.Ending = r.decoder.End(r.buffer, r.emit)
+		before := r.reply.Output
+		r.reply.Ending, r.reply.IsDocument = r.decoder.End(r.buffer, r.emit), !r.decoder.Streams()
+		if r.reply.Ending.Class == core.Cut && r.reply.Ending.Error == nil && r.reply.Output == before {
+			r.unread += len(r.buffer)
+		}
+		if r.Frames != nil {
+			r.Frames(r.buffer, false)
+		}
 	}
 	if r.decoder != nil && !r.decoder.Streams() && r.reply.Ending.Class != core.Cut { // a document shows for itself that it is whole
 		err = nil
@@ -205,14 +220,22 @@ func (r *Reader) Resumption(sent *core.Request) core.Resumption {
 	return r.decoder.(core.Resumer).Resume(sent)
 }
 
+// Follow returns the body of the turn after the Reply, or nil if there can be none. sent is the request that got it.
+func (r *Reader) Follow(sent *core.Request, f *core.Feedback) []byte {
+	if follower, ok := r.decoder.(core.Follower); ok {
+		return follower.Follow(sent, f)
+	}
+	return nil
+}
+
 // GoOn readies the Reader for the response to its Resumption.
 func (r *Reader) GoOn() {
 	r.dropTail()
 	r.started, r.done, r.blank = false, false, 0
 }
 
-// Output returns how many bytes the model has written.
-func (r *Reader) Output() int { return r.reply.Output }
+// Output returns about how many bytes the model has written, those that were cut off and unreadable included.
+func (r *Reader) Output() int { return r.reply.Output + r.unread }
 
 // Progress returns a number that grows with everything but keep-alives.
 func (r *Reader) Progress() int { return r.progress }

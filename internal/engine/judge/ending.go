@@ -25,7 +25,7 @@ func (r Rules) judgeEnding(v *Verdict) (*core.Fault, string) {
 	case stop.NoResponse:
 		return fault(core.ConnectFailed, stop.Err.Error()), EndCut
 	case stop.Status != 0:
-		return r.judgeStatus(end, stop.Status)
+		return r.judgeStatus(end, stop)
 	case end.Class == core.Rejected:
 		return fault(core.InBandError, end.Reason), EndFinal
 	case end.Class == core.Cut && end.Fault != "":
@@ -34,6 +34,13 @@ func (r Rules) judgeEnding(v *Verdict) (*core.Fault, string) {
 
 	hasCalls := len(v.Calls) > 0
 	atCap := hasCalls && r.Cap > 0 && end.Usage.Output == r.Cap && r.Request.Choices <= 1
+	switch {
+	case !hasCalls || !standWhole(v.Calls) || broke(stop.Err):
+	case end.Class == core.Silent && stop.Err != nil && !r.EOFIsClean:
+		v.Doubts.Add(core.CutStream)
+	case end.Class == core.Unknown:
+		v.Doubts.Add(core.AbnormalFinish)
+	}
 	switch {
 	case end.Class == core.Cut || !r.finished(v) && !atCap:
 		return cutFault(end, stop.Err), EndCut
@@ -45,7 +52,7 @@ func (r Rules) judgeEnding(v *Verdict) (*core.Fault, string) {
 		return fault(core.TokenCap, finishIs(end)), EndCapped
 	case atCap:
 		return fault(core.TokenCap, fmt.Sprintf("the output took all %d tokens that the request allows", r.Cap)), EndCapped
-	case end.Class == core.Unknown:
+	case end.Class == core.Unknown && !r.isHabit(v, core.AbnormalFinish):
 		return fault(core.AbnormalFinish, fmt.Sprintf("the finish reason %q is not known to be clean", end.Reason)), EndCut
 	case broke(stop.Err): // some servers send a finish after each call, so more may have been on the way
 		return cutFault(end, stop.Err), EndCut
@@ -53,12 +60,12 @@ func (r Rules) judgeEnding(v *Verdict) (*core.Fault, string) {
 	return nil, EndClean
 }
 
-func (r Rules) judgeStatus(end core.Ending, status int) (*core.Fault, string) {
-	httpError := fault(core.HTTPError, fmt.Sprintf("HTTP %d: %s", status, end.Reason))
+func (r Rules) judgeStatus(end core.Ending, stop core.Stop) (*core.Fault, string) {
+	httpError := fault(core.HTTPError, fmt.Sprintf("HTTP %d: %s", stop.Status, end.Reason))
 	switch {
 	case end.Fault == core.ServerParseError && r.Policy.Hold != policy.HoldNone:
 		return fault(core.ServerParseError, httpError.Detail), EndCut
-	case end.Class == core.Rejected || !core.Transient(status):
+	case end.Class == core.Rejected || !core.Transient(stop.Status) && !stop.Retry:
 		return httpError, EndFinal
 	}
 	return httpError, EndCut
@@ -73,16 +80,25 @@ func finishIs(end core.Ending) string { return fmt.Sprintf("the finish reason is
 func broke(err error) bool { return err != nil && !errors.Is(err, io.EOF) }
 
 // finished reports whether a response that may lack its finish still counts as ended.
-// Its calls must then show for themselves that they are whole, which free-form input cannot.
 func (r Rules) finished(v *Verdict) bool {
 	class := v.Reply.Ending.Class
 	switch {
 	case class != core.NoFinish && class != core.Silent:
 		return true
-	case v.Reply.Output == 0 || class == core.Silent && (!r.EOFIsClean || !errors.Is(v.Reply.Stop.Err, io.EOF)):
+	case v.Reply.Output == 0 || class == core.Silent && (!r.EOFIsClean && !r.EndsSilently && !r.isHabit(v, core.CutStream) || !errors.Is(v.Reply.Stop.Err, io.EOF)):
 		return false
 	}
-	return !slices.ContainsFunc(v.Calls, func(c Judged) bool {
+	return standWhole(v.Calls)
+}
+
+// isHabit reports whether a reply raises a doubt that this server has raised before.
+func (r Rules) isHabit(v *Verdict, doubt core.FaultKind) bool {
+	return slices.Contains(v.Doubts, doubt) && !r.isNoHabit(doubt)
+}
+
+// standWhole reports whether calls show for themselves that they are whole, which free-form input cannot.
+func standWhole(calls []Judged) bool {
+	return !slices.ContainsFunc(calls, func(c Judged) bool {
 		return c.Draft.Unfinished || c.FreeForm || args.Classify(c.Raw).State != args.Whole
 	})
 }

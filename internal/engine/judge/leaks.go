@@ -78,7 +78,7 @@ func (r Rules) examples(reply *core.Reply) (made []*core.Draft) {
 	}
 	// A document does not say where its calls stood, but each has left its fence empty.
 	examples = slices.DeleteFunc(examples, func(e leak.Example) bool { return !e.Emptied })
-	if !r.Request.Stream && len(made) == 0 && len(examples) == len(drafts) {
+	if reply.IsDocument && len(made) == 0 && len(examples) == len(drafts) {
 		return drafts
 	}
 	return made

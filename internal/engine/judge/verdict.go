@@ -11,7 +11,7 @@ import (
 
 // Edition rises with each release that judges some bytes differently. The audit holds
 // a turn of another edition to the promise alone, and not to today's list of faults.
-const Edition = 1
+const Edition = 2
 
 // Rules are what a Reply is judged by.
 type Rules struct {
@@ -22,6 +22,8 @@ type Rules struct {
 
 	Cap        int  // the output token limit of the request that was answered
 	EOFIsClean bool // the upstream is known to end healthy streams without a finish
+	// EndsSilently is set if earlier turns have shown that it does, so that a reply without calls may end so too.
+	EndsSilently bool
 	// TrustsEmpty takes a written {} for what the model meant, although the tool requires more.
 	// Servers also write it for a call that was cut, so it is trusted only when it comes again.
 	TrustsEmpty bool
@@ -43,6 +45,7 @@ const (
 	Capped                   // the token limit stopped a turn with calls
 	Slip                     // whole calls do not fit the tools
 	Denied                   // the policy or the program turns a whole call down
+	Doubted                  // the calls are whole, but an oddity suggests that one is missing or doubled
 	Leak                     // a call is spelled out as text
 	Empty                    // there is neither text nor call
 	Hopeless                 // the guard stopped reading, and would again
@@ -125,12 +128,15 @@ func (v *Verdict) add(index int, faults ...core.Fault) {
 
 // Reply judges a reply: first its ending, then each call's arguments, and last the declared tools.
 func Reply(reply *core.Reply, r Rules) *Verdict {
-	v := &Verdict{Reply: reply, Ending: EndClean}
+	v := &Verdict{Reply: reply, Ending: EndClean, Doubts: slices.Clone(reply.Ending.Doubts)}
 	end := reply.Ending
 	r.readCalls(v)
 	if fault, ending := r.judgeEnding(v); fault != nil {
 		v.Ending, v.Faults = ending, []core.Fault{placed(*fault, v.Calls)}
-	} else if end.Class != core.Capped && end.Class != core.Filtered && end.Class != core.Unknown {
+		if !slices.Contains(v.Doubts, fault.Kind) { // the reply is faulty beyond doubt
+			v.Doubts = nil
+		}
+	} else if len(v.Calls) > 0 || end.Class != core.Capped && end.Class != core.Filtered && end.Class != core.Unknown {
 		r.judgeContent(v)
 	} else {
 		v.addMended() // a turn without calls, and markup in it is not known to end the message
@@ -156,7 +162,16 @@ func (r Rules) judgeContent(v *Verdict) {
 	if v.Blocking() == nil && !v.Promoted && slices.ContainsFunc(v.Calls, isEmptyCall) {
 		r.findLeak(v) // beside any other call, markup is only text
 	}
+	if i := slices.IndexFunc(v.Doubts, r.isNoHabit); i >= 0 && v.Blocking() == nil && len(v.Calls) > 0 {
+		v.Faults = slices.DeleteFunc(v.Faults, func(f core.Fault) bool { return f.Kind == v.Doubts[i] })
+		v.Faults = append(v.Faults, core.Fault{Kind: v.Doubts[i], Detail: "a call may be missing or doubled"})
+	}
+	if len(v.Calls) > 0 && r.Request.Storage == core.InThread && len(r.Request.Tools) == 0 {
+		v.Warnings = append(v.Warnings, "the calls were not checked against their tools, which only a thread's first request declares")
+	}
 }
+
+func (r Rules) isNoHabit(doubt core.FaultKind) bool { return !slices.Contains(r.Habits, doubt) }
 
 // addMended lists what is set right in the response as a whole.
 func (v *Verdict) addMended() {
@@ -166,7 +181,7 @@ func (v *Verdict) addMended() {
 	}
 	if end.Class == core.Silent || end.Class == core.NoFinish && hasCalls {
 		v.mend(core.TerminatorMissing)
-	} else if end.PlainFinish && hasCalls {
+	} else if (end.PlainFinish || end.Class == core.Unknown) && hasCalls {
 		v.mend(core.FinishMismatch)
 	}
 }
@@ -202,6 +217,8 @@ func causeOf(v *Verdict) Cause {
 		return Cut
 	case slices.ContainsFunc(v.Faults, func(f core.Fault) bool { return f.Kind == core.DeniedTool }):
 		return Denied
+	case slices.Contains(v.Doubts, fault.Kind):
+		return Doubted
 	case fault.Kind.Slip():
 		return Slip
 	case fault.Kind == core.TextLeak:

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 const (
 	parseErrorNote = "Your last tool call could not be parsed, so it was not run. Make the call again, with its arguments as one complete, valid JSON object."
 	noCallNote     = "Your last reply had no usable tool call: %s. Answer with a tool call."
+	lostResult     = "Error: not run, because the call was lost on its way. Make the call again."
 	smallerCall    = "Make a smaller call now, and split the rest of the work over later turns."
 	siblingResult  = "Not run, because another call in this turn failed. Send this call again if it is still needed."
 
@@ -21,13 +23,14 @@ const (
 )
 
 // feedback shows the model its failed turn, with an error result for each call.
-func feedback(v *judge.Verdict, fault core.Fault, result func(*judge.Verdict, int) string) *core.Feedback {
+// keepsIDs is for a reply that the provider has stored, and knows by its own ids.
+func feedback(v *judge.Verdict, fault core.Fault, result func(*judge.Verdict, int) string, keepsIDs bool) *core.Feedback {
 	f := &core.Feedback{Text: strings.TrimSpace(string(v.Reply.Said(core.Text))), ReasoningKey: v.Reply.Ending.ReasoningKey}
 	if v.Reply.Binding < core.BindItem {
 		f.Reasoning = string(v.Reply.Said(core.Reasoning))
 	}
 	for i, c := range v.Calls {
-		if c.Repeated || c.Name == "" || c.BuiltIn && c.FreeForm { // there is no telling what answers an unknown kind of call
+		if c.Repeated && !keepsIDs || c.Name == "" || c.BuiltIn && c.FreeForm { // there is no telling what answers an unknown kind of call
 			continue
 		}
 		call := c.Call
@@ -36,13 +39,16 @@ func feedback(v *judge.Verdict, fault core.Fault, result func(*judge.Verdict, in
 		} else if call.Args == nil { // strict servers refuse a history that holds anything but an object
 			call.Args = rawjson.Object("invalid_arguments", excerpt(c.Raw))
 		}
-		if c.Broken != nil && (c.Draft.ID != "" || !c.Draft.NoID) { // it was never checked for collisions
+		if keepsIDs {
+			call.ID = cmp.Or(c.Draft.ID, c.ID)
+		} else if c.Broken != nil && (c.Draft.ID != "" || !c.Draft.NoID) { // it was never checked for collisions
 			call.ID = core.NewCallID()
 		}
 		f.Calls, f.Results = append(f.Calls, call), append(f.Results, core.Mark+result(v, i+1))
 	}
 	switch {
 	case len(f.Calls) > 0:
+	case keepsIDs: // the dialect asks the model to go on
 	case v.Reply.Ending.Class == core.Cut:
 		f.Note = core.Mark + parseErrorNote
 	default:
@@ -81,6 +87,8 @@ func results(v *judge.Verdict, call int) string {
 			return "Error: not run: " + f.Detail + ". Answer accordingly."
 		case core.NotApproved:
 			return "Error: not run. The calls of this turn were not approved: " + f.Detail
+		case core.CutStream, core.Stall, core.InBandError:
+			return lostResult
 		case core.SchemaUnchecked:
 		case core.DeniedTool:
 			return "Error: not run. This tool is not allowed. Do without it."

@@ -29,28 +29,24 @@ const (
 type Step struct {
 	Action Action
 
-	Upstream int           // which one is asked, counted from 0
-	Prepare  bool          // the request first gets the changes that the policy asks for
-	Cures    []core.Cure   // they apply to this request and to all later ones
-	Change   core.Change   // all else that the request differs by so far
-	Backoff  int           // how many times the pause has doubled; 0 for no pause
-	Wait     time.Duration // the least pause, which the upstream asked for
+	Upstream int            // which one is asked, counted from 0
+	Prepare  bool           // the request first gets the changes that the policy asks for
+	Cures    []core.Cure    // they apply to this request and to all later ones
+	Change   core.Change    // all else that the request differs by so far
+	Follow   *core.Feedback // if set, the request is the turn after the reply of Verdict, and answers that with this
+	Backoff  int            // how many times the pause has doubled; 0 for no pause
+	Wait     time.Duration  // the least pause, which the upstream asked for
 
 	Verdict    *judge.Verdict
 	Unfinished bool // it is delivered as it came, for the client to resume
 
-	Fault core.Fault
-	Retry bool // the client should try again
+	Fault  core.Fault
+	Retry  bool // the client should try again
+	Replay bool // by replaying its thread
 }
 
 // Asks reports whether the step is a request to an upstream.
 func (s Step) Asks() bool { return s.Action < Approve }
-
-// An Upstream is what the plan knows of a server.
-type Upstream struct {
-	EOFIsClean bool // it is known to end healthy streams without a finish
-	Unstreamed bool // it is always asked for one document
-}
 
 // Lessons are what a client's earlier turns have taught. They only save requests.
 type Lessons struct {
@@ -70,20 +66,22 @@ type Setup struct {
 type Facts struct {
 	Open      bool        // bytes have gone to the client
 	Shown     *core.Reply // the output among them
+	Previewed bool        // it has been shown part of a call
 	Forgotten bool        // its text was not kept, so no retry could be compared with it
 
 	// Fits and StandbyFits say whether the latest reply, and the standby, can be joined to what was shown.
 	Fits, StandbyFits bool
 
-	Cure         *core.Cure // the first untried one that would change the request which was rejected
-	BudgetSpent  bool       // the upstream's retry budget has no room
-	Stranded     bool       // the connection to the upstream allows no further request
-	ResumeFailed bool       // the verdict is on a reply whose rest could not be had
+	CanFollow    func(*judge.Verdict, *core.Feedback) bool // whether the dialect can write the turn after a reply
+	Cure         *core.Cure                                // the first untried one that would change the request which was rejected
+	BudgetSpent  bool                                      // the upstream's retry budget has no room
+	Stranded     bool                                      // the connection to the upstream allows no further request
+	ResumeFailed bool                                      // the verdict is on a reply whose rest could not be had
 }
 
 // Start returns the first step of a turn, and the state after it.
 func Start(setup Setup) (Step, State) {
-	s := State{Setup: setup, Facts: Facts{Shown: new(core.Reply)}}
+	s := State{Setup: setup, Facts: Facts{Shown: new(core.Reply)}, habits: setup.Upstreams[0].Habits}
 	s.opaque = s.isOpaque(s.Request.Binding)
 	step := Step{Prepare: s.Policy.Hold != policy.HoldNone && !s.Request.BodySigned}
 	if step.Prepare && !s.Policy.KeepHistory {

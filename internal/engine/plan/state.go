@@ -2,6 +2,8 @@ package plan
 
 import (
 	"cmp"
+	"errors"
+	"io"
 	"slices"
 
 	"github.com/wholecall/wholecall/internal/core"
@@ -20,25 +22,35 @@ type State struct {
 
 	upstream                      int // the one in use
 	attempts, cures               int
+	freeRequests                  int // those for a thread, which cost no attempt
 	resumes, idleResumes          int
 	cuts, contentFaults, pauses   int
 	failures                      int // cuts and content faults on this upstream
 	resumedAt, cutAt              int // in the latest reply's output, and in its arguments
 	pausedForGateway, neverResume bool
 	accepted, serverActed, opaque bool // by any attempt so far
+	followed, threadMovedOn       bool // see follow.go
+	unanswered                    []string
+	onlyStreams, capRejected      bool // as a rejection has shown
+	endedSilently                 bool // the latest reply ended in good order, and without a finish
+	habits                        Habits
+	doubted                       []string // the tools that the latest reply with a doubt called
 	asked                         [judge.Hopeless]bool
 
 	change    core.Change
-	original  core.Fault // what the latest attempt was to set right
+	original  core.Fault     // what the latest attempt was to set right
+	faulty    *judge.Verdict // the latest reply, if a rejection of the next request may lead back to it
 	standby   *judge.Verdict
 	rejection *judge.Verdict // the first that a cure followed
 }
 
 // Rules returns what the reply to the latest request is to be judged by.
 func (s State) Rules(schemas *schema.Cache) judge.Rules {
+	server := s.Upstreams[s.upstream]
 	return judge.Rules{
 		Request: s.Request, Policy: s.Policy, Schemas: schemas, NewID: core.NewCallID,
-		Cap: cmp.Or(s.change.Cap, s.Request.Cap), EOFIsClean: s.Upstreams[s.upstream].EOFIsClean, TrustsEmpty: s.wroteEmpty,
+		Cap: cmp.Or(s.change.Cap, s.Request.Cap), TrustsEmpty: s.wroteEmpty, Habits: s.habits.Doubts, EOFIsClean: server.EOFIsClean,
+		EndsSilently: s.doubted == nil && slices.Contains(server.Habits.Doubts, core.CutStream),
 	}
 }
 
@@ -47,7 +59,7 @@ func (s State) Standby() *judge.Verdict { return s.standby }
 
 // Keeps reports whether a later step may come back to a reply.
 func (s State) Keeps(reply *core.Reply) bool {
-	return slices.ContainsFunc([]*judge.Verdict{s.standby, s.rejection}, func(v *judge.Verdict) bool { return v != nil && v.Reply == reply })
+	return slices.ContainsFunc([]*judge.Verdict{s.standby, s.rejection, s.faulty}, func(v *judge.Verdict) bool { return v != nil && v.Reply == reply })
 }
 
 // Accepted reports whether an upstream has begun to answer an earlier attempt.
@@ -62,6 +74,16 @@ func (s *State) learn(v *judge.Verdict) {
 	s.accepted = s.accepted || reply.Stop.Accepted() || reply.Ending.Fault == core.ServerParseError
 	s.serverActed = s.serverActed || reply.Ending.ServerActed
 	s.opaque = s.opaque || s.isOpaque(reply.Binding)
+	s.endedSilently = reply.Ending.Class == core.Silent && errors.Is(reply.Stop.Err, io.EOF)
+	s.threadMovedOn = s.threadMovedOn || s.accepted && reply.Ending.AlreadyStored
+	if reply.Stop.Accepted() {
+		s.faulty, s.unanswered = nil, nil
+		if v.Cause == judge.Capped || s.Request.Storage == core.InThread {
+			s.faulty = v
+		}
+	}
+	s.unanswered = slices.Concat(s.unanswered, reply.Ending.Unanswered)
+	s.learnHabits(v)
 	s.neverResume = s.neverResume || s.ResumeFailed
 	if !s.StandbyFits || v.Cause == judge.Denied { // what was wrong before a denial must not come back after it
 		s.standby = nil
@@ -78,10 +100,10 @@ func (s State) rank(v *judge.Verdict) int {
 	switch {
 	case v.Cause == judge.Slip && s.forbidding(v) != nil:
 		return 0
-	case v.Cause == judge.Whole && !v.IsRepaired():
+	case v.Cause == judge.Whole && !v.IsRepaired(), v.Cause == judge.Doubted && slices.Contains(v.Doubts, core.StartedOver):
 		return 0
 	}
-	return 1 + slices.Index([]judge.Cause{judge.Empty, judge.Capped, judge.Leak, judge.Whole, judge.Slip}, v.Cause)
+	return 1 + slices.Index([]judge.Cause{judge.Empty, judge.Capped, judge.Leak, judge.Whole, judge.Slip, judge.Doubted}, v.Cause)
 }
 
 func (s State) isOpaque(b core.Binding) bool {
@@ -92,14 +114,22 @@ func (s State) isOpaque(b core.Binding) bool {
 func (s State) Signed() bool { return s.Shown.Output > 0 && (s.opaque || s.isOpaque(s.Shown.Binding)) }
 
 // bound reports whether what has been shown, or the connection, rules out another attempt.
-func (s State) bound() bool { return s.Signed() || s.Forgotten || s.Stranded }
+func (s State) bound() bool { return s.Signed() || s.Forgotten || s.Previewed || s.Stranded }
 
 // actedOn reports whether the server may have acted on the request.
-func (s State) actedOn() bool { return s.serverActed || s.Request.ServerMayAct && s.accepted }
+func (s State) actedOn() bool {
+	return s.serverActed || s.accepted && (s.Request.ServerMayAct || s.Request.Storage == core.InConversation)
+}
 
 // mayRepeat reports whether the request can be sent again at all.
 func (s State) mayRepeat() bool {
 	return !s.bound() && !s.actedOn() && s.Policy.Hold != policy.HoldNone
+}
+
+// mayUnstream reports whether a request for a stream can be changed into one for a document.
+func (s State) mayUnstream() bool {
+	r := s.Request
+	return r.Stream && r.MayCall() && !r.OnlyStreams && !s.onlyStreams && !r.BodySigned && s.Policy.Hold != policy.HoldNone
 }
 
 func (s State) attemptsLeft() bool { return s.attempts < s.Policy.Attempts && !s.Lessons.IsRetry }
@@ -108,7 +138,7 @@ func (s State) hasFallback() bool { return s.upstream+1 < len(s.Upstreams) }
 
 // changed reports whether the request that was last sent asks for something other than the client's does.
 func (s State) changed() bool {
-	return s.change.Feedback != nil || s.change.Cap > 0 || s.change.Continue != nil
+	return s.change.Feedback != nil || s.change.Cap > 0 || s.change.Continue != nil || s.followed
 }
 
 // culprit returns the fault that the model or the client is told of.

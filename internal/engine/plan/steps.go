@@ -40,7 +40,7 @@ func refuse(s *State, v *judge.Verdict) Step {
 	// Clients retry what they would have retried without us, and what only they can retry.
 	final := fault.Kind == core.OverLimit || fault.Kind == core.DeniedTool || fault.Kind == core.NotApproved || fault.Kind == core.NotTheAPI
 	onlyClient := (s.bound() || s.outOfBudget(v)) && s.attemptsLeft() && !final && !s.actedOn()
-	return Step{Action: Refuse, Fault: fault, Retry: fault.Kind.Transport() || fault.Kind == core.SchemaUnchecked || onlyClient}
+	return Step{Action: Refuse, Fault: fault, Retry: fault.Kind.Transport() || fault.Kind == core.SchemaUnchecked || v.Cause == judge.Doubted || onlyClient}
 }
 
 func resume(s *State, v *judge.Verdict) Step {
@@ -56,15 +56,26 @@ func resume(s *State, v *judge.Verdict) Step {
 func (s *State) ask(step Step) Step {
 	s.attempts++
 	s.resumedAt, s.idleResumes = 0, 0
-	if s.Shown.Binding >= core.BindItem {
+	if s.Shown.Binding >= core.BindItem && !s.followed {
 		s.change.Continue = slices.Clone(s.Shown.Blocks)
 	}
+	return s.request(step)
+}
+
+// request completes a step that sends the request with all its changes so far.
+func (s *State) request(step Step) Step {
 	step.Action, step.Upstream, step.Change = Ask, s.upstream, s.change
+	step.Change.Unstreamed = s.unstreamed()
 	if step.Change.Continue != nil && step.Change.Feedback != nil { // the shown blocks have its text
 		feedback := *step.Change.Feedback
 		feedback.Text, feedback.Reasoning, step.Change.Feedback = "", "", &feedback
 	}
 	return step
+}
+
+// unstreamed reports whether the request asks for a document where the client asked for a stream.
+func (s State) unstreamed() bool {
+	return (s.change.Unstreamed || s.Upstreams[s.upstream].Unstreamed) && s.mayUnstream()
 }
 
 func (s *State) pause() int {
@@ -75,10 +86,30 @@ func (s *State) pause() int {
 func askCured(s *State, v *judge.Verdict) Step {
 	s.cures++
 	s.rejection = cmp.Or(s.rejection, v)
-	return Step{Action: Ask, Upstream: s.upstream, Cures: []core.Cure{*s.Cure}, Change: s.change}
+	return s.request(Step{Cures: []core.Cure{*s.Cure}})
 }
 
-func (s *State) fallBack() { s.upstream, s.failures, s.pausedForGateway = s.upstream+1, 0, false }
+// askStreamed takes the place of the request that was rejected, and so costs no attempt.
+func askStreamed(s *State, _ *judge.Verdict) Step {
+	s.onlyStreams = true
+	return s.request(Step{})
+}
+
+// askWithinCap tries the highest cap that the rejection states, or else asks for smaller calls.
+func askWithinCap(s *State, v *judge.Verdict) Step {
+	s.capRejected = true
+	if most := v.Reply.Ending.MaxCap; most > s.Request.Cap && most < s.change.Cap {
+		s.change.Cap = most
+		return s.ask(Step{})
+	}
+	s.change.Cap = 0
+	return askOnce(s, s.faulty)
+}
+
+func (s *State) fallBack() {
+	s.upstream++
+	s.failures, s.pausedForGateway, s.onlyStreams, s.habits, s.doubted = 0, false, false, s.Upstreams[s.upstream].Habits, nil
+}
 
 func askFallback(s *State, _ *judge.Verdict) Step {
 	s.fallBack()
@@ -87,18 +118,19 @@ func askFallback(s *State, _ *judge.Verdict) Step {
 
 func askAfterPause(s *State, v *judge.Verdict) Step {
 	s.pausedForGateway = true
-	return s.ask(Step{Backoff: s.pause(), Wait: v.Reply.Stop.RetryAfter})
+	return s.ask(Step{Backoff: s.pause(), Wait: waitOf(v)})
 }
 
 // askUnchanged follows a cut or a content fault, and adds no change of its own. The first retry is immediate.
 func askUnchanged(s *State, v *judge.Verdict) Step {
 	s.original, s.cutAt = s.culprit(v), cutAt(v)
 	s.failures++
-	movesOn := s.hasFallback() && (s.failures > 1 || s.outOfBudget(v))
+	movesOn := s.hasFallback() && (s.failures > 1 || s.outOfBudget(v) || waitOf(v) > maxRetryAfter)
+	step := Step{Wait: waitOf(v)}
 	if movesOn {
 		s.fallBack()
+		step.Wait = 0
 	}
-	var step Step
 	if v.Cause == judge.Broken {
 		s.contentFaults++
 		s.wroteEmpty = s.wroteEmpty || v.WroteEmpty()
@@ -111,8 +143,15 @@ func askUnchanged(s *State, v *judge.Verdict) Step {
 	return s.ask(step)
 }
 
-func askCarefully(s *State, v *judge.Verdict) Step {
-	s.correct(v, results)
+// askAsLastResort tells the model what was wrong, and keeps the server's streaming parser out of the way.
+func askAsLastResort(s *State, v *judge.Verdict) Step {
+	if mayCorrect(*s, v) {
+		s.correct(v, results)
+	}
+	return askUnstreamed(s, v)
+}
+
+func askUnstreamed(s *State, v *judge.Verdict) Step {
 	s.change.Unstreamed = true
 	return askUnchanged(s, v)
 }
@@ -123,8 +162,13 @@ func askForSmallerCalls(s *State, v *judge.Verdict) Step {
 }
 
 func askWithHigherCap(s *State, v *judge.Verdict) Step {
-	s.change.Cap = min(2*s.Request.Cap, s.Policy.MaxTokensCeiling)
+	s.change.Cap = s.higherCap()
 	return askOnceUnchanged(s, v)
+}
+
+func askToCorrect(s *State, v *judge.Verdict) Step {
+	s.change.Unstreamed = s.change.Unstreamed || s.Request.ParserMaySlip
+	return askOnce(s, v)
 }
 
 // askOnce puts a fault to the model, with feedback where that can be given.
@@ -143,6 +187,6 @@ func askOnceUnchanged(s *State, v *judge.Verdict) Step {
 // correct adds feedback to the request.
 func (s *State) correct(v *judge.Verdict, result func(*judge.Verdict, int) string) {
 	fault := s.culprit(v)
-	s.change.Feedback = feedback(v, fault, result)
+	s.change.Feedback = feedback(v, fault, result, false)
 	s.WantsCall = fault.Kind != core.DeniedTool && fault.Kind != core.NotApproved && !s.Request.NoCalls
 }

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -105,13 +106,16 @@ func (r *Relay) keepAlive() time.Duration {
 	return next
 }
 
-// sendKeepAlive writes one if it is due, and returns when the next could be. None goes out before an upstream has answered 2xx.
+// sendKeepAlive writes one if it is due, and returns when the next could be.
+// None goes out before an upstream has answered 2xx, unless that was asked for a document in place of a stream.
 func (r *Relay) sendKeepAlive() time.Duration {
 	c := &r.client
 	if left := c.lastWrite + r.Policy.KeepAlive - time.Since(r.Start); left > 0 {
 		return left
 	}
-	if c.upstream != nil && !c.ended && r.Request.Stream {
+	// A document comes only once it is whole. The id of a stored reply cannot be made up meanwhile.
+	awaitsDocument := r.first.Change.Unstreamed && r.Request.Storage == core.AtClient
+	if (c.upstream != nil || awaitsDocument) && !c.ended && r.Request.Stream {
 		r.turn.KeepAlive()
 		r.write(r.turn.Take())
 	}
@@ -155,7 +159,8 @@ func (r *Relay) extendDeadline() {
 // open writes the header of a 2xx response, whose first write has the given length.
 func (r *Relay) open(length int) {
 	c, h := &r.client, r.client.w.Header()
-	maps.Copy(h, c.upstream.Header)
+	upstream := cmp.Or(c.upstream, &http.Response{StatusCode: http.StatusOK})
+	maps.Copy(h, upstream.Header)
 	dropHopByHop(h)
 	for _, name := range []string{"Content-Length", "Content-Encoding", "Content-Md5", "Content-Digest", "Digest", "Etag"} {
 		delete(h, name)
@@ -172,7 +177,7 @@ func (r *Relay) open(length int) {
 		h.Set("Content-Length", strconv.Itoa(length))
 	}
 	r.label()
-	c.status, c.sent.ContentType = c.upstream.StatusCode, h.Get("Content-Type")
+	c.status, c.sent.ContentType = upstream.StatusCode, h.Get("Content-Type")
 	c.w.WriteHeader(c.status)
 }
 

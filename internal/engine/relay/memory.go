@@ -123,3 +123,24 @@ func (m *Memory) rememberCures(job *Job, conversation history.Conversation, all 
 	}
 	m.cures.Set(all[conversation.ChangedUpTo(history.ReadConversation(job.History, body))], lasting)
 }
+
+// rememberedHabits are an upstream's, towards one caller.
+type rememberedHabits struct {
+	plan.Habits
+	at time.Time
+}
+
+// knownTo returns what the plan is to know of an upstream in a caller's turn.
+func (u *Upstream) knownTo(c caller) plan.Upstream {
+	known := u.Upstream
+	if habits := u.habits.Get(c); time.Since(habits.at) < memoryLasts {
+		known.Habits = habits.Habits
+	}
+	return known
+}
+
+func (u *Upstream) learn(c caller, habits plan.Habits) {
+	u.habits.Update(c, func(rememberedHabits) (rememberedHabits, bool) {
+		return rememberedHabits{habits, time.Now()}, len(habits.Doubts) > 0 || habits.UnstreamedHelps
+	})
+}

@@ -98,8 +98,9 @@ func New(job Job, w http.ResponseWriter) *Relay {
 	r := &Relay{Job: job, Start: time.Now(), caller: callerOf(&job)}
 	r.ready = ready(job.Route, r.caller, job.Request.NamesState)
 	for _, u := range r.ready {
-		r.Upstreams = append(r.Upstreams, u.Upstream)
+		r.Upstreams = append(r.Upstreams, u.knownTo(r.caller))
 	}
+	r.Request.OnlyStreams = r.Request.OnlyStreams || job.Socket != nil
 	r.Lessons, r.Header = job.Memory.recall(r.caller, &job), job.In.Header
 	r.turn, r.first = turn.Start(r.Setup)
 	r.client = client{w: w, control: http.NewResponseController(w), sent: &r.result.Sent}
@@ -143,6 +144,7 @@ func (r *Relay) follow(ctx context.Context) {
 			step, ok = r.approve(ctx, step)
 		default:
 			r.Memory.learn(r.caller, &r.Job, &r.turn.Record) // before the client is told, and so before it can ask again
+			r.result.Attempts[len(r.result.Attempts)-1].Upstream.learn(r.caller, r.turn.Record.Habits)
 			r.answer()
 			return
 		}

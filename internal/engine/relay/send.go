@@ -81,6 +81,9 @@ func (r *Relay) request(ctx context.Context, u *Upstream, ask plan.Step) *http.R
 	if accept := out.Header.Get("Accept-Encoding"); accept != "" && !r.Request.BodySigned {
 		out.Header.Set("Accept-Encoding", coding.Accept(accept))
 	}
+	if ask.Change.Unstreamed && out.Header.Get("Accept") != "" {
+		out.Header.Set("Accept", "application/json")
+	}
 	if to := r.turn.Outgoing; to.Path != "" {
 		out.Method, path = to.Method, to.Path
 		out.URL.RawPath, out.URL.RawQuery = path, to.Query

@@ -70,7 +70,8 @@ func (r *Relay) forward(a *Attempt) {
 
 // stopOf reads the status and headers of an HTTP error.
 func stopOf(resp *http.Response) core.Stop {
-	return core.Stop{Status: resp.StatusCode, RetryAfter: retryAfter(resp.Header), NoRetry: resp.Header.Get("X-Should-Retry") == "false"}
+	advice := resp.Header.Get("X-Should-Retry")
+	return core.Stop{Status: resp.StatusCode, RetryAfter: retryAfter(resp.Header), NoRetry: advice == "false", Retry: advice == "true"}
 }
 
 func retryAfter(h http.Header) time.Duration {

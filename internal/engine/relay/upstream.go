@@ -27,6 +27,7 @@ type Upstream struct {
 	fresh     http.RoundTripper
 
 	health health
+	habits Recent[caller, rememberedHabits]
 }
 
 // freshTransport returns a transport that reuses no connection, where one can be made.

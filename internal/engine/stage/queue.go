@@ -7,17 +7,25 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/leak"
+	"github.com/wholecall/wholecall/policy"
 )
+
+// Asked says how an attempt's request differs from the client's.
+type Asked struct {
+	Corrected bool // it has feedback, which the client never sees
+	WantsCall bool // the feedback asks for a call, so text is held until one begins: without one it would only talk about the feedback
+	Follows   bool // it is the turn after an earlier attempt, so that all its output may follow that one's
+}
 
 // An Attempt stages the events of one response. It is an assemble.Listener.
 type Attempt struct {
-	stage     *Stage
-	number    int
-	streams   bool
-	spliced   bool // an earlier attempt has shown something
-	corrected bool // it answers a request that the client never made
-	owesCall  bool // and that asks for a call, so words alone are about what the client never saw
-	edited    bool // it cannot go out as it came
+	Asked
+	stage   *Stage
+	number  int
+	streams bool
+	spliced bool // an earlier attempt has shown something
+	edited  bool // it cannot go out as it came
+	preview preview
 
 	queue   []item
 	waiting int // how many items at its front wait for something to show
@@ -43,11 +51,11 @@ func (it *item) passes(offset int) bool {
 }
 
 // Begin starts to stage an attempt, counted from 0, that an upstream has answered 2xx.
-func (s *Stage) Begin(number int, corrected, owesCall bool) *Attempt {
+func (s *Stage) Begin(number int, asked Asked) *Attempt {
 	if s.encoder == nil {
 		s.encoder = s.dialect.NewEncoder(s.request, s.request.Stream)
 	}
-	a := &Attempt{stage: s, number: number, corrected: corrected, owesCall: owesCall, leaks: judge.WatchLeaks(s.request, s.policy)}
+	a := &Attempt{stage: s, number: number, Asked: asked, leaks: judge.WatchLeaks(s.request, s.policy)}
 	a.splice()
 	s.latest = a
 	return a
@@ -55,10 +63,17 @@ func (s *Stage) Begin(number int, corrected, owesCall bool) *Attempt {
 
 // splice has the attempt's remaining text compared with all that was shown so far.
 func (a *Attempt) splice() {
+	a.stage.interrupt()
 	a.spliced = a.stage.shown.Output > 0
 	if a.spliced {
 		a.retellings = [2]retelling{a.stage.retell(core.Text), a.stage.retell(core.Reasoning)}
 	}
+}
+
+// MayPreview reports whether the attempt's first call can be shown as it is written, and so whether it wants Frame called.
+func (a *Attempt) MayPreview() bool {
+	s := a.stage
+	return s.policy.Hold == policy.HoldEnds && s.request.Stream && !s.holdsAll && !s.open && !a.Corrected
 }
 
 // Start implements assemble.Listener.
@@ -68,13 +83,13 @@ func (a *Attempt) Start(streams bool) {
 }
 
 // Held implements assemble.Listener.
-func (a *Attempt) Held() int { return a.held }
+func (a *Attempt) Held() int { return a.held + len(a.preview.waiting) }
 
 // maxIdle bounds the upstream's keep-alives that wait for the response to open.
 const maxIdle = 16
 
-// SignedSplice is the fault of an attempt whose output is bound to something other than what the client has.
-var SignedSplice = core.Fault{Kind: core.SignedSplice, Detail: "the retry's output is signed, and would not match the conversation that the client keeps"}
+// signedSplice is the fault of an attempt whose output is bound to something other than what the client has.
+var signedSplice = core.Fault{Kind: core.SignedSplice, Detail: "the retry's output is signed, and would not match the conversation that the client keeps"}
 
 // Hear queues an event, and sends whatever may now go.
 func (a *Attempt) Hear(e *core.Event) *core.Fault {
@@ -89,8 +104,8 @@ func (a *Attempt) Hear(e *core.Event) *core.Fault {
 	case e.Kind == core.CallPart:
 		a.hearCall()
 		return nil
-	case e.Binding == core.BindOpaque && (a.spliced || a.corrected):
-		return new(SignedSplice)
+	case e.Binding == core.BindOpaque && (a.spliced || a.Corrected) && !a.Follows:
+		return new(signedSplice)
 	case a.drops(e):
 		a.edited = true
 		return nil
@@ -113,7 +128,7 @@ func (a *Attempt) Hear(e *core.Event) *core.Fault {
 
 // drops reports whether an event is bound to a conversation that the client does not have.
 func (a *Attempt) drops(e *core.Event) bool {
-	return e.Binding == core.BindPrefix && (a.spliced || a.corrected)
+	return e.Binding == core.BindPrefix && (a.spliced || a.Corrected)
 }
 
 // hearCall keeps a call's place. Beside a real call, markup is only text, unless it already is a whole leak:
@@ -176,7 +191,7 @@ const longHold = 12
 // flush sends the front of the queue up to the last thing worth showing. It stops
 // at a call, and at text that may turn out to be one.
 func (a *Attempt) flush() {
-	if a.stage.holdsAll || a.owesCall && !a.hasCall || !a.stage.encoder.Streams() {
+	if a.stage.holdsAll || a.stage.previewed || a.WantsCall && !a.hasCall || !a.stage.encoder.Streams() {
 		return
 	}
 	safe := a.textLength

@@ -10,12 +10,41 @@ import (
 	"github.com/wholecall/wholecall/internal/text/rawjson"
 )
 
-// Fits reports whether the client, once it has all of this attempt, would have what its bound output is tied to.
-func (a *Attempt) Fits(v *judge.Verdict) bool {
+// Misfit says why a verdict on this attempt cannot follow what the client has been shown. It is nil if it can.
+func (a *Attempt) Misfit(v *judge.Verdict) *core.Fault {
 	s := a.stage
 	spliced := a.spliced || a != s.latest && s.shown.Output > 0
 	leadsTo := func(kind core.Kind) bool { return bytes.HasPrefix(v.Reply.Said(kind), s.shown.Said(kind)) }
-	return v.Reply.Binding != core.BindOpaque || !a.corrected && (!spliced || leadsTo(core.Text) && leadsTo(core.Reasoning))
+	switch {
+	case s.previewed && (a != s.latest || !a.standsAsItCame(v)):
+		return &core.Fault{Kind: core.Malformed, Detail: "the call would have to be changed, and its start has been shown"}
+	case s.request.Storage == core.ByReplyID && a.number > 0 && a.carrier(v) != nil && len(v.Released()) == 0:
+		return &core.Fault{Kind: core.SignedSplice, Detail: "the retry has no call that could carry its id, and the client has an earlier one"}
+	case v.Reply.Binding == core.BindOpaque && !a.Follows && (a.Corrected || spliced && (!leadsTo(core.Text) || !leadsTo(core.Reasoning))):
+		return new(signedSplice)
+	}
+	return nil
+}
+
+// carrier returns the encoder, if the client has the id of a stored reply other than v's.
+func (a *Attempt) carrier(v *judge.Verdict) core.Carrier {
+	carrier, ok := encoderAs[core.Carrier](a.stage)
+	id := v.Reply.Ending.ID
+	if !ok || id == "" || a.stage.request.BodySigned || carrier.ShownID() == "" || carrier.ShownID() == id {
+		return nil
+	}
+	return carrier
+}
+
+// ShowAllButCalls sends what waits, before another attempt follows this one. The client must see what the server did.
+func (a *Attempt) ShowAllButCalls() {
+	a.queue = slices.DeleteFunc(a.queue, func(it item) bool {
+		if it.Kind != core.CallPart {
+			a.send(&it.Event)
+		}
+		return it.Kind != core.CallPart
+	})
+	a.waiting, a.held, a.joins, a.edited, a.stage.goesOn = 0, 0, nil, true, true
 }
 
 // revive readies an earlier attempt to be released after later ones have failed.
@@ -33,10 +62,16 @@ func (a *Attempt) revive(reply *core.Reply) {
 // Release ends the response with all that the attempt holds, and with its calls unless the ending forbids them.
 // note stands in for a capped turn's calls. It writes nothing, and reports false, if the bytes do not read back as those calls.
 func (a *Attempt) Release(v *judge.Verdict, note string) bool {
-	s, calls := a.stage, v.Released()
+	s := a.stage
 	if a != s.latest {
 		a.revive(v.Reply)
 	}
+	if carrier := a.carrier(v); carrier != nil {
+		for i := range v.Calls {
+			v.Calls[i].ID = carrier.Carry(v.Calls[i].ID, v.Reply.Ending.ID)
+		}
+	}
+	calls := v.Released()
 	start, wasOpen := len(s.out), s.open
 	a.sendQueue(v)
 
@@ -49,6 +84,8 @@ func (a *Attempt) Release(v *judge.Verdict, note string) bool {
 		closing.Finish = core.AtCap
 	case len(calls) > 0:
 		closing.Finish = core.WithCalls
+	case len(v.Calls) > 0 && v.Ending == judge.EndClean: // each was dropped
+		closing.Finish = core.Normal
 	}
 	s.out, s.open = s.encoder.Close(s.out, closing), true
 

@@ -26,6 +26,9 @@ func (a *Attempt) sendPart(it *item, end int) {
 
 // sendOpening sends the events that start the response, unless that would tie a held turn to this attempt.
 func (a *Attempt) sendOpening() {
+	if a.stage.holdsAll && a.stage.request.Storage == core.ByReplyID {
+		return
+	}
 	n := 0
 	for ; n < len(a.queue); n++ {
 		it := &a.queue[n]
@@ -44,7 +47,7 @@ func (a *Attempt) send(e *core.Event) {
 	s := a.stage
 	before, text := len(s.out), e.Text
 	isText := e.Kind == core.Text || e.Kind == core.Reasoning
-	retold := a.spliced && e.Binding != core.BindItem // a bound item goes out whole or not at all
+	retold := a.spliced && e.Binding != core.BindItem && (e.Binding != core.BindOpaque || !a.Follows) // a bound item goes out whole or not at all
 	switch {
 	case a.drops(e), retold && (e.Kind == core.BlockStart || e.Kind == core.BlockNote):
 		return

@@ -14,13 +14,15 @@ type Stage struct {
 	out  []byte   // gathers the bytes for the client
 	Rest [][]byte // follows the last of them, in a release that repeats a long call
 
-	dialect  core.Dialect
-	request  *core.Request
-	policy   *policy.Policy
-	encoder  core.Encoder // nil until an upstream has answered 2xx
-	latest   *Attempt
-	holdsAll bool
-	open     bool // bytes have gone to the client, so the status is settled
+	dialect   core.Dialect
+	request   *core.Request
+	policy    *policy.Policy
+	encoder   core.Encoder // nil until an upstream has answered 2xx
+	latest    *Attempt
+	holdsAll  bool
+	previewed bool // part of a call has gone out
+	goesOn    bool // the encoder holds output of an attempt that the next one follows
+	open      bool // bytes have gone to the client, so the status is settled
 
 	shown   core.Reply // the output among them, which cannot be taken back
 	starts  [2][]int   // where in the shown Text and Reasoning a retry began anew
@@ -57,6 +59,9 @@ func (s *Stage) Kept() int { return s.kept }
 // Shown returns what the client has been shown. Its Binding says what can follow that.
 func (s *Stage) Shown() *core.Reply {
 	shown := s.shown
+	if s.interrupter() != nil {
+		shown = withoutLastBlock(shown)
+	}
 	if s.forgets && shown.Binding >= core.BindItem {
 		shown.Binding = core.BindOpaque
 	}
@@ -66,6 +71,32 @@ func (s *Stage) Shown() *core.Reply {
 		}
 	}
 	return &shown
+}
+
+// interrupter returns the encoder, if the client is left inside a block of bound reasoning that it can end.
+func (s *Stage) interrupter() core.Interrupter {
+	b := s.lastBlock()
+	if b == nil || b.Kind != core.Reasoning || b.Raw != nil || b.Binding != core.BindItem && b.Binding != core.BindPrefix ||
+		s.policy.NoContinueSigned || s.request.BodySigned {
+		return nil
+	}
+	interrupter, _ := encoderAs[core.Interrupter](s)
+	return interrupter
+}
+
+// interrupt ends such a block, which from then on does not count as shown.
+func (s *Stage) interrupt() {
+	if interrupter := s.interrupter(); interrupter != nil {
+		s.out, s.shown = interrupter.Interrupt(s.out), withoutLastBlock(s.shown)
+	}
+}
+
+func withoutLastBlock(shown core.Reply) core.Reply {
+	rest := core.Reply{Blocks: shown.Blocks[:len(shown.Blocks)-1], Answered: shown.Answered}
+	for _, b := range rest.Blocks {
+		rest.Output, rest.Binding = rest.Output+len(b.Text)+1, max(rest.Binding, b.Binding)
+	}
+	return rest
 }
 
 // HasForgotten reports whether something was shown that no retry could be compared with.
@@ -128,7 +159,7 @@ func encoderAs[T any](s *Stage) (T, bool) {
 
 // attach readies the encoder for an attempt's events.
 func (s *Stage) attach(streams bool) {
-	if s.open {
+	if s.open || s.goesOn {
 		s.encoder.NextAttempt()
 	} else {
 		s.encoder = s.dialect.NewEncoder(s.request, streams)
@@ -137,10 +168,13 @@ func (s *Stage) attach(streams bool) {
 
 // KeepAlive opens a stream if need be, and writes something harmless to it. a is the attempt that is being read, if any.
 func (s *Stage) KeepAlive(a *Attempt) {
-	if s.encoder == nil || !s.encoder.Streams() {
+	if s.encoder == nil {
+		s.attach(true)
+	}
+	if !s.encoder.Streams() {
 		return
 	}
-	if a != nil {
+	if a != nil && !s.previewed {
 		a.sendOpening()
 	}
 	before := len(s.out)
@@ -166,15 +200,22 @@ func (s *Stage) PassDocument(document []byte) {
 }
 
 // CanNote reports whether the response can end normally with a note.
-func (s *Stage) CanNote() bool { return s.encoder != nil }
+func (s *Stage) CanNote() bool { return s.encoder != nil && !s.previewed }
 
 // Note ends the response normally, with a message as its last text.
 func (s *Stage) Note(message string) {
 	if !s.open {
 		s.attach(s.request.Stream)
 	}
+	s.interrupt()
 	s.Say(message)
 	s.out, s.open = s.encoder.Close(s.out, core.Closing{Finish: core.Normal}), true
+}
+
+// Pause ends an open thread's response so that its SDK goes on by itself.
+func (s *Stage) Pause() {
+	s.interrupt()
+	s.out = s.encoder.Close(s.out, core.Closing{Finish: core.Paused})
 }
 
 // Say adds a message of our own to the text.

@@ -13,10 +13,16 @@ import (
 
 // ask writes the request for a new attempt.
 func (t *Turn) ask(step plan.Step) {
-	isFirst := len(t.Record.Attempts) == 0
-	if isFirst {
+	switch {
+	case len(t.Record.Attempts) == 0:
 		t.prepare(step)
-	} else if step.Cures != nil {
+	case step.Follow != nil:
+		a := t.attemptOf(step.Verdict)
+		t.base, t.follows = withBody(t.base, a.followedBy(step.Follow)), true
+		if end := step.Verdict.Reply.Ending; end.ServerActed || end.ServerCalls {
+			a.staged.ShowAllButCalls()
+		}
+	case step.Cures != nil:
 		t.base, t.Record.Cures = withBody(t.base, t.cure.body), append(t.Record.Cures, step.Cures...)
 		t.Record.Cured = append(t.Record.Cured, t.cure.changes...)
 	}
@@ -28,10 +34,17 @@ func (t *Turn) ask(step plan.Step) {
 			body, _ = history.Cure(t.History, body, cure)
 		}
 		sent = withBody(t.base, body)
-	} else if t.Record.Cured != nil {
-		change = ChangeCure
+	}
+	switch {
+	case t.follows:
+		change = ChangeFeedback
+	case t.Record.Cured != nil:
+		change = cmp.Or(change, ChangeCure)
 	}
 	t.Outgoing = core.Resumption{Method: http.MethodPost}
+	if d, ok := t.Dialect.(core.PathUnstreamer); ok && step.Change.Unstreamed {
+		t.Outgoing.Path, t.Outgoing.Query = d.UnstreamedPath(t.Request.Path, t.Request.Query)
+	}
 	if sent != t.Request {
 		t.Outgoing.Body = sent.Body.JSON()
 	}
@@ -42,6 +55,11 @@ func (t *Turn) ask(step plan.Step) {
 
 // prepare makes the changes that a request gets before any upstream has seen it.
 func (t *Turn) prepare(step plan.Step) {
+	if restorer, ok := t.Dialect.(core.Restorer); ok && !t.Request.BodySigned {
+		if body := restorer.Restore(t.base.Body.JSON()); body != nil {
+			t.base = withBody(t.base, body)
+		}
+	}
 	if !step.Prepare {
 		return
 	}
@@ -70,6 +88,8 @@ func (t *Turn) prepare(step plan.Step) {
 	}
 }
 
+func (a *attempt) followedBy(f *core.Feedback) []byte { return a.reader.Follow(a.sent, f) }
+
 // resume writes the request for the rest of a reply.
 func (t *Turn) resume(step plan.Step) {
 	t.current = t.attemptOf(step.Verdict)
@@ -85,6 +105,8 @@ func changeName(c core.Change) string {
 		return ChangeContinue
 	case c.Cap > 0:
 		return ChangeCap
+	case c.Unstreamed:
+		return ChangeUnstreamed
 	}
 	return ""
 }

@@ -55,6 +55,9 @@ func (t *Turn) pass(v *judge.Verdict) {
 			t.Record.Calls = append(t.Record.Calls, core.Call{ID: c.Draft.ID, Name: c.Name, Args: c.Raw})
 		}
 	}
+	if t.stage.Previewed() {
+		t.attemptOf(v).staged.EndPreview()
+	}
 	if v.Reply.Stop.Receipt {
 		t.Answer.Attempt = len(t.Record.Attempts)
 	}
@@ -94,25 +97,32 @@ func isOverload(f core.Fault) bool { return f.Limit == "memory" || f.Kind == cor
 // refuse ends the turn with our own message.
 func (t *Turn) refuse(step plan.Step) {
 	message, client := t.state.Refusal(step.Fault, step.Retry, t.ID), t.Request.Client
-	t.Record.Blamed, t.Record.GaveUp = step.Fault, t.state.HasRetried() && !isOverload(step.Fault)
-	// A normal end would have the client store signed output that is incomplete.
-	if t.Policy.OnSpent == policy.SpentNote && t.stage.CanNote() && !t.state.Signed() {
-		t.stage.Note(message)
-		t.Record.Message = message
-		return
-	}
-	status := http.StatusBadGateway
+	t.Record.Blamed, t.Record.Message = step.Fault, message
+	t.Record.GaveUp = t.state.HasRetried() && !isOverload(step.Fault) && !step.Replay
+	failure := core.Failure{Message: message, Status: http.StatusBadGateway, Retry: step.Retry}
 	switch {
+	case step.Replay && t.stage.IsOpen():
+		t.stage.Pause()
+		return
+	case step.Replay:
+		failure = core.Failure{Message: message, Status: http.StatusNotFound, Replay: true}
+	case t.Policy.OnSpent == policy.SpentNote && t.stage.CanNote() && !t.state.Signed(): // the client would store signed output that is incomplete
+		t.stage.Note(message)
+		return
 	case isOverload(step.Fault):
-		status = http.StatusServiceUnavailable
-	case !step.Retry && client.Retries502: // a 502 would multiply our attempts by the client's
-		status = http.StatusFailedDependency
+		failure.Status = http.StatusServiceUnavailable
+	case step.Retry: // a stream that broke ends as one, so that the client recovers as it would alone
+		t.stage.OpenStream()
+	case client.Retries502: // a 502 would multiply our attempts by the client's
+		failure.Status = http.StatusFailedDependency
 		t.stage.OpenStream()
 	}
-	if t.stage.IsOpen() && (client.HidesErrors || client.HidesPassingErrors && step.Retry) {
+	// Text of ours must not be the turn's first, since a client does not retry a turn that has some.
+	hides := client.HidesErrors || client.HidesPassingErrors && step.Retry && t.state.Shown.Answered
+	if hides && t.stage.IsOpen() && !t.stage.Previewed() {
 		t.stage.Say(message)
 	}
-	t.fail(core.Failure{Message: message, Status: status, Retry: step.Retry})
+	t.fail(failure)
 }
 
 // fail ends the turn with an error: in the stream if that is open, and otherwise as an HTTP status.

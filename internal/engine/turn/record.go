@@ -7,15 +7,17 @@ import (
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/core/history"
 	"github.com/wholecall/wholecall/internal/engine/judge"
+	"github.com/wholecall/wholecall/internal/engine/plan"
 )
 
 // The ways in which an attempt's request can differ from the client's. A Record names the most telling one.
 const (
-	ChangeResume   = "resume"
-	ChangeFeedback = "feedback"
-	ChangeContinue = "continue"
-	ChangeCap      = "cap"
-	ChangeCure     = "cure"
+	ChangeResume     = "resume"
+	ChangeFeedback   = "feedback"
+	ChangeContinue   = "continue"
+	ChangeCap        = "cap"
+	ChangeUnstreamed = "unstreamed"
+	ChangeCure       = "cure"
 )
 
 // A Record is the story of a turn so far.
@@ -26,8 +28,9 @@ type Record struct {
 	Calls    []core.Call
 	Warnings []string
 
-	Blamed core.Fault // the one that Message tells of, if the turn was refused
-	GaveUp bool       // the turn failed in a way that the client's own retries would multiply
+	Blamed core.Fault  // the one that Message tells of, if the turn was refused
+	Habits plan.Habits // of the upstream that was asked last
+	GaveUp bool        // the turn failed in a way that the client's own retries would multiply
 
 	Cures  []core.Cure      // all that were applied
 	Cured  []history.Change // what those changed that followed a rejection

@@ -46,8 +46,9 @@ type Turn struct {
 	step  plan.Step // the latest
 	stage *stage.Stage
 
-	base *core.Request // the client's request, with the changes that last for the whole turn
-	cure cure          // the one that the plan was offered
+	base    *core.Request // the client's request, with the changes that last for the whole turn
+	follows bool          // it is no longer the client's turn, but one after a faulty reply
+	cure    cure          // the one that the plan was offered
 
 	current  *attempt   // the one being read or resumed
 	attempts []*attempt // those that have ended, and that the plan may still come back to
@@ -80,8 +81,11 @@ func (t *Turn) Begin(contentType string) {
 	a.reader = assemble.NewReader(t.Dialect, t.Request, t.Policy.Limits, contentType)
 	a.reader.Forgets = !t.Request.MayCall()
 	if t.Policy.Hold != policy.HoldNone {
-		a.staged = t.stage.Begin(a.first, t.step.Change.Feedback != nil, t.state.WantsCall)
+		a.staged = t.stage.Begin(a.first, stage.Asked{Corrected: t.follows || t.step.Change.Feedback != nil, WantsCall: t.state.WantsCall, Follows: t.follows})
 		a.reader.Listener = a.staged
+		if a.staged.MayPreview() {
+			a.reader.Frames = a.staged.Frame
+		}
 	}
 }
 
@@ -110,7 +114,13 @@ func (t *Turn) Unreachable(err error, mayHaveArrived bool) plan.Step {
 
 // HTTPError follows a response whose status is not 2xx. body is its start, decompressed.
 func (t *Turn) HTTPError(stop core.Stop, body []byte) plan.Step {
-	return t.conclude(&core.Reply{Ending: t.Dialect.ReadError(stop.Status, body), Stop: stop})
+	end := t.Dialect.ReadError(stop.Status, body)
+	// A header that invites a retry outweighs an unknown code, as a gateway's status does.
+	invites := stop.Retry || stop.RetryAfter > 0 && core.Transient(stop.Status)
+	if end.Class == core.Rejected && invites && t.Dialect.ReadError(http.StatusServiceUnavailable, body).Class != core.Rejected {
+		end.Class = core.Cut
+	}
+	return t.conclude(&core.Reply{Ending: end, Stop: stop})
 }
 
 // Receipt follows a 2xx response that only acknowledges the request.
@@ -122,8 +132,8 @@ func (t *Turn) Receipt() plan.Step {
 func (t *Turn) conclude(reply *core.Reply) plan.Step {
 	a := t.current
 	v := judge.Reply(reply, t.state.Rules(t.Schemas))
-	if (v.Cause == judge.Whole || v.Cause == judge.Filtered) && !a.fits(v) {
-		v = judge.Spoiled(v, stage.SignedSplice)
+	if misfit := a.misfit(v); misfit != nil && (v.Cause == judge.Whole || v.Cause == judge.Filtered && !t.stage.Previewed()) {
+		v = judge.Spoiled(v, *misfit)
 	}
 	t.record(a, v)
 
@@ -151,9 +161,9 @@ func (t *Turn) Approved(denial error) plan.Step {
 // next gives the plan an attempt's verdict and the facts around it, and takes the step that it chooses.
 func (t *Turn) next(a *attempt, resumeFailed bool) plan.Step {
 	facts := t.facts()
-	facts.ResumeFailed, facts.Fits = resumeFailed, a.fits(a.verdict)
+	facts.ResumeFailed, facts.Fits = resumeFailed, a.misfit(a.verdict) == nil
 	if standby := t.state.Standby(); standby != nil {
-		facts.StandbyFits = t.attemptOf(standby).fits(standby)
+		facts.StandbyFits = t.attemptOf(standby).misfit(standby) == nil
 	}
 	t.cure = t.findCure(a.verdict)
 	if t.cure.changes != nil {
@@ -165,7 +175,11 @@ func (t *Turn) next(a *attempt, resumeFailed bool) plan.Step {
 }
 
 func (t *Turn) facts() plan.Facts {
-	return plan.Facts{Open: t.stage.IsOpen(), Shown: t.stage.Shown(), Forgotten: t.stage.HasForgotten(), BudgetSpent: t.BudgetSpent, Stranded: t.Stranded}
+	return plan.Facts{
+		Open: t.stage.IsOpen(), Shown: t.stage.Shown(), Forgotten: t.stage.HasForgotten(), Previewed: t.stage.Previewed(),
+		BudgetSpent: t.BudgetSpent, Stranded: t.Stranded,
+		CanFollow: func(v *judge.Verdict, f *core.Feedback) bool { return t.attemptOf(v).followedBy(f) != nil },
+	}
 }
 
 // take does the turn's part of a step. It returns another only if the guard itself has failed.
@@ -190,6 +204,7 @@ func (t *Turn) take(step plan.Step) plan.Step {
 	if step.Asks() {
 		t.attempts = slices.DeleteFunc(t.attempts, func(a *attempt) bool { return a == t.current || !t.state.Keeps(a.verdict.Reply) })
 	} else if step.Action != plan.Approve {
+		t.Record.Habits = t.state.Habits()
 		t.settle(false)
 	}
 	return step
@@ -200,8 +215,13 @@ func (t *Turn) attemptOf(v *judge.Verdict) *attempt {
 	return t.attempts[slices.IndexFunc(t.attempts, func(a *attempt) bool { return a.verdict.Reply == v.Reply })]
 }
 
-// fits reports whether a verdict on the attempt could be delivered after what the client has been shown.
-func (a *attempt) fits(v *judge.Verdict) bool { return a.staged == nil || a.staged.Fits(v) }
+// misfit says why a verdict on the attempt could not be delivered after what the client has been shown, or is nil.
+func (a *attempt) misfit(v *judge.Verdict) *core.Fault {
+	if a.staged == nil {
+		return nil
+	}
+	return a.staged.Misfit(v)
+}
 
 // KeepAlive opens the response if need be, and writes something harmless to it.
 func (t *Turn) KeepAlive() {
