@@ -11,6 +11,7 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/offline/check"
+	"github.com/wholecall/wholecall/internal/offline/inspect"
 	"github.com/wholecall/wholecall/internal/text/termtext"
 	"github.com/wholecall/wholecall/internal/text/textfile"
 )
@@ -49,7 +50,7 @@ can be mended, and 2 if the input could not be judged.`,
 	flags := cmd.Flags()
 	flags.StringVar(&c.toolsFile, "tools", "", "check calls against the tools in `FILE`: a list of them, or a saved request")
 	flags.StringVar(&c.options.Tool, "tool", "", "`NAME` of the tool that bare arguments are for")
-	flags.StringVar(&c.options.Dialect, "dialect", "", "read FILE as `NAME`: chat, responses, anthropic, gemini, ollama, bedrock or arguments")
+	flags.StringVar(&c.options.Dialect, "dialect", "", "read FILE as `NAME`: "+strings.Join(inspect.Dialects(), ", ")+" or "+check.Arguments)
 	flags.IntVar(&c.options.Cap, "max-tokens", 0, "the request's output token limit, to recognise a response that hit it and does not say so")
 	flags.BoolVar(&c.options.Repair, "repair", false, "show what repair would make of truncated calls")
 	flags.BoolVar(&c.asJSON, "json", false, "print the report as JSON")

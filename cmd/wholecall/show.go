@@ -26,8 +26,9 @@ func newShowCommand() *cobra.Command {
 		Long: `Show one turn: each attempt with its damage pointed at, whose fault that was,
 what it cost, and what the client got. The start of an id will do.
 
---raw prints the first response that had a fault, byte for byte, for 'wholecall
-check' or a bug report. On a terminal, control characters are escaped.`,
+--raw prints the first response that had a fault, for 'wholecall check' or a bug
+report. It is as it came, but for asterisks over any credential or echoed prompt.
+On a terminal, control characters are escaped.`,
 		Example: `  wholecall show ID --raw --attempt 2 > response.sse
   wholecall show ID --raw --tools > tools.json
   wholecall check response.sse --tools tools.json`,

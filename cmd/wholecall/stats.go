@@ -24,9 +24,12 @@ func newStatsCommand() *cobra.Command {
 and tool; the turns that were saved; the tokens and time that discarded attempts
 took; and the tokens that resuming saved.
 
-A provider's own error, such as a wrong key or a rate limit, counts under FAILED.
-Rates leave those turns out, and those that the client abandoned, unless they had
-a fault before. The worst rate comes first, allowing for how few turns it rests on.`,
+A fault counts only against what can have caused it. An outage counts against the
+upstream and not the model, and a rejected request against neither. A provider's
+own error, such as a rate limit, counts under the upstream's FAILED.
+
+Rates leave out the turns in which there was no reply to judge. The worst rate
+comes first, allowing for how few turns it rests on.`,
 		Example: "  wholecall stats --since 1d",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -87,6 +87,14 @@ func narrowScreen(t *testing.T, open opener) {
 	p.is(`new Set(all(".attempt").map((e) => e.offsetTop)).size`, 3)
 	p.is("document.documentElement.scrollWidth", 340)
 
+	// A tap on a row's id reaches the row's link.
+	p.is(`(() => {
+		const id = all(".turns .id code")[0];
+		id.scrollIntoView();
+		const { x, y } = id.getBoundingClientRect();
+		return document.elementFromPoint(x + 9, y + 5).id;
+	})()`, "turn-"+id)
+
 	// A link to a turn brings it into view, though the overview above fills the screen.
 	p.visit("?range=1h&turn=" + id)
 	p.counts("#overview", 1)

@@ -28,9 +28,9 @@ func (s *site) store(n int, turn wholecall.Report) {
 }
 
 func pastTurn(model string, outcome wholecall.Outcome, fault string) wholecall.Report {
-	r := wholecall.Report{Start: time.Now(), Model: model, Outcome: outcome}
+	r := wholecall.Report{Start: time.Now(), Model: model, Outcome: outcome, Attempts: []wholecall.Attempt{{Upstream: "gateway"}}}
 	if fault != "" {
-		r.Attempts, r.Faults = []wholecall.Attempt{{Upstream: "gateway"}}, []wholecall.Fault{{Kind: fault, Attempt: 1}}
+		r.Faults = []wholecall.Fault{{Kind: fault, Origin: wholecall.FromProvider, Attempt: 1}}
 	}
 	return r
 }
@@ -54,7 +54,8 @@ func worstModel(t *testing.T, open opener) {
 	p.counts("#models a", 5)
 	p.click("#models button")
 	p.counts("#models a", 20)
-	p.shows(`#models [data-key="rate-limited"]`, "300 failed")
+	p.shows(`#models [data-key="rate-limited"]`, "–")
+	p.shows("#upstreams", "300 failed")
 	p.shows("#figures", "300")
 
 	// A link is to one name, and what is typed is any part of one.
@@ -66,6 +67,13 @@ func worstModel(t *testing.T, open opener) {
 	p.shows("#turn-count", "1–25 of 700 turns")
 	p.click("#pages [rel=next]")
 	p.shows("#turn-count", "26–50 of 700 turns")
+	p.click("#pages [rel=next]")
+	p.shows("#turn-count", "51–75 of 700 turns")
+	for _, want := range []string{"26–50", "1–25"} {
+		p.is(`all("#pages [rel=prev]")[0]?.search !== location.search`, true)
+		p.click("#pages [rel=prev]")
+		p.shows("#turn-count", want)
+	}
 }
 
 func turnByID(t *testing.T, open opener) {
@@ -126,7 +134,7 @@ func marks(t *testing.T, open opener) {
 		wholecalltest.EmptyObjectPrefix: `"◀ empty-object-prefix"{}`,
 		wholecalltest.TokenEndsValue:    `"◀ token-ends-value""go test`,
 		wholecalltest.TextLeak:          `"◀ text-leak"<tool_call>`,
-		wholecalltest.CutInText:         `"▲ ends here: cut-stream"`,
+		wholecalltest.CutInText:         `"◀ ends here: cut-stream"`,
 	} {
 		p.visit("?turn=" + s.ask("small", runTests, fault))
 		p.want(first, want, strings.HasPrefix)

@@ -40,6 +40,17 @@ func TestPage(t *testing.T) {
 		"one slow answer":            slowAnswer,
 		"outage banner":              outageBanner,
 		"stalled request":            stalledRequest,
+		"failover":                   failover,
+		"healed history":             healedHistory,
+		"content before every mark":  contentBeforeMarks,
+		"two copies":                 twoCopies,
+		"filtered reply":             filteredReply,
+		"who is charged":             whoIsCharged,
+		"exact and partial":          exactAndPartial,
+		"nearly all clean":           nearlyAllClean,
+		"routes with prefixes":       prefixedRoutes,
+		"raw bytes after an outage":  rawAfterOutage,
+		"many held calls":            manyHeld,
 		"narrow screen":              narrowScreen,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -58,7 +69,7 @@ func firstTurn(t *testing.T, open opener) {
 	p.counts(rows, 1)
 	p.counts("#empty", 0)
 	p.click(rows + " a")
-	p.shows("#turn", "bytes were not kept")
+	p.shows("#turn", "were not kept")
 	p.shows("#turn .client", "shell")
 }
 
@@ -99,7 +110,7 @@ func figures(t *testing.T, open opener) {
 
 	p.click("#tools a")
 	p.counts(rows, 2)
-	p.is("location.search", "?tool=write_file&exact=1")
+	p.is("location.search", "?tool=write_file&exact=tool")
 }
 
 func attempts(t *testing.T, open opener) {
@@ -180,7 +191,7 @@ func filtersAndPages(t *testing.T, open opener) {
 	p.counts(rows, 25)
 	p.click("#pages [rel=next]")
 	p.counts(rows, 3)
-	p.is(`text("#pages a")`, "Newest")
+	p.is(`text("#pages a")`, "Newest|Newer")
 
 	p.click("[name=model]")
 	p.press("large" + kb.Enter)

@@ -23,9 +23,17 @@ func TestServe(t *testing.T) {
 	upstream := (&wholecalltest.Upstream{Faults: wholecalltest.Sequence(wholecalltest.CutStream)}).Start()
 	defer upstream.Close()
 	addr := rig.FreeAddr(t)
-	serve := exec.Command(rig.Binary(t), "serve", "--listen", addr, "--upstream", upstream.URL, "--journal", filepath.Join(t.TempDir(), "journal.db"))
-	serve.Env = rig.Env(t, "WHOLECALL_TOKEN="+token)
-	rig.Serve(t, serve, addr)
+	journal := filepath.Join(t.TempDir(), "journal.db")
+	start := func(token string) (stop func()) {
+		serve := exec.Command(rig.Binary(t), "serve", "--listen", addr, "--upstream", upstream.URL, "--journal", journal)
+		serve.Env = rig.Env(t, "WHOLECALL_TOKEN="+token)
+		exited := rig.Serve(t, serve, addr)
+		return func() {
+			_ = serve.Process.Kill() // it fails only if the process has ended
+			<-exited
+		}
+	}
+	stop := start(token)
 
 	request, _ := http.NewRequest(http.MethodPost, "http://"+addr+"/v1/chat/completions", strings.NewReader(
 		`{"model":"small","stream":true,"messages":[{"role":"user","content":"Test it."}],`+
@@ -57,4 +65,14 @@ func TestServe(t *testing.T) {
 	p = newTab(startBrowser(t), t, addr)
 	p.do(chromedp.Navigate("http://" + url.UserPassword("me", token).String() + "@" + addr + "/_wholecall"))
 	p.shows(rows, "retried")
+
+	// After a restart with a new token, the page says so, and a reload asks for it.
+	stop()
+	start("another-token-for-this-test")
+	p.is(`text("#problems strong")`, "The proxy is running, but its token has changed. Reload the page to type the new one.")
+	p.do(chromedp.Reload())
+	p.paste("#token", "another-token-for-this-test")
+	p.press(kb.Enter)
+	p.shows(rows, "retried")
+	p.counts("#problems p", 0)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/app/web"
 	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -43,6 +44,7 @@ type site struct {
 	down   atomic.Bool                               // the page's connections are dropped
 	copies int                                       // how many turns store has made
 
+	prefixes   []string            // what the page is told of the routes
 	unstreamed bool                // requests ask for one document
 	intercept  func(*http.Request) // sees each of the page's requests first
 
@@ -61,7 +63,7 @@ func startSite(t *testing.T) *site {
 }
 
 func startSiteWith(t *testing.T, j *journal.Journal) *site {
-	s := &site{t: t, journal: j, reports: make(chan *wholecall.Report, 1)}
+	s := &site{t: t, journal: j, prefixes: []string{""}, reports: make(chan *wholecall.Report, 1)}
 	s.stored = func(r *wholecall.Report) *wholecall.Report { return r }
 	upstream := (&wholecalltest.Upstream{Model: s.nextTurn, Faults: s.nextFault}).Start()
 	t.Cleanup(upstream.Close)
@@ -69,14 +71,18 @@ func startSiteWith(t *testing.T, j *journal.Journal) *site {
 	route := func(model, name string) wholecall.Route {
 		return wholecall.Route{Model: model, Upstreams: []wholecall.Upstream{{URL: base, Name: name}}}
 	}
-	proxy, err := wholecall.NewProxy(route("local-*", "local-server"), route("hosted-*", "provider"), route("", "gateway"))
+	down := (&wholecalltest.Upstream{Faults: wholecalltest.Repeat(wholecalltest.HTTPError)}).Start()
+	t.Cleanup(down.Close)
+	downURL, _ := url.Parse(down.URL)
+	failover := wholecall.Route{Model: "failover-*", Upstreams: []wholecall.Upstream{{URL: downURL}, {URL: base, Name: "spare", Model: "spare-model"}}}
+	proxy, err := wholecall.NewProxy(failover, route("local-*", "local-server"), route("hosted-*", "provider"), route("", "gateway"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	proxy.Capture.Faults = true
 	proxy.Observer = wholecall.ObserverFunc(func(r *wholecall.Report) { s.reports <- r })
 
-	page := web.New(web.Sources{Journal: j, Held: proxy.Held, Open: proxy.OpenTurns})
+	page := web.New(web.Sources{Journal: j, Held: proxy.Held, Open: proxy.OpenTurns, Prefixes: func() []string { return s.prefixes }})
 	mux := http.NewServeMux()
 	mux.Handle("/", proxy)
 	mux.HandleFunc("/_wholecall/", func(w http.ResponseWriter, r *http.Request) {
@@ -113,6 +119,19 @@ func (s *site) nextFault(*wholecalltest.Request, wholecalltest.Turn) (fault whol
 func (s *site) ask(model string, call wholecalltest.Call, faults ...wholecalltest.Fault) string {
 	s.send(model, wholecalltest.Turn{Text: s.text, Calls: []wholecalltest.Call{call}}, faults)
 	return s.record()
+}
+
+// askIn is ask for any request, which gets a call to write_file. It also returns the reply.
+func (s *site) askIn(request client.Request, faults ...wholecalltest.Fault) (string, *client.Reply) {
+	s.mu.Lock()
+	s.turn, s.faults = wholecalltest.Turn{Text: s.text, Calls: []wholecalltest.Call{writeFile}}, faults
+	s.mu.Unlock()
+	request.Tools = []client.Tool{{Name: writeFile.Name, Schema: schemas[writeFile.Name]}}
+	reply, err := request.Do(s.t.Context(), s.server.Client(), s.server.URL)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return s.record(), reply
 }
 
 // hold starts a turn that stops in the middle of its call until release is called.

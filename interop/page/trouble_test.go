@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -70,4 +72,38 @@ func stalledRequest(t *testing.T, open opener) {
 	p.shows("#held-count", "1 turn")
 	release()
 	p.shows("#held", "Nothing is held")
+}
+
+func rawAfterOutage(t *testing.T, open opener) {
+	s := startSite(t)
+	p := open(s, "?turn="+s.ask("small", writeFile, wholecalltest.CutStream))
+	p.counts(".attempt", 3)
+	s.down.Store(true)
+	p.click(".raw summary")
+	p.shows(".raw .notice", "does not answer")
+	p.counts(".raw pre", 0)
+	s.down.Store(false)
+	p.shows(".raw pre", "data:")
+	p.counts(".raw .notice", 0)
+}
+
+func prefixedRoutes(t *testing.T, open opener) {
+	s := startSite(t)
+	s.prefixes = []string{"/local", "hosted/"}
+	p := open(s, "")
+	p.shows("#empty", s.server.URL+"/local\n"+s.server.URL+"/hosted")
+	p.is(`text("#empty").includes("BASE_URL")`, false)
+}
+
+func manyHeld(t *testing.T, open opener) {
+	s := startSite(t)
+	p := open(s, "")
+	for n := 1; n <= 5; n++ {
+		defer s.hold("small", writeFile)()
+		p.counts("#held pre", n)
+	}
+	for _, width := range []int64{1280, 340} {
+		p.do(chromedp.EmulateViewport(width, 900))
+		p.is(`all("#held li").filter((e) => e.getBoundingClientRect().right <= innerWidth && /\b[a-z]{16}\b/.test(e.innerText)).length`, 5)
+	}
 }

@@ -3,18 +3,19 @@ package web
 import (
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/offline/explain"
 )
 
 const pageSize = 25
 
 type page struct {
-	Turns []row  `json:"turns"`
-	Next  string `json:"next,omitempty"`
+	Turns    []row  `json:"turns"`
+	Next     string `json:"next,omitempty"`
+	Previous string `json:"previous,omitempty"` // empty if the page before is the first
 }
 
 // A row is a turn as the list shows it.
@@ -22,13 +23,11 @@ type row struct {
 	ID       string            `json:"id"`
 	Start    time.Time         `json:"start"`
 	Duration time.Duration     `json:"duration_ns"`
-	Model    string            `json:"model"`
-	Upstream string            `json:"upstream"`
 	Outcome  wholecall.Outcome `json:"outcome"`
 	Status   int               `json:"status"`
 	Attempts int               `json:"attempts"`
 	Faults   []string          `json:"faults,omitempty"`
-	Tools    []string          `json:"tools,omitempty"`
+	explain.Involved
 }
 
 func requestedFilter(r *http.Request) (journal.Filter, error) {
@@ -41,6 +40,7 @@ func requestedFilter(r *http.Request) (journal.Filter, error) {
 		Upstream: r.FormValue("upstream"),
 		Tool:     r.FormValue("tool"),
 		Partial:  r.FormValue("partial") != "",
+		Exact:    r.FormValue("exact"),
 		Limit:    pageSize,
 		Cursor:   r.FormValue("before"),
 	}, err
@@ -81,27 +81,16 @@ func (s Sources) turns(r *http.Request) (any, error) {
 		return out, err
 	}
 	found, err := s.Journal.List(r.Context(), filter)
+	if err == nil && filter.Cursor != "" {
+		out.Previous, err = s.Journal.Previous(r.Context(), filter)
+	}
 	out.Next = found.Next
 	for _, turn := range found.Turns {
 		out.Turns = append(out.Turns, row{
-			ID: turn.ID, Start: turn.Start, Duration: turn.Duration, Model: turn.Model, Upstream: turn.Upstream,
+			ID: turn.ID, Start: turn.Start, Duration: turn.Duration,
 			Outcome: turn.Outcome, Status: turn.Status, Attempts: len(turn.Attempts),
-			Faults: turn.FaultKinds(), Tools: toolNames(turn),
+			Faults: turn.FaultKinds(), Involved: explain.InvolvedIn(turn),
 		})
 	}
 	return out, blameFilter(err)
-}
-
-// toolNames lists the tools that a turn delivered or had a fault in, each once.
-func toolNames(turn *wholecall.Report) (names []string) {
-	for _, call := range turn.Calls {
-		names = append(names, call.Name)
-	}
-	for _, fault := range turn.Faults {
-		if fault.Tool != "" {
-			names = append(names, fault.Tool)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

@@ -39,11 +39,12 @@ func requestedRange(r *http.Request) (since time.Time, step time.Duration, err e
 }
 
 type overview struct {
-	Journal bool             `json:"journal"` // whether it is on
-	Empty   bool             `json:"empty"`   // it holds no turn of any age
-	Dropped uint64           `json:"dropped"`
-	Stats   journal.Stats    `json:"stats,omitzero"`
-	Buckets []journal.Bucket `json:"buckets,omitempty"`
+	Journal  bool             `json:"journal"`            // whether it is on
+	Empty    bool             `json:"empty"`              // it holds no turn of any age
+	Prefixes []string         `json:"prefixes,omitempty"` // of the routes, if it is empty
+	Dropped  uint64           `json:"dropped"`
+	Stats    journal.Stats    `json:"stats,omitzero"`
+	Buckets  []journal.Bucket `json:"buckets,omitempty"`
 
 	Rankings map[string]ranking `json:"rankings,omitempty"` // by the name of their filter
 }
@@ -79,5 +80,8 @@ func (s Sources) overview(r *http.Request) (any, error) {
 	}
 	newest, err := s.Journal.List(r.Context(), journal.Filter{Limit: 1})
 	o.Empty = len(newest.Turns) == 0
+	if o.Empty && s.Prefixes != nil {
+		o.Prefixes = s.Prefixes()
+	}
 	return o, err
 }

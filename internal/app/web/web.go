@@ -37,6 +37,9 @@ type Sources struct {
 	Journal *journal.Journal            // nil when it is off
 	Held    func() []wholecall.HeldCall // nil reads as none
 	Open    func() []wholecall.OpenTurn // likewise
+
+	// Prefixes returns the path prefix of each route, for the advice on where to point a client.
+	Prefixes func() []string
 }
 
 // New returns the handler for every path under /_wholecall. It must see the full path.
@@ -46,6 +49,7 @@ func New(s Sources) http.Handler {
 	mux.Handle("GET "+root+"api/held", endpoint(s.held))
 	mux.Handle("GET "+root+"api/overview", endpoint(s.overview))
 	mux.Handle("GET "+root+"api/count", endpoint(s.count))
+	mux.Handle("POST "+root+"api/find", endpoint(s.find))
 	mux.Handle("GET "+root+"api/turns", endpoint(s.turns))
 	mux.Handle("GET "+root+"api/turns/{id}", endpoint(s.detail))
 	mux.HandleFunc("GET "+root+"api/turns/{id}/raw/{body}", s.serveRaw)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/observe/journal"
+	"github.com/wholecall/wholecall/internal/offline/explain"
 )
 
 const cutBody = `data: {"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"c","function":{"name":"write","arguments":"{\"a\":\"<b>"}}]}}]}` + "\n\n"
@@ -136,8 +137,8 @@ func TestFiguresChartAndListAgree(t *testing.T) {
 }
 
 func TestDetailDecodesBodiesAndLeavesOutThePrompt(t *testing.T) {
-	d := get[detail](t, Sources{Journal: journalOf(t, cutTurn("aaab", 0))}, "/api/turns/aaab")
-	if got := fmt.Sprint(d.Responses[0].Calls[0].Arguments); got != `[{cut {"a":"<b> 0 cut-stream}]` || d.Turn.Wire != nil || d.WastedTokens != 9 {
+	d := get[explain.Telling](t, Sources{Journal: journalOf(t, cutTurn("aaab", 0))}, "/api/turns/aaab")
+	if got := fmt.Sprint(d.Attempts[0].Calls[0].Arguments); got != `[{cut {"a":"<b> 0 cut-stream}]` || strings.Contains(fmt.Sprint(d), "the prompt") {
 		t.Errorf("calls %s in %+v", got, d)
 	}
 }
@@ -150,7 +151,7 @@ func TestPagesAreCounted(t *testing.T) {
 	s := Sources{Journal: journalOf(t, turns...)}
 	for query, want := range map[string]count{
 		"": {1, 25, 30}, "before=" + get[page](t, s, "/api/turns").Next: {26, 30, 30},
-		"model=MAL&partial=1": {1, 25, 30}, "model=mal": {1, 0, 0},
+		"model=MAL&partial=1": {1, 25, 30}, "model=mal": {1, 0, 0}, "model=mal&fault=cut&partial=1&exact=model": {1, 0, 0},
 	} {
 		if got := get[count](t, s, "/api/count?"+query); got != want {
 			t.Errorf("%q: got %v, want %v", query, got, want)
@@ -176,5 +177,30 @@ func TestOnlyTheOldestHeldCallsAreSent(t *testing.T) {
 	got := get[heldCalls](t, Sources{Held: func() []wholecall.HeldCall { return calls }}, "/api/held")
 	if got.Total != 26 || len(got.Calls) != maxHeld || got.Calls[0].Turn != "a" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAPastedTextLeadsToItsTurn(t *testing.T) {
+	const id, other = "ipxzvquwguvzaoay", "ipyaaaaaaaaaaaaa"
+	filtered := cutTurn(other, 0)
+	filtered.Wire.Sent.Bytes = []byte(`{"responseId":"Zm9vYmFy-1","usageMetadata":{"promptTokenCount":9}}`)
+	handler := New(Sources{Journal: journalOf(t, cutTurn(id, 0), filtered)})
+	for text, want := range map[string]string{
+		"ipx":                "ipx",
+		" IPXZVQUW GUVZAOAY": id,
+		"raise attempts. Turn ipxzv │\n│ quwguvzaoay. Retrying in 2 s": id,
+		`attempts. Turn\nipxzvquwguvzaoay."}`:                          id,
+		"raise attempts. Turn ipxzvquwg… (ctrl+o to expand)":           "ipxzvquwg",
+		"level=WARN msg=turn turn=" + id + " outcome=refused":          id,
+		"see " + id + ", a misconfiguration":                           id,
+		"Turn ipzzzzzzzzzzzzzz.":                                       "ipzzzzzzzzzzzzzz",
+		string(filtered.Wire.Sent.Bytes):                               other,
+		`{"responseId":"another-reply","promptTokenCount":9}`:          "",
+	} {
+		recorder := httptest.NewRecorder()
+		handler.ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "/_wholecall/api/find", strings.NewReader(text)))
+		if got := strings.Trim(recorder.Body.String(), "\"\n"); got != want && (want != "" || recorder.Code != http.StatusNotFound) {
+			t.Errorf("%q leads to %q, want %q", text, got, want)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -96,4 +97,23 @@ func (r *Reader) Count(ctx context.Context, f Filter) (total, skipped int64, err
 	query := `SELECT count(*), count(*) FILTER (WHERE NOT ` + s.before(after) + `) FROM wholecall_turns` + s.where()
 	err = r.db.QueryRowContext(ctx, query, s.args...).Scan(&total, &skipped)
 	return total, skipped, describe(r.target, err)
+}
+
+// Previous returns the Cursor of the page before f's, which is empty for the first page.
+func (r *Reader) Previous(ctx context.Context, f Filter) (string, error) {
+	after, err := parseCursor(f.Cursor)
+	if err != nil {
+		return "", err
+	}
+	s, err := r.search(ctx, f)
+	if err != nil {
+		return "", err
+	}
+	var p position
+	s.from = max(s.from, after.start)
+	query := `SELECT start, id FROM wholecall_turns` + s.where() + ` AND NOT ` + s.before(after) + ` ORDER BY start, id LIMIT 1 OFFSET ` + strconv.Itoa(f.Limit)
+	if err = r.db.QueryRowContext(ctx, query, s.args...).Scan(&p.start, &p.id); errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return p.cursor(), describe(r.target, err)
 }

@@ -19,9 +19,10 @@ const nameWidth = 40
 func Turns(turns []*wholecall.Report) string {
 	rows := [][]string{{"ID", "TIME", "OUTCOME", "STATUS", "TRIES", "TOOK", "UPSTREAM", "MODEL", "TOOLS", "FAULTS"}}
 	for _, r := range turns {
+		involved := InvolvedIn(r)
 		rows = append(rows, []string{
 			r.ID, moment(r.Start), cmp.Or(string(r.Outcome), "damaged"), fmt.Sprint(r.Status), number(len(r.Attempts)), duration(r.Duration),
-			cell(r.Upstream), cell(r.Model), cell(strings.Join(toolsOf(r), ",")), cmp.Or(strings.Join(r.FaultKinds(), ","), "-"),
+			cells(involved.Upstreams), cells(involved.Models), cells(involved.Tools), cmp.Or(strings.Join(r.FaultKinds(), ","), "-"),
 		})
 	}
 	var p printer
@@ -31,19 +32,42 @@ func Turns(turns []*wholecall.Report) string {
 
 func cell(text string) string { return cmp.Or(termtext.Clip(text, nameWidth), "-") }
 
-func toolsOf(r *wholecall.Report) (names []string) {
-	add := func(name string) {
-		if name != "" && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+func cells(names []string) string {
+	shown := make([]string, len(names))
+	for i, name := range names {
+		shown[i] = cell(name)
 	}
+	return cmp.Or(termtext.Clip(strings.Join(shown, ","), 3*nameWidth), "-")
+}
+
+// Involved names all that took part in a turn, and so all that a filter can find it by. Each list is in order of use.
+type Involved struct {
+	Upstreams []string `json:"upstreams,omitempty"`
+	Models    []string `json:"models,omitempty"`
+	Tools     []string `json:"tools,omitempty"`
+}
+
+// InvolvedIn returns what took part in r.
+func InvolvedIn(r *wholecall.Report) (in Involved) {
+	in.Models = addName(nil, r.Model)
+	for _, a := range r.Attempts {
+		in.Upstreams, in.Models = addName(in.Upstreams, a.Upstream), addName(in.Models, a.Model)
+	}
+	in.Upstreams = addName(in.Upstreams, r.Upstream)
 	for _, c := range r.Calls {
-		add(c.Name)
+		in.Tools = addName(in.Tools, c.Name)
 	}
 	for _, f := range r.Faults {
-		add(f.Tool)
+		in.Tools = addName(in.Tools, f.Tool)
 	}
-	return names
+	return in
+}
+
+func addName(names []string, name string) []string {
+	if name == "" || slices.Contains(names, name) {
+		return names
+	}
+	return append(names, name)
 }
 
 // Stats returns the totals, and then at most top rows of each table.
@@ -56,7 +80,7 @@ func Stats(s journal.Stats, top int) string {
 	p.line("%s: %s", count(s.Turns, "turn"), strings.Join(outcomes, ", "))
 	p.line("%s had a fault (%s): %s saved, %s refused", number(s.Faulty), rate(s.Counts), number(s.Saved), number(s.Refused))
 	if s.Unrated > 0 {
-		p.line("Rates leave out %s that ended failed or abandoned, with no fault before", count(s.Unrated, "turn"))
+		p.line("Rates leave out %s that failed or were abandoned before any reply could be judged", count(s.Unrated, "turn"))
 	}
 	p.line("Discarded attempts took %s and %s", count(s.WastedTokens, "token"), duration(s.WastedTime))
 	if s.SavedTokens > 0 {
@@ -94,13 +118,15 @@ func (p *printer) groups(title string, groups []journal.Group, top int, rated bo
 	}
 }
 
-// rate never rounds a rare fault to none.
+// rate never rounds a rare fault to none, nor a common one to all.
 func rate(c journal.Counts) string {
 	switch share := c.FaultRate(); {
 	case c.Rated() == 0:
 		return "-"
-	case share > 0 && share < 0.0005:
+	case share > 0 && share < 0.001:
 		return "<0.1%"
+	case share > 0.999 && share < 1:
+		return ">99.9%"
 	default:
 		return fmt.Sprintf("%.1f%%", 100*share)
 	}

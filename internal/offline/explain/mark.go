@@ -2,6 +2,7 @@ package explain
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"strconv"
 
@@ -102,9 +103,14 @@ func placeInCall(f wholecall.Fault, c inspect.Call) Mark {
 	switch {
 	case areas[kind] != Nowhere:
 		return Mark{Area: areas[kind]}
-	case isEnding(kind) && isJSON: // a response that breaks off after a whole call has not cut that call
+	case isEnding(kind) && (isJSON || end == 0): // a response that breaks off before or after a call's arguments has not cut them
 		return Mark{Area: AtEnd}
-	case isEnding(kind) || kind == core.Truncated || kind == core.Runaway:
+	case kind == core.Runaway: // the mark is where the white space begins
+		end = len(bytes.TrimRight(c.Raw[:min(cmp.Or(f.Offset, end), end)], " \t\r\n"))
+		return Mark{Area: InArguments, From: end, To: end, Cut: true}
+	case end == 0:
+		return Mark{Area: InCall}
+	case isEnding(kind) || kind == core.Truncated:
 		return Mark{Area: InArguments, From: end, To: end, Cut: true}
 	case kind == core.SchemaViolation || f.Path != "" && (kind.Slip() || f.Mended && isJSON && f.Offset == 0):
 		return placeValue(c, f.Path)

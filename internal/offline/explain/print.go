@@ -1,5 +1,5 @@
-// Package explain writes what the journal knows for a terminal. Every line goes
-// through termtext, since any part of one may be a client's or a model's text.
+// Package explain puts what the journal knows into words, for a terminal and for the page.
+// Every line for a terminal goes through termtext, since any part of one may be a client's or a model's text.
 package explain
 
 import (

@@ -31,7 +31,8 @@ type Reading struct {
 	Text    string `json:"text,omitempty"`
 	Calls   []Call `json:"calls,omitempty"`
 
-	body []byte
+	body   []byte
+	result inspect.Result
 }
 
 // A Call is a tool call, with its arguments as they were on the wire.
@@ -46,7 +47,10 @@ func Read(r *wholecall.Report) Story {
 	s := Story{Report: *r, Captured: r.Wire != nil}
 	s.Wire = nil
 	s.WastedTokens, s.WastedTime = r.Wasted()
-	s.SavedTokens, s.marks = SavedTokens(r), make([]Mark, len(r.Faults))
+	s.marks = make([]Mark, len(r.Faults))
+	for _, a := range r.Attempts {
+		s.SavedTokens += a.SavedTokens
+	}
 	if r.Wire == nil {
 		return s
 	}
@@ -69,16 +73,8 @@ func Read(r *wholecall.Report) Story {
 	return s
 }
 
-// SavedTokens adds up the output that resuming did not have to write again.
-func SavedTokens(r *wholecall.Report) (tokens int) {
-	for _, a := range r.Attempts {
-		tokens += a.SavedTokens
-	}
-	return tokens
-}
-
 func newReading(body wholecall.Body, result inspect.Result) Reading {
-	r := Reading{Bytes: len(body.Bytes), Clipped: body.Clipped, Reason: result.Reason, Text: result.Text, body: body.Bytes}
+	r := Reading{Bytes: len(body.Bytes), Clipped: body.Clipped, Reason: result.Reason, Text: result.Text, body: body.Bytes, result: result}
 	for _, c := range result.Calls {
 		r.Calls = append(r.Calls, Call{c.ID, c.Name, string(c.Raw)})
 	}

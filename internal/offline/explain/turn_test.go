@@ -100,7 +100,7 @@ func tells(t *testing.T, text string, lines ...string) {
 func TestStoryOfAContinuedTurn(t *testing.T) {
 	turn := wholecalltest.Turn{Reasoning: "A file is wanted.", Text: "I will write it.", Calls: []wholecalltest.Call{write}}
 	tells(t, Read(play(t, "anthropic", turn, wholecalltest.CutStream)).Text(),
-		"retried (what had been shown was kept", "\n  asked to go on from the blocks that were finished\n")
+		"retried (what had been shown was kept", "\n  The model was asked to go on from the blocks")
 }
 
 func TestStoryOfACuredTurn(t *testing.T) {
@@ -108,7 +108,7 @@ func TestStoryOfACuredTurn(t *testing.T) {
 		Outcome:  wholecall.Retried,
 		Attempts: []wholecall.Attempt{{Status: 400, Discarded: true}, {Status: 200, Change: "cure"}},
 		Faults:   []wholecall.Fault{{Kind: "http-error", Origin: wholecall.FromProvider, Attempt: 1}},
-	}).Text(), "took it once it was cured", "\n  asked with a cured request\n", "Whose fault: the client\n")
+	}).Text(), "took it once it was cured", "\n  The request was sent again with a cure", "Whose fault: the client\n")
 }
 
 func TestStoryOfAResumedTurn(t *testing.T) {

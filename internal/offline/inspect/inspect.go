@@ -2,12 +2,15 @@
 package inspect
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/dialect"
 	"github.com/wholecall/wholecall/internal/engine/assemble"
@@ -52,8 +55,9 @@ type Call struct {
 	ID, Name string // ID is as it came, and may be empty or repeated
 	RawName  string // before it was mended
 	Choice   int
-	Raw      []byte // the arguments, joined as they arrived
-	Args     []byte // after lossless edits; nil if they have no sure reading
+	Raw      []byte   // the arguments, joined as they arrived
+	Args     []byte   // after lossless edits; nil if they have no sure reading
+	Copies   [][]byte // the arguments, wherever the response states them differently
 	FreeForm bool
 	Repeated bool // a second copy of an earlier call, which is not delivered
 }
@@ -176,9 +180,18 @@ func Rules(w *wholecall.Wire) judge.Rules {
 	return judge.Rules{Request: &core.Request{Terms: w.Terms}, Policy: &p, Schemas: &schemas, NewID: core.NewCallID}
 }
 
+const maxCopies = 3
+
 func calls(v *judge.Verdict) (list []Call) {
 	for _, c := range v.Calls {
-		list = append(list, Call{ID: c.Draft.ID, Name: c.Name, RawName: c.Draft.Name, Choice: c.Choice, Raw: c.Raw, Args: c.Args, FreeForm: c.FreeForm, Repeated: c.Repeated})
+		var copies [][]byte
+		for _, view := range append([][]byte{c.Draft.Text}, c.Draft.Statements...) {
+			isKnown := func(known []byte) bool { return bytes.Equal(known, view) || args.Equal(known, view) }
+			if len(view) > 0 && !core.IsEmptyObject(view) && !isKnown(c.Raw) && !slices.ContainsFunc(copies, isKnown) && len(copies) < maxCopies {
+				copies = append(copies, view)
+			}
+		}
+		list = append(list, Call{Copies: copies, ID: c.Draft.ID, Name: c.Name, RawName: c.Draft.Name, Choice: c.Choice, Raw: c.Raw, Args: c.Args, FreeForm: c.FreeForm, Repeated: c.Repeated})
 	}
 	return list
 }

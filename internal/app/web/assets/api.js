@@ -27,9 +27,12 @@ export async function request(path, options) {
   // Not relative to the document, whose address may hold a password that fetch refuses.
   const url = new URL(`api/${path}`, location.origin + location.pathname);
   const fail = () => Promise.reject(new Error(silence));
-  const response = await fetch(url, { signal: AbortSignal.timeout(timeout), ...options }).catch(fail);
+  // This header asks the proxy not to bring up the browser's password prompt.
+  const headers = new Headers(options?.headers);
+  headers.set("Wholecall-Page", "1");
+  const response = await fetch(url, { signal: AbortSignal.timeout(timeout), ...options, headers }).catch(fail);
   if (response.ok) return response.text().catch(fail);
-  if (response.status === 401) throw new Refusal("The proxy wants its token again. Reload the page to type it.", 401);
+  if (response.status === 401) throw new Refusal("The proxy is running, but its token has changed. Reload the page to type the new one.", 401);
   const body = await response.json().catch(() => null);
   throw new Refusal(typeof body?.error === "string" ? body.error : `The proxy answered HTTP ${response.status}.`, response.status);
 }

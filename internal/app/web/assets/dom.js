@@ -61,6 +61,14 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
+ * Returns text in which no line can break inside a port, or between it and a short host.
+ * @param {string} text
+ */
+export function keepPorts(text) {
+  return text.split(/(\S{0,20}:\d{2,5}(?:#\d+)?)/).map((piece, i) => (i % 2 ? el("span", { class: "whole" }, piece) : piece));
+}
+
+/**
  * Makes a table with a row of column headings.
  * @param {Attributes} attributes
  * @param {string[]} headings

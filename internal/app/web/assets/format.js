@@ -27,7 +27,8 @@ export function plural(n, noun) {
  */
 export function percent(part, all) {
   const share = all > 0 ? (100 * part) / all : 0;
-  return share > 0 && share < 0.1 ? "<0.1%" : `${Number(share.toFixed(1))}%`;
+  if (share > 0 && share < 0.1) return "<0.1%";
+  return share > 99.9 && share < 100 ? ">99.9%" : `${Number(share.toFixed(1))}%`;
 }
 
 /** @param {number} n */

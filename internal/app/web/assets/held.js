@@ -32,7 +32,7 @@ function heldNode(call, age) {
   return el("li", { "data-key": call.turn },
     el("p", { class: "heading" },
       el("code", {}, call.tool || "(no name yet)"),
-      el("span", { class: "quiet" }, `${call.model} · attempt ${call.attempt} · ${bytes(call.bytes)} · ${age}`)),
+      el("span", { class: "quiet" }, el("code", { class: "whole" }, call.turn), ` · ${call.model} · attempt ${call.attempt} · ${bytes(call.bytes)} · ${age}`)),
     el("pre", { class: "code live" },
       el("span", {}, call.bytes > new TextEncoder().encode(call.preview).length && "…", call.preview)));
 }

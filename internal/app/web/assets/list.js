@@ -1,9 +1,9 @@
 // The list of turns, with its filters and pages.
 
-import { byId, el, table, update } from "./dom.js";
+import { byId, el, keepPorts, table, update } from "./dom.js";
 import { count, duration, moment, plural } from "./format.js";
 import { badge, outcomes } from "./outcomes.js";
-import { address, filters, go, link, setting } from "./view.js";
+import { address, exactFilters, filters, go, link, setting } from "./view.js";
 
 /** @import { Count, Page, Row } from "./types.js" */
 
@@ -18,10 +18,10 @@ export function startFilters() {
   field("outcome").append(el("option", { value: "" }, "Any"), ...outcomes.map(({ name }) => el("option", {}, name)));
   /** @param {(name: typeof filters[number]) => string} valueOf */
   const apply = (valueOf) => {
-    // A name that came from a link stays exact until someone types.
-    const typed = filters.some((name) => name !== "outcome" && valueOf(name) !== setting(name));
+    // A name that came from a link stays exact until someone changes that name.
+    const exact = exactFilters().filter((name) => valueOf(name) === setting(name)).join();
     const values = Object.fromEntries(filters.map((name) => [name, valueOf(name)]));
-    go(address({ ...values, exact: typed ? "" : setting("exact"), before: "" }));
+    go(address({ ...values, exact, before: "" }));
   };
   form.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -37,12 +37,13 @@ export function showFilters() {
 }
 
 /** @param {Page} page */
-export function showList({ turns, next }) {
+export function showList({ turns, next, previous }) {
   const headings = ["Time", "Id", "Outcome", "Model", "Upstream", "Tools", "Faults", "Attempts", "Took"];
   update("turns", turns.length > 0 ? table({ class: "turns", "aria-labelledby": "turns-title" }, headings, turns.map(row)) : nothing());
   const attributes = { class: "button", "data-view": "turns-title" };
   update("pages",
     setting("before") && link({ before: "" }, { ...attributes, "data-key": "newest" }, "Newest"),
+    setting("before") && link({ before: previous ?? "" }, { ...attributes, "data-key": "newer", rel: "prev" }, "Newer"),
     next && link({ before: next }, { ...attributes, "data-key": "older", rel: "next" }, "Older"));
 }
 
@@ -73,8 +74,8 @@ function row(turn) {
       link({ turn: turn.id }, { id: `turn-${turn.id}`, "data-view": "turn-title", "aria-current": open && "true" }, moment(turn.start))),
     el("td", { class: "id" }, el("code", {}, turn.id)),
     el("td", {}, turn.outcome ? badge(turn.outcome) : "damaged record", turn.status >= 400 && el("span", { class: "quiet" }, ` HTTP ${turn.status}`)),
-    el("td", { class: "name" }, turn.model),
-    el("td", { class: "name" }, turn.upstream),
+    el("td", { class: "name" }, (turn.models ?? []).join(" → ")),
+    el("td", { class: "name" }, ...keepPorts((turn.upstreams ?? []).join(" → "))),
     el("td", { class: "name" }, el("code", {}, tools)),
     el("td", { class: "name" }, (turn.faults ?? []).join(", ")),
     el("td", {}, count(turn.attempts)),

@@ -9,7 +9,7 @@ import { showOverview } from "./overview.js";
 import { startRankings } from "./rankings.js";
 import { startTheme } from "./theme.js";
 import { showTurn, startTurn } from "./turn.js";
-import { filters, link, onView, setting } from "./view.js";
+import { exactFilters, filters, link, onView, setting } from "./view.js";
 
 const ranges = { "15m": "15 min", "1h": "1 hour", "24h": "24 hours", "7d": "7 days", "30d": "30 days" };
 const defaultRange = "24h";
@@ -20,7 +20,7 @@ function range() {
 
 function listQuery() {
   const given = filters.filter(setting).map((name) => [name, setting(name)]);
-  return new URLSearchParams([...given, ["partial", setting("exact") ? "" : "1"], ["range", range()], ["before", setting("before")]]);
+  return new URLSearchParams([...given, ["partial", "1"], ["exact", exactFilters().join()], ["range", range()], ["before", setting("before")]]);
 }
 
 const overview = new Feed(() => `overview?range=${range()}`, 2000, showOverview);

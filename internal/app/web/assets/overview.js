@@ -17,9 +17,8 @@ export function showOverview(overview) {
   update("dropped", overview.dropped > 0 && el("p", { class: "notice" },
     el("strong", {}, `The journal could not store ${plural(overview.dropped, "turn")}.`),
     " They were guarded, but are missing here. The proxy's log says why."));
-  if (overview.empty) {
-    update("base-urls", `export OPENAI_BASE_URL=${location.origin}/v1\nexport ANTHROPIC_BASE_URL=${location.origin}`);
-  }
+  byId("base-urls").hidden = !overview.prefixes;
+  update("base-urls", baseURLs(overview.prefixes ?? []));
   if (!filled) return;
 
   const { stats } = overview;
@@ -30,6 +29,13 @@ export function showOverview(overview) {
   suggest("model-names", stats.models ?? []);
   suggest("upstream-names", stats.upstreams ?? []);
   suggest("tool-names", stats.tools ?? []);
+}
+
+/** @param {string[]} prefixes of the proxy's routes */
+function baseURLs(prefixes) {
+  if (prefixes.includes("")) return `export OPENAI_BASE_URL=${location.origin}/v1\nexport ANTHROPIC_BASE_URL=${location.origin}`;
+  const urls = [...new Set(prefixes)].map((prefix) => `${location.origin}/${prefix.split("/").filter(Boolean).join("/")}`);
+  return ["# A base URL for each route. OpenAI's SDKs need /v1 after it.", ...urls].join("\n");
 }
 
 /** @param {Stats} stats */

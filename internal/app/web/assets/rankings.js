@@ -1,6 +1,6 @@
 // The models, upstreams and tools, worst first.
 
-import { byId, el, svg, table, update } from "./dom.js";
+import { byId, el, keepPorts, svg, table, update } from "./dom.js";
 import { compact, count, percent } from "./format.js";
 import { filterLink } from "./view.js";
 
@@ -54,7 +54,7 @@ function ranking(filter, { worst, total }) {
 function row(filter, { name, turns, faulty, failed, unrated }) {
   const rated = turns - unrated;
   return el("tr", { "data-key": name },
-    el("th", { scope: "row", class: "name" }, name ? filterLink(filter, name, name) : "(no name)"),
+    el("th", { scope: "row", class: "name" }, name ? filterLink(filter, name, ...keepPorts(name)) : "(no name)"),
     el("td", { class: "quiet" },
       rated > 0 && el("b", {}, compact(faulty)),
       rated > 0 && ` of ${compact(rated)} ${rated === 1 ? "turn" : "turns"}`,

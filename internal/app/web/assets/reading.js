@@ -4,39 +4,40 @@ import { messageOf, request } from "./api.js";
 import { el } from "./dom.js";
 import { bytes } from "./format.js";
 
-/** @import { Call, Part, Reading } from "./types.js" */
+/** @import { Call, Piece, Scene } from "./types.js" */
 
 // The most raw bytes shown in the page. They are the last ones, since that is where a cut is.
 const rawLimit = 64 * 1024;
+const retryDelay = 2000;
 
 /**
- * @param {Reading} reading
- * @param {string} rawPath under api/
+ * @param {Scene} scene
+ * @param {string} turn its id
  * @returns {import("./dom.js").Child[]}
  */
-export function readingNodes(reading, rawPath) {
+export function readingNodes(scene, turn) {
   return [
-    reading.problem && el("p", { class: "quiet" }, reading.problem),
-    reading.clipped && el("p", { class: "quiet" }, "This body was too large to keep whole, so only its start is here."),
-    reading.text && el("blockquote", {}, ...reading.text.map(part)),
-    ...(reading.calls ?? []).map((call) => callNode(call, el("pre", { class: "code" }, ...(call.arguments ?? []).map(part)))),
-    reading.end_fault && el("p", {}, el("mark", { class: "end", "data-fault": reading.end_fault })),
-    reading.bytes > 0 && raw(rawPath, reading.bytes),
+    scene.text && el("blockquote", {}, ...scene.text.map(piece)),
+    ...(scene.calls ?? []).map(callNode),
+    scene.end && el("figure", { class: "call end" }, el("figcaption", { class: "quiet" }, "The last bytes that came"), excerpt(scene.end)),
+    scene.bytes ? raw(`turns/${turn}/raw/${scene.body}`, scene.bytes) : false,
   ];
 }
 
-/**
- * @param {Call} call
- * @param {Element} [body]
- */
-export function callNode(call, body) {
-  const name = (call.name_fault ? call.raw_name : call.name) || "(no name)";
+/** @param {Call} call */
+function callNode(call) {
   return el("figure", { class: "call" },
     el("figcaption", { class: "heading" },
-      el("code", { title: call.id }, marked(call.name_fault, name)),
+      el("code", { title: call.id }, marked(call.name_fault, call.name || "(no name)")),
       call.id_fault && el("code", {}, marked(call.id_fault, call.id || "(no id)")),
       el("span", { class: "quiet" }, marked(call.fault, call.fault ? "this call" : ""), ` ${bytes(call.bytes)}`)),
-    body);
+    call.arguments && excerpt(call.arguments),
+    ...(call.copies ?? []).flatMap((copy) => [el("p", { class: "quiet" }, "The reply also gives these arguments as:"), excerpt(copy)]));
+}
+
+/** @param {Piece[]} pieces */
+function excerpt(pieces) {
+  return el("pre", { class: "code" }, ...pieces.map(piece));
 }
 
 /**
@@ -47,8 +48,8 @@ function marked(fault, text) {
   return fault ? el("mark", { class: "damage", "data-fault": fault }, text) : text;
 }
 
-/** @param {Part} part */
-function part({ kind, text = "", bytes: size = 0, fault }) {
+/** @param {Piece} piece */
+function piece({ kind, text = "", bytes: size = 0, fault }) {
   switch (kind) {
     case "damage":
     case "cut":
@@ -65,16 +66,26 @@ function part({ kind, text = "", bytes: size = 0, fault }) {
  * @param {number} size
  */
 function raw(path, size) {
-  const body = el("pre", { class: "code short", tabindex: 0, role: "group", "aria-label": "Raw bytes" }, "Loading…");
+  const body = el("pre", { class: "code short", tabindex: 0, role: "group", "aria-label": "Raw bytes", hidden: "" });
+  const state = el("p", { class: "quiet", role: "status" }, "Loading…");
   const details = el("details", { class: "raw" },
     el("summary", {}, `Raw bytes (${bytes(size)})`),
+    state,
     body,
     el("p", { class: "quiet" },
       size > rawLimit && `These are the last ${bytes(rawLimit)}. `, el("a", { href: `api/${path}`, download: "" }, "Download")));
-  details.addEventListener("toggle", async () => {
-    if (!details.open) return;
-    const text = await request(path, { headers: { Range: `bytes=-${rawLimit}` } }).catch(messageOf);
-    body.replaceChildren(el("span", {}, text));
-  });
+  const load = async () => {
+    if (!details.open || !details.isConnected || !body.hidden) return;
+    try {
+      body.replaceChildren(el("span", {}, await request(path, { headers: { Range: `bytes=-${rawLimit}` } })));
+      body.hidden = false;
+      state.remove();
+    } catch (error) {
+      state.className = "notice bad";
+      state.textContent = messageOf(error);
+      setTimeout(load, retryDelay);
+    }
+  };
+  details.addEventListener("toggle", load);
   return details;
 }

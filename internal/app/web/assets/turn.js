@@ -1,13 +1,13 @@
 // The open turn: what broke, whose fault it was, each attempt, and what the client got.
 
 import { Feed, isBadRequest, messageOf, request } from "./api.js";
-import { byId, el, update } from "./dom.js";
-import { duration, moment, plural } from "./format.js";
+import { byId, el, keepPorts, update } from "./dom.js";
+import { moment } from "./format.js";
 import { badge } from "./outcomes.js";
-import { callNode, readingNodes } from "./reading.js";
+import { readingNodes } from "./reading.js";
 import { address, go, setting } from "./view.js";
 
-/** @import { Attempt, Detail, Fault } from "./types.js" */
+/** @import { Finding, Scene, Telling } from "./types.js" */
 
 const blame = {
   provider: "Provider's fault",
@@ -15,9 +15,6 @@ const blame = {
   client: "Client's fault",
   guard: "wholecall's limit or error",
 };
-/** @type {Record<string, string>} */
-const endings = { clean: "Finished", cut: "Cut off", capped: "Hit the token limit", final: "Stopped by the provider" };
-const clientGone = 499;
 
 const firstDelay = 1000;
 const lastDelay = 10_000;
@@ -78,11 +75,11 @@ async function load(delay) {
   stopLoading();
   const mine = round;
   try {
-    /** @type {Detail} */
-    const detail = JSON.parse(await request(`turns/${encodeURIComponent(openID)}`));
+    /** @type {Telling} */
+    const turn = JSON.parse(await request(`turns/${encodeURIComponent(openID)}`));
     if (mine !== round) return;
-    update("turn-title", "Turn ", el("code", {}, detail.turn.id), badge(detail.turn.outcome));
-    byId("turn-body").replaceChildren(summary(detail), columns(detail));
+    update("turn-title", "Turn ", el("code", {}, turn.id), badge(turn.outcome));
+    byId("turn-body").replaceChildren(summary(turn), columns(turn));
   } catch (error) {
     if (mine !== round) return;
     failed = true;
@@ -98,97 +95,47 @@ function loadLater(delay) {
   timer = setTimeout(() => (Feed.paused || document.hidden ? loadLater(delay) : load(Math.min(2 * delay, lastDelay))), delay);
 }
 
-/** @param {Detail} detail */
-function summary(detail) {
-  const { turn, meaning, wasted_tokens, wasted_ns, saved_tokens, sent, redacted } = detail;
-  const facts = [moment(turn.start), turn.model, turn.stream ? `${turn.dialect}, streamed` : turn.dialect, `took ${duration(turn.duration_ns)}`];
-  const notes = [
-    ...(turn.warnings ?? []),
-    redacted && "A credential turned up in these bytes and was overwritten.",
-    !sent && "This turn's bytes were not kept. With --capture all, every turn's are.",
-  ];
+/** @param {Telling} turn */
+function summary({ meaning, summary: lines, start, facts, notes = [], request: findings = [] }) {
   return el("div", { class: "stack" },
     el("p", {},
-      meaning && `${capital(meaning)}.`,
-      wasted_ns > 0 && ` Discarded attempts cost ${plural(wasted_tokens, "token")} and ${duration(wasted_ns)}.`,
-      saved_tokens > 0 && ` Resuming saved ${plural(saved_tokens, "token")}.`,
-      el("span", { class: "quiet facts" }, dotted(facts))),
-    ...notes.map((note) => note && el("p", { class: "notice" }, note)),
-    ...faultNodes(detail, 0));
+      [meaning.charAt(0).toUpperCase() + meaning.slice(1), ...lines].filter(Boolean).map((line) => `${line}.`).join(" "),
+      el("span", { class: "quiet facts" }, [moment(start), ...facts].join(" · "))),
+    ...notes.map((note) => el("p", { class: "notice" }, note)),
+    ...findings.map(findingNode));
 }
 
-/** @param {Detail} detail */
-function columns(detail) {
+/** @param {Telling} turn */
+function columns({ id, attempts = [], client }) {
   return el("div", { class: "attempts" },
-    ...(detail.turn.attempts ?? []).map((attempt, i) => attemptColumn(detail, attempt, i + 1)),
-    clientColumn(detail));
+    ...attempts.map((scene, i) => column(id, scene, `Attempt ${i + 1}`, "attempt")),
+    column(id, client, "What the client got", "attempt client"));
 }
 
 /**
- * @param {Detail} detail
- * @param {Attempt} attempt
- * @param {number} n from 1
+ * @param {string} id of the turn
+ * @param {Scene} scene
+ * @param {string} title
+ * @param {string} kind
  */
-function attemptColumn(detail, attempt, n) {
-  const { turn, responses, changes } = detail;
-  const tokens = (attempt.input_tokens ?? 0) + (attempt.output_tokens ?? 0);
-  const reading = responses?.[n - 1];
-  const facts = [
-    attempt.upstream,
-    attempt.model,
-    attempt.status ? `HTTP ${attempt.status}` : "no response",
-    duration(attempt.duration_ns),
-    tokens > 0 && `${attempt.estimated ? "about " : ""}${plural(tokens, "token")}`,
-  ];
-  const story = [
-    capital(changes?.[n - 1] ?? ""),
-    endings[attempt.ending] && `${endings[attempt.ending]}${attempt.reason ? `: ${attempt.reason}` : ""}`,
-  ];
-  return el("section", { class: "attempt stack", "aria-label": `Attempt ${n}` },
-    el("header", { class: "heading" },
-      el("h3", {}, `Attempt ${n}`), attempt.discarded && el("span", { class: "badge refused" }, "discarded")),
-    el("p", { class: "quiet" }, dotted(facts), el("span", { class: "facts" }, dotted(story))),
-    ...faultNodes(detail, n),
-    ...(reading ? readingNodes(reading, `turns/${turn.id}/raw/${n}`) : []));
+function column(id, scene, title, kind) {
+  const { upstream, facts, lines = [], findings = [], message, text = [] } = scene;
+  const saidAsText = message && text.some((piece) => piece.text?.includes(message));
+  return el("section", { class: `${kind} stack`, "aria-label": title },
+    el("header", { class: "heading" }, el("h3", {}, title), scene.discarded && el("span", { class: "badge refused" }, "discarded")),
+    el("p", { class: "quiet" },
+      ...keepPorts([upstream, ...facts].filter(Boolean).join(" · ")),
+      el("span", { class: "facts" }, ...keepPorts(lines.join(" ")))),
+    ...findings.map(findingNode),
+    message && !saidAsText && el("p", { class: "notice bad" }, ...keepPorts(message)),
+    ...readingNodes(scene, id));
 }
 
-/** @param {Detail} detail */
-function clientColumn({ turn, sent }) {
-  const calls = turn.calls ?? [];
-  const saidAsText = sent?.text?.some(({ text }) => turn.message && text?.includes(turn.message));
-  const status = turn.status === clientGone ? "It hung up before the end" : `HTTP ${turn.status}`;
-  return el("section", { class: "attempt client stack", "aria-label": "What the client got" },
-    el("header", { class: "heading" }, el("h3", {}, "What the client got")),
-    el("p", { class: "quiet" }, `${status} · ${calls.length > 0 ? plural(calls.length, "call") : "no calls"}`),
-    turn.message && !saidAsText && el("p", { class: "notice bad" }, turn.message),
-    ...(sent ? readingNodes(sent, `turns/${turn.id}/raw/sent`) : calls.map((call) => callNode(call))));
-}
-
-/** @param {(string | false | undefined)[]} facts */
-function dotted(facts) {
-  return facts.filter(Boolean).join(" · ");
-}
-
-/** @param {string} clause */
-function capital(clause) {
-  return clause.charAt(0).toUpperCase() + clause.slice(1);
-}
-
-/**
- * @param {Detail} detail
- * @param {number} attempt 0 for the request
- */
-function faultNodes({ turn, origins }, attempt) {
-  return (turn.faults ?? []).flatMap((fault, i) => (fault.attempt === attempt ? faultNode({ ...fault, origin: origins?.[i] ?? fault.origin }) : []));
-}
-
-/** @param {Fault} fault */
-function faultNode({ kind, origin, tool, path, detail, mended, lossy }) {
-  const remedy = lossy ? ", repaired" : mended && ", mended";
-  return el("p", { class: mended && !lossy ? "notice fault" : "notice fault bad" },
+/** @param {Finding} finding */
+function findingNode({ kind, origin, place, detail, remedy }) {
+  return el("p", { class: remedy === "mended" ? "notice fault" : "notice fault bad" },
     el("strong", {}, `${blame[origin]}: `, el("code", {}, kind)),
-    tool && " in ", tool && el("code", {}, tool),
-    path && " at ", path && el("code", {}, path),
-    remedy,
-    detail && el("span", { class: "detail" }, detail));
+    place,
+    remedy && `, ${remedy}`,
+    detail && el("span", { class: "detail" }, ...keepPorts(detail)));
 }

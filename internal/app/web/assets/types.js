@@ -6,6 +6,7 @@
  * @typedef {object} Overview
  * @property {boolean} journal whether it is on; if not, nothing else is set
  * @property {boolean} empty whether it holds no turn of any age
+ * @property {string[]} [prefixes] of the routes, if it is empty
  * @property {number} dropped turns that this proxy could not store
  * @property {Stats} stats
  * @property {Bucket[]} buckets
@@ -33,15 +34,15 @@
 /** @typedef {{name: string, turns: number, faulty: number, failed: number, unrated: number}} Rank */
 /** @typedef {Record<"model" | "upstream" | "tool", {worst: Rank[], total: number}>} Rankings */
 /** @typedef {{first: number, last: number, total: number}} Count */
-/** @typedef {{turns: Row[], next?: string}} Page */
+/** @typedef {{turns: Row[], next?: string, previous?: string}} Page */
 
 /**
  * @typedef {object} Row
  * @property {string} id
  * @property {string} start
  * @property {number} duration_ns
- * @property {string} model
- * @property {string} upstream
+ * @property {string[]} [models]
+ * @property {string[]} [upstreams]
  * @property {Outcome} outcome
  * @property {number} status
  * @property {number} attempts
@@ -50,70 +51,32 @@
  */
 
 /**
- * @typedef {object} Detail
- * @property {Report} turn
- * @property {number} wasted_tokens
- * @property {number} wasted_ns
- * @property {Reading[]} [responses] one for each attempt, if the bytes were kept
- * @property {Reading} [sent]
- * @property {boolean} [redacted]
- * @property {number} saved_tokens
- * @property {string} meaning
- * @property {string[]} [changes] one for each attempt
- * @property {Fault["origin"][]} [origins] one for each fault
- */
-
-/**
- * @typedef {object} Report
+ * @typedef {object} Telling one turn in words
  * @property {string} id
- * @property {string} start
- * @property {number} duration_ns
- * @property {string} dialect
- * @property {string} model
- * @property {boolean} stream
  * @property {Outcome} outcome
- * @property {number} status
- * @property {string} [message]
- * @property {Fault[]} [faults]
- * @property {{id: string, name: string, bytes: number}[]} [calls]
- * @property {Attempt[]} [attempts]
- * @property {string[]} [warnings]
+ * @property {string} start
+ * @property {string} meaning
+ * @property {string[]} facts
+ * @property {Finding[]} [request]
+ * @property {Scene[]} [attempts]
+ * @property {Scene} client
+ * @property {string[]} summary
+ * @property {string[]} [notes]
  */
 
 /**
- * @typedef {object} Fault
- * @property {string} kind
- * @property {"provider" | "model" | "client" | "guard"} origin
- * @property {number} attempt
- * @property {string} [tool]
- * @property {string} [detail]
- * @property {string} [path]
- * @property {boolean} [mended]
- * @property {boolean} [lossy]
- */
-
-/**
- * @typedef {object} Attempt
- * @property {number} duration_ns
- * @property {string} upstream
- * @property {number} status
- * @property {string} ending
- * @property {string} [reason]
- * @property {string} [model] if it is not the client's
- * @property {number} [input_tokens]
- * @property {number} [output_tokens]
- * @property {boolean} [estimated]
+ * @typedef {object} Scene one response
+ * @property {string} [upstream]
+ * @property {string[]} facts
  * @property {boolean} [discarded]
- */
-
-/**
- * @typedef {object} Reading one response body, decoded
- * @property {number} bytes
- * @property {boolean} [clipped]
- * @property {string} [problem] why it could not be decoded
- * @property {Part[]} [text]
+ * @property {string[]} [lines]
+ * @property {Finding[]} [findings]
+ * @property {Piece[]} [text]
  * @property {Call[]} [calls]
- * @property {string} [end_fault] the label of a mark where the body stops
+ * @property {Piece[]} [end] the last bytes that came, if a fault lies there
+ * @property {string} [message]
+ * @property {string} body names its raw bytes
+ * @property {number} [bytes]
  */
 
 /**
@@ -121,14 +84,15 @@
  * @property {string} id
  * @property {string} name
  * @property {number} bytes
- * @property {string} [raw_name] as it came
- * @property {Part[] | null} [arguments]
+ * @property {Piece[]} [arguments]
+ * @property {Piece[][]} [copies] the arguments, wherever the reply gives them differently
  * @property {string} [fault] the label of a mark on the whole call
  * @property {string} [id_fault]
  * @property {string} [name_fault]
  */
 
-/** @typedef {{kind: "text" | "damage" | "cut" | "gap", text?: string, bytes?: number, fault?: string}} Part */
+/** @typedef {{kind: string, origin: "provider" | "model" | "client" | "guard", remedy?: string, place?: string, detail?: string}} Finding */
+/** @typedef {{kind: "text" | "damage" | "cut" | "gap", text?: string, bytes?: number, fault?: string}} Piece */
 
 /** @typedef {{turn: string, start: string, model: string, attempt: number, tool: string, bytes: number, preview: string}} HeldCall */
 /** @typedef {{id: string, start: string, model: string, attempt: number, stream: boolean}} OpenTurn */

@@ -13,6 +13,11 @@ export function setting(name) {
   return new URLSearchParams(location.search).get(name) ?? "";
 }
 
+/** Returns the filters that must match a whole name. An older link says "1" for all of them. */
+export function exactFilters() {
+  return filters.filter((name) => setting(name) && (setting("exact") === "1" || setting("exact").split(",").includes(name)));
+}
+
 /**
  * Returns the address of the current view, changed.
  * @param {Changes} changes
@@ -44,7 +49,7 @@ export function link(changes, attributes, ...children) {
  */
 export function filterLink(name, value, ...children) {
   const cleared = Object.fromEntries(filters.map((filter) => [filter, ""]));
-  return link({ ...cleared, [name]: value, exact: name === "outcome" ? "" : "1", before: "", turn: "" }, { "data-view": "turns-title" }, ...children);
+  return link({ ...cleared, [name]: value, exact: name === "outcome" ? "" : name, before: "", turn: "" }, { "data-view": "turns-title" }, ...children);
 }
 
 /** @param {string} href */

@@ -1,4 +1,4 @@
-package web
+package explain
 
 import (
 	"slices"
@@ -8,22 +8,22 @@ import (
 )
 
 func TestMarkIsPlacedInBytes(t *testing.T) {
-	got := excerpt([]byte(`{"語":語}`), []mark{{damagePart, "", 8, 9}}) // inside the second 語
-	want := []part{{Kind: plainPart, Text: `{"語":`}, {Kind: damagePart, Text: "語"}, {Kind: plainPart, Text: "}"}}
+	got := excerpt([]byte(`{"語":語}`), []highlight{{damagePiece, "", 8, 9}}) // inside the second 語
+	want := []Piece{{Kind: plainPiece, Text: `{"語":`}, {Kind: damagePiece, Text: "語"}, {Kind: plainPiece, Text: "}"}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
 func TestEveryMarkKeepsItsLabel(t *testing.T) {
-	got := excerpt([]byte("abcdef"), []mark{{damagePart, "last", 6, 6}, {damagePart, "wide", 1, 4}, {damagePart, "inner", 2, 3}, {damagePart, "wide", 3, 5}})
-	want := []part{{Kind: plainPart, Text: "a"}, {Kind: damagePart, Text: "bcde", Fault: "wide, inner"}, {Kind: plainPart, Text: "f"}, {Kind: damagePart, Fault: "last"}}
+	got := excerpt([]byte("abcdef"), []highlight{{damagePiece, "last", 6, 6}, {damagePiece, "wide", 1, 4}, {damagePiece, "inner", 2, 3}, {damagePiece, "wide", 3, 5}})
+	want := []Piece{{Kind: plainPiece, Text: "a"}, {Kind: damagePiece, Text: "bcde", Fault: "wide, inner"}, {Kind: plainPiece, Text: "f"}, {Kind: damagePiece, Fault: "last"}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
-// FuzzExcerpt checks that the parts account for every byte in order, stay small,
+// FuzzExcerpt checks that the pieces account for every byte in order, stay small,
 // split no character, and hold the mark.
 func FuzzExcerpt(f *testing.F) {
 	f.Add("", 1, 0, 0)
@@ -34,14 +34,14 @@ func FuzzExcerpt(f *testing.F) {
 	f.Fuzz(func(t *testing.T, piece string, times, from, to int) {
 		text := strings.Repeat(piece[:min(len(piece), 50)], min(max(times, 0), 5000))
 		at, shown, marks, begun := 0, 0, 0, false
-		for _, p := range excerpt([]byte(text), []mark{{damagePart, "schema", from, to}}) {
+		for _, p := range excerpt([]byte(text), []highlight{{damagePiece, "schema", from, to}}) {
 			if !strings.HasPrefix(text[at:], p.Text) || utf8.ValidString(text) && !utf8.ValidString(p.Text) {
 				t.Fatalf("part %+v is not the text at %d", p, at)
 			}
 			if p.Fault != "" {
 				marks++
 			}
-			if p.Kind == damagePart && !begun {
+			if p.Kind == damagePiece && !begun {
 				begun = true
 				if from >= 0 && from < min(to, len(text)) && (from < at || from >= at+len(p.Text)) {
 					t.Fatalf("the mark %q at %d misses byte %d", p.Text, at, from)
