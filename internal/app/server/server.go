@@ -40,6 +40,7 @@ type Server struct {
 	closeSockets context.CancelFunc      // closes each WebSocket once it is idle
 	failed       chan error              // has the error if the listener broke
 	access       atomic.Pointer[access]
+	routes       atomic.Pointer[[]wholecall.Route]
 	requests     atomic.Int64 // all that were given to the proxy
 	open         atomic.Int64 // those that it has not finished
 	draining     atomic.Bool
@@ -66,6 +67,7 @@ func Start(ctx context.Context, settings *config.Settings, log *slog.Logger, obs
 		return nil, err
 	}
 	s.access.Store(access)
+	s.routes.Store(&routes)
 	listener, err := listen(s.address)
 	if err != nil {
 		return nil, err
@@ -164,8 +166,19 @@ func (s *Server) ownRoutes() http.Handler {
 		fmt.Fprintln(w, "ok")
 	})
 	mux.Handle("GET "+OwnPrefix+"/metrics", s.records.metrics)
-	mux.Handle("/", web.New(web.Sources{Journal: s.records.journal, Held: s.proxy.Held, Open: s.proxy.OpenTurns}))
+	mux.Handle("/", web.New(web.Sources{Journal: s.records.journal, Held: s.proxy.Held, Open: s.proxy.OpenTurns, Prefixes: s.prefixes}))
 	return mux
+}
+
+// prefixes returns those of the routes that this port serves.
+func (s *Server) prefixes() (all []string) {
+	if s.private.Load() {
+		return nil
+	}
+	for _, route := range *s.routes.Load() {
+		all = append(all, route.Prefix)
+	}
+	return all
 }
 
 // URL returns the server's address as a URL without a path, for a client on this machine.
@@ -211,6 +224,7 @@ func (s *Server) Reload(settings *config.Settings) (restart []string, err error)
 		return nil, err
 	}
 	s.access.Store(access)
+	s.routes.Store(&routes)
 	return restart, nil
 }
 
