@@ -24,8 +24,8 @@ type rest func(at int) bool
 
 func accept(int) bool { return true }
 
-func (m *matcher) step(count int) {
-	m.meter.matchSteps -= count
+func (m *matcher) step() {
+	m.meter.matchSteps--
 	if m.meter.matchSteps < 0 || m.depth > maxMatchDepth {
 		panic(limitError{fmt.Errorf("the pattern %s is too costly to match", quote(m.source))})
 	}
@@ -35,7 +35,7 @@ func (m *matcher) step(count int) {
 func (m *matcher) match(n *syntax.RegexNode, at int, next rest) bool {
 	m.depth++
 	defer func() { m.depth-- }()
-	m.step(1)
+	m.step()
 	switch n.T {
 	case syntax.NtOne, syntax.NtNotone, syntax.NtSet:
 		return m.takes(n, at) && next(at+direction(n))
@@ -122,7 +122,7 @@ func (m *matcher) repeatCharacter(n *syntax.RegexNode, at int, next rest) bool {
 	lazy := n.T == syntax.NtOnelazy || n.T == syntax.NtNotonelazy || n.T == syntax.NtSetlazy
 	count := 0
 	for ; count < n.N && m.takes(n, at+count*direction(n)); count++ {
-		m.step(1)
+		m.step()
 		if lazy && count >= n.M && next(at+count*direction(n)) {
 			return true
 		}
@@ -145,7 +145,7 @@ func (m *matcher) literal(n *syntax.RegexNode, want []rune, at int, next rest) b
 		return false
 	}
 	for i, got := range m.text[min(at, end):max(at, end)] {
-		m.step(1)
+		m.step()
 		if got != want[i] && (n.Options&syntax.IgnoreCase == 0 || !strings.EqualFold(string(got), string(want[i]))) {
 			return false
 		}
@@ -178,7 +178,7 @@ func (m *matcher) repeat(n *syntax.RegexNode, count, at int, next rest) bool {
 
 // capture sets a group's text, and takes that back if the rest does not match.
 func (m *matcher) capture(group int, text []rune, at int, next rest) bool {
-	m.step(1)
+	m.step()
 	old := m.groups[group]
 	m.groups[group] = text
 	if next(at) {
