@@ -47,7 +47,7 @@ func TestSkipped(t *testing.T) {
 		{"wide schema", `{"properties":{` + list(`"p%d":true`, maxSubschemas) + `}}`, `1`, "subschemas"},
 		{"deep schema", nest(`{"items":`, `{}`, `}`, maxSchemaDepth), `1`, "deeper"},
 		{"vast bound", field(`{"minimum":1e9999999}`), `1`, "exponent"},
-		{"vast number in a wrong place", `{"type":[1e9999999,1e9999998],"dependentRequired":{"a":[1e9999999,1e9999998]}}`, `1`, "type"},
+		{"vast number in a wrong place", `{"type":[1e9999999,1e9999998],"dependentRequired":{"a":[1e9999999,1e9999998]}}`, `1`, "metaschema"},
 		{"vast number", field(`{"minimum":1}`), `1e9999999`, "exponent"},
 		{"long number", field(`{"multipleOf":3}`), strings.Repeat("7", 5000), "characters"},
 		{"deep value", `{}`, nest(`[`, ``, `]`, maxDepth), "deeper"},
