@@ -199,3 +199,17 @@ func TestTheLatestUsageCounts(t *testing.T) {
 		}
 	}
 }
+
+func TestUnstreamedPath(t *testing.T) {
+	for from, want := range map[string]string{
+		"/v1beta/models/m:streamGenerateContent?alt=sse&key=k": "/v1beta/models/m:generateContent?key=k",
+		"/v1beta/models/m%3AstreamGenerateContent?%24alt=sse":  "/v1beta/models/m%3AgenerateContent?",
+		"/v1internal:streamGenerateContent?%24alt=json":        "/v1internal:generateContent?%24alt=json",
+		"/v1beta/models/m:generateContent?alt=sse":             "/v1beta/models/m:generateContent?",
+	} {
+		path, query, _ := strings.Cut(from, "?")
+		if path, query = (Dialect{}).UnstreamedPath(path, query); path+"?"+query != want {
+			t.Errorf("%s: got %s?%s", from, path, query)
+		}
+	}
+}
