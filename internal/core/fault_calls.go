@@ -5,6 +5,7 @@ const (
 	IndexGap     FaultKind = "index-gap"
 	StartedOver  FaultKind = "started-over"
 	CallReopened FaultKind = "call-reopened"
+	CallMerged   FaultKind = "call-merged"
 )
 
 // Mistakes of a server's parser that have one right reading.

@@ -52,13 +52,8 @@ func (r Rules) readCalls(v *Verdict) {
 		}
 		v.Calls = append(v.Calls, c)
 		v.add(i, c.faults()...)
-		if slices.Contains(c.mended, core.CallReopened) { // or else the first of two calls has lost its arguments
-			v.Doubts.Add(core.CallReopened)
-		}
 	}
-	if seemsToStartOver(v) {
-		v.Doubts.Add(core.StartedOver)
-	}
+	r.findOddities(v)
 }
 
 // faults returns why the call is broken, or else one fault for each kind of mend.
