@@ -66,7 +66,7 @@ func (d *decoder) notePlace(e *core.Event, a *answer) {
 	}
 	first, last := a.headers[0], a.headers[len(a.headers)-1]
 	isNew := e.Call.ID == "" || e.Call.ID != last.id
-	countsAnew := e.Index == first.index && e.Index < a.lastIndex && e.Call.ID != "" && e.Call.ID != first.id
+	countsAnew := e.Index == first.index && e.Index < last.index && e.Call.ID != "" && e.Call.ID != first.id
 	if countsAnew || a.reopened && isNew && e.Call.Name == first.name {
 		d.Doubts.Add(core.StartedOver)
 	}

@@ -56,7 +56,7 @@ func (r Rules) findEcho(v *Verdict) {
 	saysMore := func(l leak.Call) bool {
 		return !slices.ContainsFunc(v.Released(), func(c core.Call) bool { return l.Spells(c.Name, c.Args) })
 	}
-	if ok && (found.Echo || r.Request.Stream) && len(found.Calls) > 0 && !slices.ContainsFunc(found.Calls, saysMore) {
+	if ok && (found.Echo || !v.Reply.IsDocument) && len(found.Calls) > 0 && !slices.ContainsFunc(found.Calls, saysMore) {
 		v.Promoted, v.PromotedAt = true, found.Offset
 		v.mend(core.CallEchoed)
 	}
