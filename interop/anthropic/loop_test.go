@@ -76,19 +76,20 @@ func TestOurErrorsAreRaised(t *testing.T) {
 		requests int // that reach the upstream, from an SDK that may retry once; its retry gets one attempt
 		says     string
 	}{
-		{"cut, as a status", wholecalltest.CutStream, "", true, http.StatusBadGateway, 4, "wholecall:"},
-		{"cut, in a document", wholecalltest.CutStream, preamble, false, http.StatusBadGateway, 4, "wholecall:"},
-		{"cut, in the stream", wholecalltest.CutStream, preamble, true, http.StatusOK, 3, "overloaded_error"},
-		{"truncated, as a status", wholecalltest.Truncated, "", true, http.StatusBadGateway, 3, sdkrig.Tool},
-		{"truncated, in the stream", wholecalltest.Truncated, preamble, true, http.StatusOK, 3, "wholecall:"},
+		{"cut, before any output", wholecalltest.CutStream, "", true, http.StatusOK, 2, "wholecall:"},
+		{"cut, in a document", wholecalltest.CutStream, preamble, false, http.StatusBadGateway, 3, "wholecall:"},
+		{"cut, in the stream", wholecalltest.CutStream, preamble, true, http.StatusOK, 2, "overloaded_error"},
+		{"truncated, as a status", wholecalltest.Truncated, "", true, http.StatusBadGateway, 2, sdkrig.Tool},
+		{"truncated, in the stream", wholecalltest.Truncated, preamble, true, http.StatusOK, 2, "wholecall:"},
 		{"the provider's own", wholecalltest.PermanentError, preamble, true, http.StatusOK, 1, "The prompt was rejected."},
 	}
+	twoAttempts := wholecall.Policy{Attempts: 2} // a third would be unstreamed, and so not truncated
 	for _, c := range cases {
 		for _, way := range []sdkrig.Way{sdkrig.Proxy, sdkrig.Transport} {
 			t.Run(c.name+"/"+string(way), func(t *testing.T) {
 				t.Parallel()
 				u := &wholecalltest.Upstream{Model: sdkrig.Model("", c.text), Faults: wholecalltest.Repeat(c.fault)}
-				e := sdkrig.Connect(t, way, u, wholecall.Policy{})
+				e := sdkrig.Connect(t, way, u, twoAttempts)
 				run := newAgent(e, c.stream, option.WithAPIKey("dummy"), option.WithMaxRetries(1)).run(t.Context())
 				wantError(t, run, c.status, c.says)
 				if u.Count() != c.requests {

@@ -107,21 +107,21 @@ func TestOurErrorsAreRaised(t *testing.T) {
 		requests int // that reach the upstream, from an SDK that may retry once; its retry gets one attempt
 		says     string
 	}{
-		{"cut, as a status", wholecalltest.CutStream, "", true, internal, 4, "wholecall:"},
-		{"cut, in a document", wholecalltest.CutStream, preamble, false, internal, 4, "wholecall:"},
-		{"cut, in the stream", wholecalltest.CutStream, preamble, true, internal, 3, "wholecall:"},
-		// This SDK retries any 502, whatever its type and headers say, so it must not get one.
-		{"truncated, before any output", wholecalltest.Truncated, "", true, invalid, 3, sdkrig.Tool},
-		{"truncated, in the stream", wholecalltest.Truncated, preamble, true, invalid, 3, "wholecall:"},
+		{"cut, before any output", wholecalltest.CutStream, "", true, internal, 2, "wholecall:"},
+		{"cut, in a document", wholecalltest.CutStream, preamble, false, internal, 3, "wholecall:"},
+		{"cut, in the stream", wholecalltest.CutStream, preamble, true, internal, 2, "wholecall:"},
+		{"truncated, before any output", wholecalltest.Truncated, "", true, invalid, 2, sdkrig.Tool},
+		{"truncated, in the stream", wholecalltest.Truncated, preamble, true, invalid, 2, "wholecall:"},
 		{"the provider's own, as a status", wholecalltest.PermanentError, "", true, invalid, 1, "The prompt was rejected."},
 		{"the provider's own, in the stream", wholecalltest.PermanentError, preamble, true, invalid, 1, "The prompt was rejected."},
 	}
+	twoAttempts := wholecall.Policy{Attempts: 2} // a third would be unstreamed, and so not truncated
 	for _, c := range cases {
 		for _, way := range []sdkrig.Way{sdkrig.Proxy, sdkrig.Transport} {
 			t.Run(c.name+"/"+string(way), func(t *testing.T) {
 				t.Parallel()
 				u := &wholecalltest.Upstream{Model: sdkrig.Model("", c.text), Faults: wholecalltest.Repeat(c.fault)}
-				run := newAgent(sdkrig.Connect(t, way, u, wholecall.Policy{}), c.stream, withKey, retryingOnce).run(t.Context())
+				run := newAgent(sdkrig.Connect(t, way, u, twoAttempts), c.stream, withKey, retryingOnce).run(t.Context())
 				wantError(t, run, c.want, c.says)
 				if u.Count() != c.requests {
 					t.Errorf("the upstream got %d requests, want %d", u.Count(), c.requests)

@@ -64,6 +64,10 @@ func readOption(r *core.Request, key []byte, v rawjson.Value) {
 		if v.IsObject() {
 			r.Storage, r.MoreTools = core.InThread, r.MoreTools || continues(v)
 		}
+		r.NamesState = r.NamesState || continues(v)
+	case "container":
+		r.ServerMayAct = r.ServerMayAct || !v.Blank()
+		r.NamesState = r.NamesState || v.Get("id").Or(v).Text() != ""
 	case "thinking":
 		blocks.ReadThinking(r, v)
 	case "output_format", "output_config":

@@ -76,6 +76,7 @@ func (r *Reader) Ending(torn bool) core.Ending {
 	default:
 		end.Class = core.Silent
 	}
+	r.doubt(&end)
 	end = r.Conclude(end)
 	end.Usage, end.ServerCalls, end.ServerActed = r.Usage, r.serverCalls, r.serverActed
 	end.Mended = slices.Clone(end.Mended)
@@ -88,17 +89,27 @@ func (r *Reader) Ending(torn bool) core.Ending {
 	return end
 }
 
-func (r *Reader) stoppedFor(class core.Class) core.Ending {
-	known := slices.ContainsFunc(r.calls, func(b *Block) bool { return !b.Foreign })
-	end := core.Ending{Class: class, Reason: r.reason, Fault: failedStops[r.reason]}
-	end.ToolFinish = r.reason == ToolUse && !r.serverCalls && !r.strange
-	end.PlainFinish = class == core.Clean && known && r.reason != ToolUse && r.reason != PauseTurn
-	if end.PlainFinish && r.reason == EndTurn { // gateways write it for a stream that was cut between two calls
+// doubt notes the signs that a call may have been lost beside those that came.
+func (r *Reader) doubt(end *core.Ending) {
+	if !r.hasKnownCall() {
+		return
+	}
+	if end.Class == core.NoFinish || end.Class == core.Clean && r.reason == EndTurn { // so gateways end a stream that was cut
 		end.Doubts.Add(core.FinishMismatch)
 	}
-	if r.skipped && known { // the block that is missing may have been a call
+	if r.skipped {
 		end.Doubts.Add(core.IndexGap)
 	}
+}
+
+func (r *Reader) hasKnownCall() bool {
+	return slices.ContainsFunc(r.calls, func(b *Block) bool { return !b.Foreign })
+}
+
+func (r *Reader) stoppedFor(class core.Class) core.Ending {
+	end := core.Ending{Class: class, Reason: r.reason, Fault: failedStops[r.reason]}
+	end.ToolFinish = r.reason == ToolUse && !r.serverCalls && !r.strange
+	end.PlainFinish = class == core.Clean && r.hasKnownCall() && r.reason != ToolUse && r.reason != PauseTurn
 	end.ChoseSilence = class == core.Clean && !slices.Contains([]string{ToolUse, "stop", "tool_calls"}, r.reason)
 	return end
 }

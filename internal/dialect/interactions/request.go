@@ -35,9 +35,9 @@ func (Dialect) Parse(r *core.Request) bool {
 				r.Storage = core.AtClient
 			}
 		case previousKey, "continuation_token":
-			goesOn = true
+			goesOn, r.NamesState = true, true
 		case "cached_content":
-			r.MoreTools = true
+			r.MoreTools, r.NamesState = true, true
 		case "background", "environment", "webhook_config": // the work goes on, or is reported, without this connection
 			r.ServerMayAct, r.OnlyStreams = r.ServerMayAct || !v.False(), r.OnlyStreams || !v.False()
 		case "response_format", "response_mime_type":
