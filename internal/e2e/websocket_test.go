@@ -170,6 +170,22 @@ func TestSocketRecoversWithTheWholeConversation(t *testing.T) {
 	}
 }
 
+// The client knows the retried turn by its first attempt's id, which the provider has never stored.
+func TestStoredTurnRecoversOverASocket(t *testing.T) {
+	for _, fault := range []wholecalltest.Fault{wholecalltest.CutStream, wholecalltest.Truncated, wholecalltest.Capped, wholecalltest.SchemaViolation} {
+		t.Run(string(fault), func(t *testing.T) {
+			r := newSocketRig(t, wholecall.Policy{KeepHistory: true}, wholecalltest.Healthy, fault)
+			create := createMessage("", socketPrompt)
+			for range 4 {
+				create = r.step(strings.Replace(create, `"store":false,`, "", 1))
+			}
+			if n := r.upstream.Count(); n != 5 {
+				t.Errorf("%d requests", n)
+			}
+		})
+	}
+}
+
 func TestEachFaultEndsOverASocketAsOverHTTP(t *testing.T) {
 	for _, fault := range wholecalltest.Faults() {
 		// A stall takes minutes, and a web page in place of the API is no message on a socket.
