@@ -74,11 +74,18 @@ func TestOurErrorIsRaisedAndNotRetried(t *testing.T) {
 	})
 }
 
-func TestSDKRetriesOurErrorAfterCuts(t *testing.T) {
+// A stream that was cut ends in an error, as it would without us. The SDK retries only a document.
+func TestCutsAreHandedBack(t *testing.T) {
 	eachLoop(t, func(t *testing.T, _ string, run loop, s setting) {
 		u := &wholecalltest.Upstream{Model: plan(wholecalltest.Turn{}), Faults: wholecalltest.Sequence(wholecalltest.CutStream, wholecalltest.CutStream)}
 		a := s.start(t, u, wholecall.Policy{Attempts: 2}, option.WithMaxRetries(1))
 		text, err := run(t, a)
+		if s.stream {
+			if !strings.Contains(message(err), "Trying again may help") || u.Count() != 2 {
+				t.Fatalf("after %d requests, got %v", u.Count(), err)
+			}
+			text, err = run(t, a)
+		}
 		a.checkDone(t, u, text, err)
 	})
 }

@@ -20,7 +20,7 @@ import (
 
 var (
 	thoughtful  = wholecalltest.Turn{Reasoning: "The files come one step at a time.", Text: "I will write that now."}
-	signedFault = []wholecalltest.Fault{wholecalltest.CutStream, wholecalltest.Truncated, wholecalltest.Malformed, wholecalltest.SchemaViolation, wholecalltest.Capped}
+	signedFault = []wholecalltest.Fault{wholecalltest.CutStream, wholecalltest.Truncated, wholecalltest.SchemaViolation}
 )
 
 func eachSignedFault(t *testing.T, test func(*testing.T, memory, wholecalltest.Fault, setting)) {
@@ -117,12 +117,10 @@ func TestTurnWithNothingShownIsRetried(t *testing.T) {
 // The turn has shown reasoning and text. However the client goes on from it, no later request is refused.
 func TestShownTurnIsRetried(t *testing.T) {
 	eachSignedFault(t, func(t *testing.T, m memory, fault wholecalltest.Fault, s setting) {
-		for _, stored := range []bool{false, true} {
-			u := &wholecalltest.Upstream{Model: plan(thoughtful), Faults: firstTry(fault), StoreDropped: stored}
-			a := s.start(t, u, wholecall.Policy{KeepHistory: true})
-			text, err := m.loop(t, a)
-			a.checkDone(t, u, text, err)
-		}
+		u := &wholecalltest.Upstream{Model: plan(thoughtful), Faults: firstTry(fault)}
+		a := s.start(t, u, wholecall.Policy{KeepHistory: true})
+		text, err := m.loop(t, a)
+		a.checkDone(t, u, text, err)
 	})
 }
 

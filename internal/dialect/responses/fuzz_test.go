@@ -31,7 +31,7 @@ var mintedID = regexp.MustCompile(`(resp_|wholecall)[A-Z2-7]{26}|"call_id":"[a-z
 
 // playSliced runs a turn over two replies, each fed in slices of a size.
 func playSliced(t *testing.T, request string, replies [2][]byte, size int) []byte {
-	tn := newTurn(request, "calls", "promote")
+	tn := newTurn(request, "promote")
 	var out []byte
 	for _, reply := range replies {
 		tn.Begin(frame.SSEType)

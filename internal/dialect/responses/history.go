@@ -22,7 +22,9 @@ func (historyShape) Habits() history.Habits {
 	return history.Habits{
 		Rank: 2, CallFinishes: []string{"completed"}, TextFinishes: []string{"completed"},
 		RequestKeys: []string{"previous_response_id", "instructions", "max_output_tokens"},
-		Owns:        func(p *history.Part) bool { return !p.Raw.Get("type").Is(functionForm.item) || p.Raw.Get("call_id") != nil },
+		Owns: func(p *history.Part) bool {
+			return !p.Raw.Get("type").Is(functionForm.item) || p.Raw.Get("call_id") != nil
+		},
 	}
 }
 

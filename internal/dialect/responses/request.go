@@ -29,7 +29,7 @@ func (Dialect) Parse(r *core.Request) bool {
 			fallthrough
 		case "prompt", "agent", "agent_reference", "multi_agent": // kept by the provider, with their tools
 			if !v.Blank() && !v.False() {
-				r.ServerMayAct, r.MoreTools, isTurn = true, true, isTurn || v.IsObject()
+				r.ServerMayAct, r.NamesState, isTurn = true, true, isTurn || v.IsObject()
 			}
 		default:
 			readSetting(r, key, v)
@@ -41,8 +41,8 @@ func (Dialect) Parse(r *core.Request) bool {
 	case !store.False():
 		r.Storage = core.ByReplyID
 	}
-	// What the provider keeps may have declared tools.
-	r.MoreTools = r.MoreTools || !previous.Blank() || hasItem(input, "item_reference") || hasItem(input, "compaction")
+	r.NamesState = r.NamesState || !previous.Blank() || hasItem(input, referenceType)
+	r.MoreTools = r.NamesState || hasItem(input, "compaction") // what the provider keeps may have declared tools
 	r.ServerMayAct = r.ServerMayAct || hasItem(input, "mcp_approval_response")
 	readToolChoice(r, choice, readTools(r, readCatalog(tools, input)))
 	return isTurn || previous.IsString() || r.Model != "" || input.IsString() || input.IsArray() || tools.IsArray()

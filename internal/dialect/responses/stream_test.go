@@ -29,9 +29,9 @@ const (
 	unstored = `{"stream":true,"store":false,"tools":[{"type":"function","name":"store"},{"type":"function","name":"write"}]}`
 )
 
-func newTurn(request, hold, leaks string) *turn.Turn {
+func newTurn(request, leaks string) *turn.Turn {
 	p := &policy.Policy{
-		Attempts: 2, Hold: policy.Hold(hold), Leaks: policy.LeakMode(leaks), Schema: "retry",
+		Attempts: 2, Hold: policy.HoldCalls, Leaks: policy.LeakMode(leaks), Schema: "retry",
 		Limits: policy.Limits{Event: 32 << 20, Held: 32 << 20, Calls: 256, Nesting: 512, Whitespace: 4096},
 	}
 	setup := plan.Setup{Request: parse(request), Policy: p, Upstreams: make([]plan.Upstream, 1)}
@@ -61,7 +61,7 @@ func types(t *testing.T, stream []byte) (list []string) {
 }
 
 func TestKeepAliveOpensAndRenumbers(t *testing.T) {
-	tn := newTurn(unstored, "calls", "off")
+	tn := newTurn(unstored, "off")
 	tn.Begin(frame.SSEType)
 	tn.KeepAlive()
 	if got := string(tn.Take()); got != frame.Comment {
@@ -127,7 +127,7 @@ func TestCallIsHeldOnce(t *testing.T) {
 	e := Dialect{}.NewEncoder(parse(unstored), true)
 	reply := e.Close(e.Call(nil, &core.Call{ID: "c", Name: "store", Args: args}), core.Closing{Finish: core.WithCalls})
 
-	tn := newTurn(unstored, "calls", "off")
+	tn := newTurn(unstored, "off")
 	tn.Policy.Limits.Held = len(args) + 4096
 	tn.Begin(frame.SSEType)
 	tn.Feed(reply)
@@ -145,7 +145,7 @@ func TestLongCallIsTakenInSharedPieces(t *testing.T) {
 		t.Errorf("%d bytes are written for arguments of %d", len(written), len(args))
 	}
 
-	tn := newTurn(unstored, "calls", "off")
+	tn := newTurn(unstored, "off")
 	tn.Begin(frame.SSEType)
 	tn.Feed(slices.Concat(e.Expand(written)...))
 	tn.End(nil)
@@ -161,7 +161,7 @@ func TestLongViewsThatDifferAreMalformed(t *testing.T) {
 	reply := e.Close(e.Call(nil, &core.Call{ID: "c", Name: "store", Args: []byte(args)}), core.Closing{Finish: core.WithCalls})
 	reply[bytes.LastIndex(reply, []byte("x1"))+1] = '2'
 
-	tn := newTurn(unstored, "calls", "off")
+	tn := newTurn(unstored, "off")
 	tn.Begin(frame.SSEType)
 	tn.Feed(reply)
 	if step := tn.End(nil); step.Action != plan.Ask || tn.Record.Attempts[0].Faults[0].Kind != core.Malformed {
