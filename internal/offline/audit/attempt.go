@@ -36,6 +36,8 @@ func (a *auditor) checkAttempt(n int) *inspect.Result {
 		a.gap(ClientGone) // before the attempt was judged
 	case a.cutShort(n, &v):
 		a.gap(CutShort)
+	case a.shownUnmended(n, &v):
+		a.gap(Previewed)
 	case !a.isCurrent():
 	case recorded.Ending != v.Ending:
 		a.find(WrongVerdict, "attempt %d is recorded as ending %s, but its bytes end %s", n+1, recorded.Ending, v.Ending)
@@ -86,6 +88,15 @@ func (a *auditor) cutShort(n int, v *inspect.Result) bool {
 		}
 	}
 	return false
+}
+
+// shownUnmended reports whether attempt n needs an edit for which it was too late, since hold ends had shown its call.
+func (a *auditor) shownUnmended(n int, v *inspect.Result) bool {
+	isMended := func(f wholecall.Fault) bool { return f.Mended }
+	isOpen := func(f wholecall.Fault) bool {
+		return !f.Mended && !slices.ContainsFunc(v.Faults, func(g wholecall.Fault) bool { return g.Kind == f.Kind && !g.Mended })
+	}
+	return a.Wire.Hold == wholecall.HoldEnds && slices.ContainsFunc(v.Faults, isMended) && slices.ContainsFunc(a.faultsOf(n), isOpen)
 }
 
 func (a *auditor) compareFaults(n int, v *inspect.Result) {

@@ -52,6 +52,7 @@ const (
 	ClientGone     Gap = "client-gone"
 	CutShort       Gap = "cut-short"
 	NotHeld        Gap = "not-held"
+	Previewed      Gap = "previewed"
 	Resumed        Gap = "resumed"
 )
 
@@ -65,6 +66,7 @@ func (g Gap) Explain() string {
 		ClientGone:     "the client hung up, so what it received is not known",
 		CutShort:       "wholecall ended an attempt for a reason that its bytes do not show, such as a limit",
 		Resumed:        "the reply came in several responses, or the client was left to resume it",
+		Previewed:      "hold was ends, so a call had gone out before it could be mended",
 		NotHeld:        "hold was none, so faults went to the client as they came",
 	}[g]
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/args"
+	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/dialect"
 	"github.com/wholecall/wholecall/internal/offline/inspect"
 )
 
@@ -44,9 +46,15 @@ func (a *auditor) compareCall(n int, made, sent inspect.Call, idTaken bool) {
 		a.find(WrongTool, "attempt %d called %s, but the call was sent to %s", n+1, made.Name, sent.Name)
 	case made.Choice != sent.Choice || !sameArguments(made, sent):
 		a.find(ChangedValue, "the arguments sent to %s are not those of attempt %d", sent.Name, n+1)
-	case made.ID != sent.ID && made.ID != "" && !idTaken:
+	case !a.isSameID(made.ID, sent.ID) && made.ID != "" && !idTaken:
 		a.find(ChangedID, "attempt %d called %s with the id %s, but it was sent with %s", n+1, made.Name, made.ID, sent.ID)
 	}
+}
+
+// isSameID allows for a later attempt's call, whose id may also carry that of the stored reply.
+func (a *auditor) isSameID(made, sent string) bool {
+	_, restores := dialect.Named(a.Dialect).Dialect.(core.Restorer)
+	return made == sent || restores && len(a.Attempts) > 1 && strings.HasPrefix(sent, made)
 }
 
 func sameArguments(made, sent inspect.Call) bool {

@@ -21,6 +21,7 @@ import (
 var policies = map[string]wholecall.Policy{
 	"default":     {Attempts: 2},
 	"hold turn":   {Attempts: 2, Hold: wholecall.HoldTurn, MaxTokensCeiling: 4000, Schema: wholecall.SchemaEnforce},
+	"hold ends":   {Attempts: 2, Hold: wholecall.HoldEnds},
 	"hold none":   {Hold: wholecall.HoldNone},
 	"one attempt": {Attempts: 1, OnSpent: wholecall.SpentNote, Schema: wholecall.SchemaFlag},
 	"repair":      {Attempts: 2, Leaks: wholecall.LeaksPromote, Tools: []wholecall.ToolRule{{Match: "*", Repair: wholecall.RepairLastResort}}},
@@ -46,7 +47,7 @@ func TestHonestJournal(t *testing.T) {
 				r := play(t)
 				stories.Store(r.ID, story)
 				j.Observe(r)
-				if gaps := audit.Turn(r).Gaps; len(gaps) > 0 && policy.Hold != wholecall.HoldNone && !slices.Contains(r.FaultKinds(), "limit") {
+				if gaps := audit.Turn(r).Gaps; len(gaps) > 0 && gaps[0] != audit.Previewed && policy.Hold != wholecall.HoldNone && !slices.Contains(r.FaultKinds(), "limit") {
 					t.Errorf("gaps %v, with faults %v", gaps, r.FaultKinds())
 				}
 			})

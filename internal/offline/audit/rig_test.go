@@ -9,6 +9,7 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/testkit/client"
+	"github.com/wholecall/wholecall/internal/testkit/provider"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
 
@@ -39,7 +40,7 @@ func faulty(faults wholecalltest.Schedule) *wholecalltest.Upstream {
 
 // forms lists a request in each dialect that the proxy knows, streamed and not.
 func forms() (all []client.Request) {
-	for _, dialect := range []string{"chat", "responses", "anthropic", "gemini", "ollama", "bedrock"} { // those that the mock speaks
+	for _, dialect := range provider.Dialects {
 		for _, stream := range []bool{true, false} {
 			all = append(all, client.Request{Dialect: dialect, Stream: stream, Model: "m", Cap: 500, Tools: tools})
 		}

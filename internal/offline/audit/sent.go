@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/args"
 	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/offline/inspect"
@@ -39,7 +40,10 @@ func (a *auditor) checkSent() {
 
 func (a *auditor) checkRefusal(sent *inspect.Result, gone bool) {
 	for _, c := range sent.Calls {
-		a.find(ForbiddenCall, "the turn is recorded as %s, but a call to %s was sent", a.Outcome, c.Name)
+		// Under hold ends the start of a call goes out, and the error after it tells the client to drop it.
+		if a.Wire.Hold != wholecall.HoldEnds || sent.Ending == judge.EndClean || args.Classify(c.Raw).State == args.Whole {
+			a.find(ForbiddenCall, "the turn is recorded as %s, but a call to %s was sent", a.Outcome, c.Name)
+		}
 	}
 	if gone {
 		return
@@ -48,8 +52,12 @@ func (a *auditor) checkRefusal(sent *inspect.Result, gone bool) {
 		a.find(MissingFinish, "the refusal ends with neither an error nor a finish")
 	}
 	last := len(a.Attempts) - 1
+	v := a.verdicts[last]
+	if !a.isCurrent() || v == nil || a.cutShort(last, v) || a.shownUnmended(last, v) {
+		return
+	}
 	// An answer to a changed request that makes no call leaves the original fault standing.
-	if v := a.verdicts[last]; a.isCurrent() && v != nil && v.Whole && !a.cutShort(last, v) && (len(v.Calls) > 0 || a.Attempts[last].Change == "") {
+	if v.Whole && (len(v.Calls) > 0 || a.Attempts[last].Change == "") {
 		a.find(WrongOutcome, "the turn is recorded as %s, but its last attempt is whole", a.Outcome)
 	}
 }
@@ -85,6 +93,12 @@ func (a *auditor) checkDelivery(sent *inspect.Result) {
 	if a.Wire.ClientResumes && a.Attempts[len(a.Attempts)-1].Ending == judge.EndCapped {
 		return
 	}
+	last := len(a.Attempts) - 1
+	if v := a.verdicts[last]; v != nil && a.shownUnmended(last, v) {
+		a.compareCalls(last, v.Calls, sent.Calls)
+		a.expect(wholecall.Flagged)
+		return
+	}
 	a.checkWhole(sent)
 	a.checkListed(sent.Calls)
 	if slices.Contains(a.result.Gaps, Resumed) {
@@ -106,7 +120,7 @@ func (a *auditor) checkDelivery(sent *inspect.Result) {
 		a.checkRepairs(n, v)
 		a.compareCalls(n, v.Repaired, sent.Calls)
 		a.expect(wholecall.Repaired)
-	case v.Ending == judge.EndClean && !slices.ContainsFunc(v.Faults, a.spoils):
+	case v.Doubted && !slices.Contains(v.Doubts, core.StartedOver), v.Ending == judge.EndClean && !slices.ContainsFunc(v.Faults, a.spoils):
 		a.compareCalls(n, v.Calls, sent.Calls)
 		a.expect(wholecall.Flagged)
 	case len(sent.Calls) > 0:
@@ -124,6 +138,7 @@ func (a *auditor) checkWhole(sent *inspect.Result) {
 	}
 	for _, f := range sent.Faults {
 		switch {
+		case f.Kind == string(core.FinishMismatch) && a.Outcome == wholecall.Flagged: // it is the known fault
 		case f.Kind == string(core.TerminatorMissing) || f.Kind == string(core.FinishMismatch):
 			a.find(MissingFinish, "the response that was sent has the fault %s", f.Kind)
 		case f.Kind == string(core.NameSpace) && !a.isCurrent():

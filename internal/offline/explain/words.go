@@ -41,11 +41,12 @@ func (s Story) meaning() string {
 }
 
 var changes = map[string]string{
-	turn.ChangeFeedback: "The model was asked again, and told what had been wrong.",
-	turn.ChangeCap:      "The model was asked again, with a higher token limit.",
-	turn.ChangeCure:     "The request was sent again with a cure for what had been rejected.",
-	turn.ChangeContinue: "The model was asked to go on from the blocks that were finished.",
-	turn.ChangeResume:   "The provider was asked to resume the attempt before.",
+	turn.ChangeFeedback:   "The model was asked again, and told what had been wrong.",
+	turn.ChangeCap:        "The model was asked again, with a higher token limit.",
+	turn.ChangeCure:       "The request was sent again with a cure for what had been rejected.",
+	turn.ChangeContinue:   "The model was asked to go on from the blocks that were finished.",
+	turn.ChangeUnstreamed: "The reply was asked for as one document, in case the server damages calls as it streams them.",
+	turn.ChangeResume:     "The provider was asked to resume the attempt before.",
 }
 
 // change says how an attempt's request differed from the client's, if it did.

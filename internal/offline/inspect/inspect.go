@@ -41,6 +41,9 @@ type Result struct {
 	Whole bool
 	// WroteEmpty is set if a call is {} for a tool that requires more.
 	WroteEmpty bool
+	// Doubts are the oddities that may be a fault or a server's habit. Doubted is set if nothing else is wrong.
+	Doubts  core.FaultKinds
+	Doubted bool
 
 	Calls    []Call
 	Faults   []wholecall.Fault
@@ -89,6 +92,9 @@ func Dialects() (names []string) {
 	return names
 }
 
+// firstWithHabits is the first judge.Edition that learned from earlier turns.
+const firstWithHabits = 2
+
 // Attempt judges r.Wire.Responses[n] again from its bytes. An attempt without a 2xx response has no calls.
 func Attempt(r *wholecall.Report, n int) (Result, error) {
 	d, err := dialectOf(r)
@@ -104,7 +110,19 @@ func Attempt(r *wholecall.Report, n int) (Result, error) {
 	}
 	rules := Rules(r.Wire)
 	rules.Cap, rules.Request.Stream, rules.Request.Body = a.Cap, r.Stream, core.NewBody([]byte("{}"))
+	rules.EndsSilently = a.Ending == judge.EndClean && r.Wire.Edition >= firstWithHabits
 	result := read(d, rules, body, n+1)
+
+	// What earlier turns had taught is not in the bytes. A doubt that the record does not raise was known as a habit.
+	for _, doubt := range result.Doubts {
+		raised := func(f wholecall.Fault) bool { return f.Attempt == n+1 && f.Kind == string(doubt) && !f.Mended }
+		if !slices.ContainsFunc(r.Faults, raised) && (r.Wire.Edition >= firstWithHabits || doubt != core.StartedOver) {
+			rules.Habits.Add(doubt)
+		}
+	}
+	if rules.Habits != nil {
+		result = read(d, rules, body, n+1)
+	}
 	for earlier := 0; earlier < n && result.WroteEmpty; earlier++ {
 		if read(d, rules, r.Wire.Responses[earlier], 0).WroteEmpty {
 			rules.TrustsEmpty = true
@@ -133,7 +151,13 @@ func Sent(r *wholecall.Report) (Result, error) {
 	for _, tool := range w.Tools { // their names tell apart the tools of different namespaces
 		plain.Tools = append(plain.Tools, wholecall.Tool{Name: tool.Name, FreeForm: tool.FreeForm})
 	}
-	return read(d, Rules(plain), w.Sent, 0), nil
+	rules := Rules(plain)
+	result := read(d, rules, w.Sent, 0)
+	if result.Doubted { // a server's habit is passed on
+		rules.Habits = result.Doubts
+		result = read(d, rules, w.Sent, 0)
+	}
+	return result, nil
 }
 
 func dialectOf(r *wholecall.Report) (*dialect.Entry, error) {
@@ -160,6 +184,7 @@ func read(d *dialect.Entry, rules judge.Rules, body wholecall.Body, attempt int)
 	result := Result{
 		Dialect: d.Name(), Ending: v.Ending, Reason: v.Reply.Ending.Reason, Text: string(v.Reply.Said(core.Text)),
 		Whole: v.Blocking() == nil, Calls: calls(v), Warnings: v.Warnings, WroteEmpty: v.WroteEmpty(),
+		Doubts: v.Doubts, Doubted: v.Cause == judge.Doubted,
 	}
 	if v.Repaired != nil {
 		result.Repaired = calls(v.Repaired)

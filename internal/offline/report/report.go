@@ -93,7 +93,7 @@ func (r *Report) mask(turn *wholecall.Report, s style) *wholecall.Report {
 	wire.Request, wire.Sent, wire.Responses = nil, wholecall.Body{}, nil
 	masked := &wholecall.Report{ID: turn.ID, Start: turn.Start, Dialect: turn.Dialect, Model: turn.Model, Stream: turn.Stream, Outcome: turn.Outcome, Wire: &wire}
 	for _, f := range turn.Faults {
-		masked.Faults = append(masked.Faults, wholecall.Fault{Kind: f.Kind, Origin: f.Origin, Attempt: f.Attempt})
+		masked.Faults = append(masked.Faults, wholecall.Fault{Kind: f.Kind, Origin: f.Origin, Attempt: f.Attempt, Mended: f.Mended})
 	}
 
 	words := newMasker(s.distinct)
