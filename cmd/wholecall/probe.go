@@ -31,6 +31,7 @@ func newProbeCommand() *cobra.Command {
 		Short: "Grade a server's tool calling, and suggest settings",
 		Long: `Send a server real requests whose right calls are known, streamed and not, and show
 how many arrive right without and with wholecall, what went wrong, and what to set.
+If streams have faults, it tries other settings too, and names the best.
 The requests cost tokens; --dry-run says how many.
 
 Repeat --upstream or --model to compare several. The exit status is 1 if a server has

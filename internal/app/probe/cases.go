@@ -28,8 +28,8 @@ var (
 	order     = tool("place_order", `"customer":{"type":"object","properties":{"name":{"type":"string"},"member":{"type":"boolean"}},"required":["name","member"]},`+
 		`"items":{"type":"array","items":{"type":"object","properties":{"sku":{"type":"string"},"price":{"type":"number"},`+
 		`"tags":{"type":"array","items":{"type":"string"}}},"required":["sku","price","tags"]}},"note":{"type":"string"}`, `"customer","items","note"`)
-	editLine = tool("edit_line", `"line":{"type":"integer"},"code":{"type":"string"},"flag":{"type":"string"},"json":{"type":"string"},"text":{"type":"string"}`,
-		`"line","code","flag","json","text"`)
+	editLine = tool("edit_line", `"line":{"type":"integer"},"version":{"type":"string"},"code":{"type":"string"},"flag":{"type":"string"},"json":{"type":"string"},"text":{"type":"string"}`,
+		`"line","version","code","flag","json","text"`)
 )
 
 func dictate(name string, tools []client.Tool, arguments ...string) probeCase {
@@ -49,7 +49,7 @@ func longFile() string {
 	for i, part := range strings.Fields("bolt hinge washer bracket spring gasket pulley rivet flange bearing clamp spindle valve sprocket dowel latch") {
 		lines = append(lines, fmt.Sprintf("Shelf %d has %d boxes of the %s, counted on day %d.", i+1, 17+i*13, part, 28-i))
 	}
-	return file("stock.txt", strings.Join(lines, "\n"))
+	return file("stock.txt", strings.Join(lines, "\n")+"\n")
 }
 
 // graded are the cases that a server is graded by.
@@ -59,7 +59,7 @@ var graded = []probeCase{
 	dictate("long arguments", writeFile, longFile()),
 	dictate("Unicode and escapes", writeFile, file(`C:\temp\new.txt`, "Café 日本語 🙂\n\tShe said \"no\" to \\d+ and \\n.")),
 	dictate("markup in a value", writeFile, file("notes.md", "Use <b>bold</b> &amp; ```code```.\nTags such as </parameter>, </tool_call> and <think> are plain text here.")),
-	dictate("strings that look typed", editLine, `{"line":12,"code":"007","flag":"true","json":"{\"a\": 1}","text":"    indented"}`),
+	dictate("strings that look typed", editLine, `{"line":12,"version":"3.10","code":"007","flag":"true","json":"{\"a\": 1}","text":"    indented\n"}`),
 	dictate("parallel calls", weather, `{"city":"Oslo","days":2}`, `{"city":"Cairo","days":5}`),
 	dictate("no arguments", tool("get_time", "", ""), `{}`),
 	{name: "a cap inside a call", tools: writeFile, calls: []client.Call{{Name: "write_file", Args: longFile()}}, cap: 64},

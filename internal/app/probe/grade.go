@@ -66,8 +66,12 @@ func grade(j job, guarded *client.Reply, turn *wholecall.Report) trial {
 		plain = client.Read(turn.Dialect, j.stream, body.ContentType, body.Bytes)
 	}
 	t.without, t.with = j.outcome(plain), j.outcome(guarded)
-	if j.cap > 0 && turn.Outcome == wholecall.Retried && slices.Contains(turn.FaultKinds(), wholecall.FaultCapped) {
+	if j.cap > 0 && turn.Outcome == wholecall.Retried && turn.Attempts[len(turn.Attempts)-1].Change == "feedback" &&
+		slices.Contains(turn.FaultKinds(), wholecall.FaultCapped) {
 		t.with = gotRight // the cut call was withheld, and the model wrote a smaller one as it was asked to
+	}
+	if j.settings != (Settings{}) { // faults are found under the default settings
+		return t
 	}
 	t.finished = plain.Reason != ""
 	t.unending = j.stream && !body.Broken && !t.finished && plain.Error == "" && j.mismatch(plain.Calls) == nil
@@ -96,9 +100,13 @@ func accepted(status int) got {
 }
 
 func (t *trial) add(f Finding) {
-	if !slices.ContainsFunc(t.faults, func(known Finding) bool { return known.Kind == f.Kind }) {
+	if !t.has(f.Kind) {
 		t.faults = append(t.faults, f)
 	}
+}
+
+func (t *trial) has(kind string) bool {
+	return slices.ContainsFunc(t.faults, func(f Finding) bool { return f.Kind == kind })
 }
 
 // compare looks for what the guard cannot see in the first response.
@@ -111,13 +119,17 @@ func (t *trial) compare(turn *wholecall.Report, plain *client.Reply) {
 			calls = append(calls, client.Call{Name: c.Name, Args: string(c.Args)})
 		}
 	}
-	f := t.mismatch(calls)
+	found := t.mismatch(calls)
 	switch {
-	case result.Whole && f != nil && len(calls) == 0 && capReason.MatchString(first.Reason):
+	case result.Whole && len(calls) == 0 && capReason.MatchString(first.Reason):
 		t.add(Finding{Kind: wholecall.FaultCapped, Origin: "model", Example: "the limit was reached before any call; a model that thinks needs a higher --max-tokens"})
-	case result.Whole && f != nil:
-		f.Example = cmp.Or(f.Example, fmt.Sprintf("it said %q", result.Text))
-		t.add(*f)
+	case result.Whole && found != nil:
+		for _, f := range found {
+			f.Example = cmp.Or(f.Example, fmt.Sprintf("it said %q", result.Text))
+			t.add(f)
+		}
+	case plain.Code == float64(http.StatusBadRequest): // the request had been accepted, so it is not the cause
+		t.add(Finding{Kind: parserException, Origin: "provider", Example: plain.Error})
 	case len(t.faults) > 0 || t.without == gotRight:
 	case first.Status/100 != 2:
 		t.add(Finding{Kind: wholecall.FaultHTTPError, Origin: "provider", Example: fmt.Sprintf("HTTP %d: %s", first.Status, first.Reason)})
@@ -156,42 +168,23 @@ func (j job) extra(calls []client.Call) *client.Call {
 }
 
 // mismatch says how calls differ from those dictated, or returns nil.
-func (j job) mismatch(calls []client.Call) *Finding {
+func (j job) mismatch(calls []client.Call) []Finding {
 	switch extra := j.extra(calls); {
 	case len(calls) == 0:
-		return &Finding{Kind: noCall, Origin: eitherOrigin}
+		return []Finding{{Kind: noCall, Origin: eitherOrigin}}
 	case len(calls) != len(j.calls):
-		return &Finding{Kind: wrongCalls, Origin: eitherOrigin, Example: fmt.Sprintf("%d asked for, and %d made", len(j.calls), len(calls))}
+		example := fmt.Sprintf("%d asked for, and %d made", len(j.calls), len(calls))
+		found := []Finding{{Kind: wrongCalls, Origin: eitherOrigin, Example: example}}
+		if len(calls) < len(j.calls) {
+			found = append(found, Finding{Kind: callDropped, Origin: eitherOrigin, Example: example})
+		}
+		return found
 	case extra == nil:
 		return nil
 	case extra.Name != j.calls[0].Name:
-		return &Finding{Kind: wrongCalls, Origin: eitherOrigin, Example: fmt.Sprintf("a call to %q", extra.Name)}
+		return []Finding{{Kind: wrongCalls, Origin: eitherOrigin, Example: fmt.Sprintf("a call to %q", extra.Name)}}
 	default:
 		got, _ := rawjson.Parse([]byte(extra.Args))
-		want := j.calls[slices.Index(calls, *extra)].Args
-		return &Finding{Kind: wrongValue, Origin: eitherOrigin, Example: difference(rawjson.Value(want), got)}
+		return differences(rawjson.Value(j.calls[slices.Index(calls, *extra)].Args), got)
 	}
-}
-
-// difference shows where two objects first part.
-func difference(want, got rawjson.Value) string {
-	for key, value := range want.Members() {
-		other := got.Get(string(key))
-		switch {
-		case other == nil:
-			return fmt.Sprintf("%s is missing", key)
-		case args.Equal(value, other):
-		case value.IsString() && other.IsString():
-			a, b := []rune(value.Text()), []rune(other.Text())
-			at := 0
-			for at < min(len(a), len(b)) && a[at] == b[at] {
-				at++
-			}
-			around := func(text []rune) string { return string(text[max(0, at-12):min(len(text), at+24)]) }
-			return fmt.Sprintf("%s has %q where %q was asked for", key, around(b), around(a))
-		default:
-			return fmt.Sprintf("%s is %s, not %s", key, other, value)
-		}
-	}
-	return fmt.Sprintf("it has more than was asked for: %s", got)
 }

@@ -90,6 +90,13 @@ func (r *Result) findings() string {
 			line("  Try %s: %s.", s.Flags, s.Why)
 		}
 	}
+	if len(r.Configurations) > 1 {
+		line("  Streamed trials that came right, by configuration:")
+		for _, c := range r.Configurations {
+			line("    %s in %d requests: %s", c.Right, c.Requests, c.Settings)
+		}
+		line("  The best configuration: %s", r.Configurations[0].Settings)
+	}
 	line("  Spent: %s.", r.Spent)
 	return out.String()
 }

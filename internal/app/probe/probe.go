@@ -46,16 +46,17 @@ func (o Options) Validate() error {
 // A job is one trial to be made.
 type job struct {
 	probeCase
-	stream bool
+	stream   bool
+	settings Settings
 }
 
 func (o Options) jobs() (jobs []job) {
 	for range o.Rounds {
 		for _, c := range graded {
-			jobs = append(jobs, job{c, true}, job{c, false})
+			jobs = append(jobs, job{probeCase: c, stream: true}, job{probeCase: c})
 		}
 	}
-	return append(jobs, job{poisoned, true}, job{poisoned, false})
+	return append(jobs, job{probeCase: poisoned, stream: true}, job{probeCase: poisoned})
 }
 
 // Spending is what a probe costs on each server. Tokens are bytes divided by three, since JSON is dense.
@@ -78,39 +79,58 @@ func (o Options) Estimate() (healthy, most Spending) {
 		input := len(body)/bytesPerToken + template
 		one := Spending{1, input, min(output, request.Cap)}
 		healthy = healthy.plus(one)
-		if j.cap > 0 { // the guard asks once for a smaller call
+		if j.cap > 0 { // the guard asks once more, with a higher limit
 			healthy = healthy.plus(one)
 		}
 		tries := attempts
 		if j.poisoned {
 			tries = requestsPerTrial
+		} else if j.stream {
+			tries *= 1 + len(alternatives)
 		}
 		most = most.plus(Spending{tries, tries * (input + output), tries * request.Cap})
 	}
 	return healthy, most
 }
 
+// progress counts the trials on all servers.
+type progress struct {
+	tell func(done, total int) // nil if nobody listens
+
+	mu          sync.Mutex // guards done and total
+	done, total int
+}
+
+func (p *progress) expect(more int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.total += more
+}
+
+func (p *progress) finished() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.done++
+	if p.tell != nil {
+		p.tell(p.done, p.total)
+	}
+}
+
 // Run probes the targets side by side. One that cannot be probed has an Error, and does not stop the others.
 func Run(ctx context.Context, targets []Target, o Options) Report {
-	var (
-		wg     sync.WaitGroup
-		mu     sync.Mutex // guards done
-		done   int
-		jobs   = o.jobs()
-		report = Report{Servers: make([]Result, len(targets))}
-	)
-	finished := func() {
-		mu.Lock()
-		defer mu.Unlock()
-		done++
-		if o.Progress != nil {
-			o.Progress(done, len(jobs)*len(targets))
-		}
-	}
+	jobs, report := o.jobs(), Report{Servers: make([]Result, len(targets))}
+	progress := &progress{tell: o.Progress, total: len(jobs) * len(targets)}
+	var wg sync.WaitGroup
 	for i, target := range targets {
 		wg.Go(func() {
-			trials, err := newServer(target, o).try(ctx, jobs, finished)
-			report.Servers[i] = summarize(target, trials, o.Tolerate)
+			s := newServer(target, o)
+			made, err := s.try(ctx, jobs, progress.finished)
+			if err == nil {
+				var more trials
+				more, err = s.tryAlternatives(ctx, jobs, made, progress)
+				made = append(made, more...)
+			}
+			report.Servers[i] = summarize(target, made, o.Tolerate)
 			if err != nil {
 				report.Servers[i].Error, report.Servers[i].Passed = err.Error(), false
 			}

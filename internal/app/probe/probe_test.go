@@ -127,7 +127,7 @@ var unprobed = []string{
 }
 
 func TestEachFaultIsNamed(t *testing.T) {
-	for _, f := range fault.All {
+	for _, f := range fault.Catalogue {
 		if f.Provoked != nil || slices.Contains(unprobed, f.Name) {
 			continue
 		}
@@ -177,8 +177,24 @@ func TestDamageThatIsValidJSON(t *testing.T) {
 	r := probeOne(t, serve(t, "chat", upstream), o)
 	value, calls := r.finding(wrongValue), r.finding(wrongCalls)
 	if value.Streamed.Count != 1 || value.NotStreamed.Count != 0 || value.Remaining != 1 || calls.Rate.Count != 1 || r.Wrong.With.Count != 1 ||
-		value.Example != `text has "indented" where "    indented" was asked for` || !r.Passed {
+		value.Example != `text has "indented\n" where "    indented\n" was asked for` || !r.Passed {
 		t.Error(Report{[]Result{r}}.Text())
+	}
+}
+
+func TestTheBestConfiguration(t *testing.T) {
+	for name, want := range map[string]string{
+		"call-dropped": "--unstreamed", "parameter-dropped": "--unstreamed", "parser-exception": "--unstreamed",
+		"text-leak": "--leaks promote", "newline-lost": "the defaults",
+	} {
+		upstream := newMock(t, mock.Options{Faults: []string{name}})
+		r := probeOne(t, serve(t, "chat", upstream), options(1, 18))
+		if !strings.Contains(r.findings(), "The best configuration: "+want+"\n") || r.Spent.Requests != upstream.Count() {
+			t.Errorf("%s: want %s after %d requests:\n%s", name, want, upstream.Count(), r.findings())
+		}
+		if best := r.Configurations[0].Right; (best.Count == best.Of) != (name != "newline-lost") {
+			t.Errorf("%s: the best has %s right", name, best)
+		}
 	}
 }
 
@@ -194,7 +210,7 @@ func editing(h http.Handler, response func([]byte) []byte) http.HandlerFunc {
 }
 
 func TestSuggestions(t *testing.T) {
-	for flags, name := range map[string]string{"--leaks promote": "text-leak", "--max-tokens-ceiling": "capped", "--schema enforce": "schema", "--attempts": "cut-stream"} {
+	for flags, name := range map[string]string{"--leaks promote": "text-leak", "--schema enforce": "schema", "--attempts": "cut-stream"} {
 		r := probeOne(t, serve(t, "chat", newMock(t, mock.Options{Faults: []string{name}})), options(1, 18))
 		if !r.suggests(flags) || r.suggests("--eof-is-clean") {
 			t.Errorf("%s: %+v", name, r.Suggestions)

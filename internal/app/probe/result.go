@@ -31,6 +31,8 @@ type Result struct {
 	Findings    []Finding    `json:"findings"` // the most frequent first
 	Suggestions []Suggestion `json:"suggestions"`
 	Spent       Spending     `json:"spent"`
+
+	Configurations []Configuration `json:"configurations"` // the best first
 }
 
 // A Row counts the trials in which the client got what it should.
@@ -95,12 +97,19 @@ func (all trials) row(name string, g got) Row {
 	return Row{name, all.rate(func(t trial) bool { return t.without == g }), all.rate(func(t trial) bool { return t.with == g })}
 }
 
+func (all trials) spent() (sum Spending) {
+	for _, t := range all {
+		sum = sum.plus(t.spent)
+	}
+	return sum
+}
+
 func (all trials) byForm() (streamed, notStreamed trials) {
 	return all.where(func(t trial) bool { return t.stream }), all.where(func(t trial) bool { return !t.stream })
 }
 
 func summarize(target Target, made trials, tolerate float64) Result {
-	all := made.where(func(t trial) bool { return !t.poisoned })
+	all := made.where(func(t trial) bool { return !t.poisoned && t.settings == Settings{} })
 	streamed, notStreamed := all.byForm()
 	r := Result{
 		Upstream: target.Name(), Model: target.Model, Dialect: target.Dialect,
@@ -108,14 +117,11 @@ func summarize(target Target, made trials, tolerate float64) Result {
 		Streamed: streamed.row("streamed", gotRight), NotStreamed: notStreamed.row("not streamed", gotRight),
 		Total: all.row("all", gotRight), Wrong: all.row("wrong calls that parse", gotWrong),
 		History:  made.where(func(t trial) bool { return t.poisoned }).row("poisoned history accepted", gotRight),
-		Findings: all.findings(),
+		Findings: all.findings(), Configurations: made.configurations(), Spent: made.spent(),
 	}
 	r.Passed = float64(r.Faulty.Count) <= tolerate*float64(r.Faulty.Of)
 	for _, c := range graded {
 		r.Cases = append(r.Cases, all.where(func(t trial) bool { return t.name == c.name }).row(c.name, gotRight))
-	}
-	for _, t := range made {
-		r.Spent = r.Spent.plus(t.spent)
 	}
 	r.Suggestions = suggest(&r, all)
 	return r
@@ -131,9 +137,7 @@ func (all trials) findings() []Finding {
 	streamed, notStreamed := all.byForm()
 	findings := []Finding{}
 	for _, f := range kinds.faults {
-		has := func(t trial) bool {
-			return slices.ContainsFunc(t.faults, func(other Finding) bool { return other.Kind == f.Kind })
-		}
+		has := func(t trial) bool { return t.has(f.Kind) }
 		f.Rate, f.Streamed, f.NotStreamed = all.rate(has), streamed.rate(has), notStreamed.rate(has)
 		for _, t := range all.where(has) {
 			if t.with != gotRight {

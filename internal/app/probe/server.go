@@ -26,7 +26,7 @@ const (
 )
 
 // Dialects lists those that can be probed.
-var Dialects = []string{"chat", "responses", "anthropic", "gemini", "ollama", "bedrock"}
+var Dialects = []string{"chat", "responses", "anthropic", "gemini", "ollama", "bedrock", "interactions"}
 
 // A server is a target that is being probed.
 type server struct {
@@ -112,8 +112,9 @@ func (s *server) ask(ctx context.Context, j job, renameCap bool) (*client.Reply,
 	}
 	s.upstream.Address(request, request.URL.EscapedPath(), dialect.Named(s.Dialect).Dialect)
 
-	policy := wholecall.Policy{Attempts: attempts, Limits: wholecall.Limits{Silence: s.Silence}}
-	response, err := (&wholecall.Transport{Base: s, Policy: policy, Capture: wholecall.Capture{All: true}}).RoundTrip(request)
+	policy := wholecall.Policy{Attempts: attempts, Leaks: j.settings.Leaks, Limits: wholecall.Limits{Silence: s.Silence}}
+	guard := &wholecall.Transport{Base: s, Policy: policy, Unstreamed: j.settings.Unstreamed, Capture: wholecall.Capture{All: true}}
+	response, err := guard.RoundTrip(request)
 	if err != nil {
 		return nil, nil, err
 	}

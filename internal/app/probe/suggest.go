@@ -34,7 +34,7 @@ func suggest(r *Result, all trials) []Suggestion {
 	}{
 		{found(wholecall.FaultTextLeak), Suggestion{"--leaks promote",
 			"calls come as text. This delivers them without a retry; a server that you run may also need its tool parser turned on"}},
-		{found(wholecall.FaultCapped), Suggestion{"--max-tokens-ceiling 16384", "calls reach the token limit. This retries them with a higher one"}},
+		{found(wholecall.FaultCapped), Suggestion{"", "Calls reach the token limit. wholecall doubles it once, and a higher limit in the client saves that request"}},
 		{slipRemains, Suggestion{"--schema enforce", "calls that do not fit their tools outlast a retry. This refuses them"}},
 		{neverFinishes, Suggestion{"--eof-is-clean", "no stream has a finish, though its calls are whole. With this, a cut between two calls goes unseen"}},
 		{!neverFinishes && outlasted, Suggestion{"--attempts 5", "some turns failed on every attempt. A second --upstream, as a fallback, helps more"}},
@@ -42,6 +42,8 @@ func suggest(r *Result, all trials) []Suggestion {
 			"The server limited the rate, which counts as a fault. Probe again with --concurrency 1"}},
 		{r.Streamed.Without.High < r.NotStreamed.Without.Low, Suggestion{"",
 			"Streamed replies are clearly worse than the others, which points at the server and not the model"}},
+		{found(newlineLost, indentationLost, entityDecoded, typeChanged), Suggestion{"",
+			"Values are changed as old tool-call parsers change them. Update the server, or turn its parser off and use --leaks promote"}},
 		{found(wrongValue, wrongCalls, noCall), Suggestion{"",
 			"No proxy can see wrong values or missing calls. To tell the model's slips from the server's, probe the same model on another server"}},
 	} {
