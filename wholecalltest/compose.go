@@ -48,8 +48,8 @@ func (u *Upstream) compose(x *Exchange) *provider.Reply {
 	turn.Calls = slices.Clone(turn.Calls)
 	for i := range turn.Calls {
 		c := &turn.Calls[i]
-		callID, itemID := ids.Call(i + 1)
 		tool := req.Tool(c.Name)
+		callID, itemID := ids.Call(i+1, tool.FreeForm)
 		c.ID = cmp.Or(c.ID, callID)
 		if c.Args == "" && !tool.FreeForm {
 			c.Args = "{}"

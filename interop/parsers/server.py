@@ -24,8 +24,10 @@ serving: Any = import_module("vllm.entrypoints.openai." + ("serving_chat" if OLD
 outputs: Any = import_module("vllm.outputs")
 
 # MARKERS are single tokens in the vocabularies of the models that write them.
-MARKERS = """<think> </think> <tool_call> </tool_call> <arg_key> </arg_key> <arg_value> </arg_value>
-    <minimax:tool_call> </minimax:tool_call>""".split()
+MARKERS = [
+    "<think>", "</think>", "<tool_call>", "</tool_call>", "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>",
+    "<minimax:tool_call>", "</minimax:tool_call>",
+]
 TOKEN = re.compile("|".join(map(re.escape, MARKERS)) + r"| ?\w{1,6}|[^\w\s<]{1,2}|\s+|<")
 END = 0  # the token that ends a turn, which has no text
 
@@ -82,7 +84,7 @@ async def answer(body: dict[str, Any]) -> tuple[int, str, str]:
     script, handler = json.loads(body["messages"][0]["content"]), chat(body["model"])
     request = serving.ChatCompletionRequest(**body, chat_template_kwargs={"enable_thinking": False})
     generated = generate(script["text"], script["pace"] if request.stream else None)
-    arguments = (request, generated, "chatcmpl-1", body["model"], [], tokenizer, serving.RequestResponseMetadata(request_id="1"))
+    arguments = (request, generated, "chatcmpl-1", body["model"], body["messages"], tokenizer, serving.RequestResponseMetadata(request_id="1"))
     if request.stream:
         options = {} if OLD else {"chat_template_kwargs": request.chat_template_kwargs}
         events = [event async for event in handler.chat_completion_stream_generator(*arguments, **options)]

@@ -8,13 +8,14 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-PACKAGES = """
-    torch torchvision triton transformers tokenizers huggingface_hub safetensors sentencepiece tiktoken mistral_common
-    gguf compressed_tensors einops numba xgrammar llguidance lmformatenforcer outlines_core openai_harmony oss_harmony
-    zmq uvloop cloudpickle cbor2 blake3 pybase64 cpuinfo psutil setproctitle diskcache filelock tqdm PIL requests urllib3 aiohttp
-    vllm.attention vllm.compilation vllm.distributed vllm.env_override vllm.model_executor
-    vllm.config.quantization vllm.utils.torch_utils
-""".split()
+PACKAGES = [
+    "torch", "torchvision", "triton", "transformers", "tokenizers", "huggingface_hub", "safetensors", "sentencepiece",
+    "tiktoken", "mistral_common", "gguf", "compressed_tensors", "einops", "numba", "xgrammar", "llguidance",
+    "lmformatenforcer", "outlines_core", "openai_harmony", "oss_harmony", "zmq", "uvloop", "cloudpickle", "cbor2", "blake3",
+    "pybase64", "cpuinfo", "psutil", "setproctitle", "diskcache", "filelock", "tqdm", "PIL", "requests", "urllib3",
+    "aiohttp", "vllm.attention", "vllm.compilation", "vllm.distributed", "vllm.env_override", "vllm.model_executor",
+    "vllm.config.quantization", "vllm.utils.torch_utils",
+]
 
 
 class StandInType(ABCMeta):

@@ -28,7 +28,8 @@ for task in sys.argv[1:]:
     while request["input"]:
         call_ids: dict[int, str] = {}
         arguments: dict[int, str] = {}
-        for event in client.interactions.create(model="gemini-3-pro", tools=[TOOL], stream=True, **request):
+        events: Any = client.interactions.create(model="gemini-3-pro", tools=[TOOL], stream=True, **request)
+        for event in events:
             if event.event_type == "interaction.created":
                 request["previous_interaction_id"] = event.interaction.id
             elif event.event_type == "step.start" and event.step.type == "function_call":

@@ -109,7 +109,7 @@ func TestAloneEachProgramGoesWrong(t *testing.T) {
 }
 
 func TestProgramsAreTyped(t *testing.T) {
-	mypy := exec.Command(interpreter(t), "-m", "mypy", "--strict", ".")
+	mypy := exec.Command(interpreter(t), "-m", "mypy", "--strict", ".", "../parsers")
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		t.Fatal(err)

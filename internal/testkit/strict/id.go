@@ -49,15 +49,18 @@ func reasoningID(stem string) string { return "rs_" + stem + "0000000000" }
 func (ids IDs) Message() string { return fmt.Sprintf("msg_%x%s", ids.sum[:20], ids.ending(0)) }
 
 // Call returns the ids of the nth call and of the item that holds it.
-func (ids IDs) Call(n int) (call, item string) {
-	prefix := "call"
+func (ids IDs) Call(n int, freeForm bool) (call, item string) {
+	prefix, itemPrefix := "call", "fc"
+	if freeForm {
+		itemPrefix = "ctc"
+	}
 	switch ids.dialect {
 	case provider.Anthropic:
 		prefix = "toolu"
 	case provider.Bedrock:
 		prefix = "tooluse"
 	}
-	return fmt.Sprintf("%s_%x%s", prefix, ids.sum[:7], ids.ending(n)), fmt.Sprintf("fc_%x%s", ids.sum[:20], ids.ending(n))
+	return fmt.Sprintf("%s_%x%s", prefix, ids.sum[:7], ids.ending(n)), fmt.Sprintf("%s_%x%s", itemPrefix, ids.sum[:20], ids.ending(n))
 }
 
 func (ids IDs) ending(n int) string {

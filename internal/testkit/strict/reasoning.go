@@ -9,7 +9,7 @@ import (
 // OpenAI ties a reasoning item to its own id and to the items that follow it, but not to earlier input.
 
 // followsReasoning matches the id of a message or call that came after a reasoning item, and gives their common part.
-var followsReasoning = regexp.MustCompile(`^(?:msg|fc)_(\w{40})\w{4}` + signedMark + `$`)
+var followsReasoning = regexp.MustCompile(`^(?:msg|fc|ctc)_(\w{40})\w{4}` + signedMark + `$`)
 
 func checkReasoningItems(req *provider.Request) error {
 	seen := map[digest]bool{}
