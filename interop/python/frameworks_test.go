@@ -29,8 +29,9 @@ var laterFaults = []string{"cut-stream", "cut-in-text", "cut-in-reasoning", "in-
 
 const parts = 3
 
+// part counts the calls that have run. One that the framework itself has rejected is made again.
 func part(r *wholecalltest.Request) int {
-	return len(slices.DeleteFunc(slices.Clone(r.Results), func(result wholecalltest.Result) bool { return result.Feedback }))
+	return len(slices.DeleteFunc(slices.Clone(r.Results), func(result wholecalltest.Result) bool { return result.Feedback || result.IsError }))
 }
 
 // reporter writes one part in each turn, in other words on each attempt.

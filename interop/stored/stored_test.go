@@ -136,6 +136,9 @@ func (c *conversation) pickFault(random *rand.Rand) wholecalltest.Fault {
 		return wholecalltest.Healthy
 	}
 	possible := slices.DeleteFunc(slices.Clone(faults), func(f wholecalltest.Fault) bool {
+		if f == wholecalltest.SchemaViolation && c.request.Dialect == "anthropic" && len(c.request.Steps) > 0 {
+			return true // only a thread's first request has the tools, and a new proxy has not seen that one
+		}
 		return !slices.Contains(f.Dialects(c.request.Stream), c.request.Dialect)
 	})
 	return possible[random.IntN(len(possible))]

@@ -128,6 +128,12 @@ func (t *trial) compare(turn *wholecall.Report, plain *client.Reply) {
 			f.Example = cmp.Or(f.Example, fmt.Sprintf("it said %q", result.Text))
 			t.add(f)
 		}
+	case t.has(wholecall.FaultSchema) && len(found) > 0 && found[0].Kind == wrongValue: // say how the schema came to be broken
+		for _, f := range found {
+			if f.Kind != wrongValue {
+				t.add(f)
+			}
+		}
 	case plain.Code == float64(http.StatusBadRequest): // the request had been accepted, so it is not the cause
 		t.add(Finding{Kind: parserException, Origin: "provider", Example: plain.Error})
 	case len(t.faults) > 0 || t.without == gotRight:
