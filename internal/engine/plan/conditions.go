@@ -154,7 +154,7 @@ func brokenAgain(s State, _ *judge.Verdict) bool {
 
 // parserThrew holds if a server reports inside a stream that it could not parse the call.
 func parserThrew(s State, v *judge.Verdict) bool {
-	return v.Reply.Ending.Fault == core.ServerParseError && v.Reply.Stop.Accepted() && s.mayUnstream()
+	return v.Reply.Ending.Fault == core.ServerParseError && v.Reply.Stop.Accepted() && s.Request.ParserMaySlip && s.mayUnstream()
 }
 
 func firstTime(s State, v *judge.Verdict) bool { return mayAsk(s, v) && !s.asked[v.Cause] }
