@@ -153,8 +153,7 @@ func TestContractFaultOnEveryAttempt(t *testing.T) {
 	})
 }
 
-// A signed turn either arrives from one attempt, or fails in a way that the client retries.
-// The upstream checks the signatures when they come back.
+// A signed turn is recovered without the client's help. The upstream checks the signatures when they come back.
 func TestContractSignedTurns(t *testing.T) {
 	thinking := func(r *wholecalltest.Request) wholecalltest.Turn {
 		turn := scripted(r)
@@ -167,11 +166,8 @@ func TestContractSignedTurns(t *testing.T) {
 				inBubble(t, fmt.Sprint(hold, "/", formName(request), "/", f), func(t *testing.T) {
 					request.Thinking = true
 					upstream := &wholecalltest.Upstream{Model: thinking, Faults: wholecalltest.Sequence(f)}
-					g := guardInMemory(t, wholecall.Policy{Hold: hold, MaxTokensCeiling: 4000}, upstream)
+					g := guardInMemory(t, wholecall.Policy{Hold: hold}, upstream)
 					reply, report := g.ask(t, request)
-					if len(reply.Calls) == 0 && hold == wholecall.HoldCalls && request.Stream {
-						reply, report = g.ask(t, request)
-					}
 					if len(reply.Calls) != 2 {
 						t.Fatalf("the turn was lost: %q, %+v", reply.Error, report.Faults)
 					}

@@ -56,7 +56,7 @@ var manual = []string{"README.md", "docs/*.md"}
 func TestEveryFaultIsDocumented(t *testing.T) {
 	page := readFile(t, "docs/faults.md")
 	for _, kind := range slices.Concat(
-		stringConstants(t, "internal/core/fault.go", ""),
+		stringConstants(t, "internal/core/fault*.go", ""),
 		stringConstants(t, "internal/core/history/kinds.go", ""),
 		stringConstants(t, "args/args.go", "rule"),
 	) {
@@ -126,7 +126,7 @@ func commandsAreRun(lines, tests string) bool {
 		command, _, _ := strings.Cut(line, "#")
 		command = strings.TrimSpace(command)
 		isOurs := strings.HasPrefix(strings.TrimPrefix(command, "go run ./cmd/"), "wholecall ")
-		if !isOurs && command != "go test ./..." && !asArguments(command).MatchString(tests) {
+		if !isOurs && command != "go test ./..." && !asArguments(command).MatchString(tests) && !strings.Contains(tests, strconv.Quote(command)) {
 			return false
 		}
 	}

@@ -41,7 +41,7 @@ func stringConstants(t *testing.T, pattern, prefix string) (values []string) {
 
 func TestEveryFaultKindHasAPublicConstant(t *testing.T) {
 	kinds := slices.Concat(
-		stringConstants(t, "internal/core/fault.go", ""),
+		stringConstants(t, "internal/core/fault*.go", ""),
 		stringConstants(t, "args/*.go", "rule"),
 		stringConstants(t, "internal/core/history/kinds.go", ""),
 	)

@@ -107,8 +107,8 @@ func TestNoCutYieldsACall(t *testing.T) {
 			finish := finishOffset(whole, request)
 
 			var cut io.Reader
-			g := replay(wholecall.Policy{Attempts: 1}, healthy.Header(), &cut)
 			for n := range len(whole) + 1 {
+				g := replay(wholecall.Policy{Attempts: 1}, healthy.Header(), &cut) // a new one, since an ending that comes again is a habit
 				cut = bytes.NewReader(whole[:n])
 				if n%2 == 1 {
 					cut = io.MultiReader(cut, iotest.ErrReader(io.ErrUnexpectedEOF))
@@ -132,6 +132,7 @@ func finishOffset(reply []byte, r client.Request) int {
 	}
 	return bytes.LastIndex(reply, []byte(map[string]string{
 		"chat": `"finish_reason":"`, "responses": `"completed"`, "anthropic": `"stop_reason":"`, "gemini": "STOP", "ollama": `"done":true`, "bedrock": "stopReason",
+		"interactions": "requires_action",
 	}[r.Dialect]))
 }
 
@@ -146,7 +147,7 @@ func (s slicer) Read(p []byte) (int, error) {
 
 // Each transcript must meet its expectations however its reads are sliced.
 func TestSlicingDoesNotMatter(t *testing.T) {
-	for _, dialect := range dialects {
+	for _, dialect := range append(slices.Clone(dialects), "cloudcode") {
 		all, err := transcript.Load(filepath.Join("testdata", "transcripts", dialect))
 		if err != nil {
 			t.Fatal(err)

@@ -19,7 +19,7 @@ type guard struct {
 }
 
 func newGuard() (*guard, wholecall.Observer) {
-	g := &guard{reports: make(chan *wholecall.Report, 4096)}
+	g := &guard{reports: make(chan *wholecall.Report, 512)}
 	return g, wholecall.ObserverFunc(func(r *wholecall.Report) { g.reports <- r })
 }
 
@@ -77,7 +77,7 @@ type roundTripFunc func(*http.Request) (*http.Response, error)
 
 func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-var dialects = []string{"chat", "responses", "anthropic", "gemini", "ollama", "bedrock"}
+var dialects = []string{"chat", "responses", "anthropic", "gemini", "ollama", "bedrock", "interactions"}
 
 var writeTool = client.Tool{Name: "write", Schema: []byte(
 	`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"},"tags":{"type":"array"}},"required":["path","content"]}`)}

@@ -88,3 +88,15 @@ func TestAClientThatWritesBeforeItReadsSeesTheRefusal(t *testing.T) {
 		t.Errorf("HTTP %d", resp.StatusCode)
 	}
 }
+
+func TestAnUnreadableRequestMeetsTheRulesOfEveryRouteThatItCouldTake(t *testing.T) {
+	server := httptest.NewServer(forgiving())
+	defer server.Close()
+	upstreams := []wholecall.Upstream{upstreamAt(t, server.URL)}
+	g := startProxy(t, wholecall.Route{Model: "other", Upstreams: upstreams},
+		wholecall.Route{Model: "m", Upstreams: upstreams, Policy: wholecall.Policy{Tools: []wholecall.ToolRule{{Match: "write", Deny: true}}}})
+	path, body, _ := chatRequest.Build()
+	if status, text := g.send(t, http.MethodPost, path, strings.NewReader(`{"temperature":NaN,`+string(body[1:]))); status != http.StatusBadRequest {
+		t.Errorf("HTTP %d: %s", status, text)
+	}
+}

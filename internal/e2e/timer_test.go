@@ -59,7 +59,7 @@ func TestKeepAlivesCoverAHeldCall(t *testing.T) {
 				inBubble(t, formName(request)+"/"+string(hold)+"/"+text, func(t *testing.T) {
 					// The first attempt is cut after its pause, so the second joins a stream that keep-alives opened.
 					upstream := &wholecalltest.Upstream{Model: pausing(text, 329*time.Second), Faults: wholecalltest.Sequence(wholecalltest.FinishWithoutCalls)}
-					if request.Dialect == "gemini" || request.Dialect == "ollama" || request.Dialect == "responses" {
+					if request.Dialect == "gemini" || request.Dialect == "ollama" || request.Dialect == "responses" || request.Dialect == "interactions" {
 						upstream.Faults = wholecalltest.Sequence(wholecalltest.CleanEOF)
 					}
 					g := guardInMemory(t, wholecall.Policy{Hold: hold}, upstream)
