@@ -73,7 +73,17 @@ const (
 	FaultStreamForUnary      = "stream-for-unary"
 	FaultCallVoided          = "call-voided"
 	FaultEventUnnamed        = "event-unnamed"
+	FaultCallFromExample     = "call-from-example"
+	FaultCallEchoed          = "call-echoed"
+	FaultFreeFormAsFunction  = "free-form-as-function"
 	FaultRoleEmpty           = "role-empty"
+)
+
+// Oddities around whole calls, after which the turn is asked once more.
+const (
+	FaultIndexGap     = "index-gap"
+	FaultStartedOver  = "started-over"
+	FaultCallReopened = "call-reopened"
 )
 
 // The guard's own reasons for ending a turn.
@@ -138,5 +148,11 @@ const (
 	FaultHistoryRefusedReasoning  = "history-refused-reasoning"
 	FaultHistoryUnpairedReasoning = "history-unpaired-reasoning"
 	FaultHistoryStoredCall        = "history-stored-call"
+	FaultHistoryNoOpening         = "history-no-opening"
+	FaultHistoryServerResult      = "history-server-result"
+	FaultHistoryForeignReasoning  = "history-foreign-reasoning"
+	FaultHistoryLostNamespace     = "history-lost-namespace"
+	FaultHistoryUnknownField      = "history-unknown-field"
+	FaultHistoryRefusedPart       = "history-refused-part"
 	FaultSchemaRefused            = "schema-refused"
 )

@@ -78,6 +78,8 @@ func troubledProvider(name string, who *patron, seen *visit) http.RoundTripper {
 		case bytes.Contains(body, []byte(`"stale"`)):
 			fail(http.StatusBadRequest, "invalid_request_error", "messages.3.content.0: Invalid `signature` in `thinking` block")
 			return w.Result(), nil
+		case name != "first":
+			w.WriteString(reply)
 		case who.trouble == noQuota:
 			fail(http.StatusTooManyRequests, "insufficient_quota", "You exceeded your current quota.")
 		case who.trouble == overloaded:
@@ -143,9 +145,9 @@ func TestClientsGetAndSendWhatTheyWouldAlone(t *testing.T) {
 			for _, p := range patrons {
 				for n, alone := range visits(t, slices.Repeat([]patron{p}, turns), withFallback)[p.name] {
 					got := together[p.name][n]
-					sentOther := slices.ContainsFunc(got.accepted, func(body string) bool { return body != alone.accepted[0] })
-					if got.answer != alone.answer || got.requests > alone.requests || len(alone.accepted) > 0 && sentOther {
-						t.Errorf("turn %d of %+v:\namong others %+v\nalone %+v", n, p, got, alone)
+					sentOther := slices.ContainsFunc(got.accepted, func(body string) bool { return !slices.Contains(alone.accepted, body) })
+					if got.answer != alone.answer || got.requests > alone.requests || sentOther {
+						t.Errorf("turn %d of %+v: %s in %d requests, and alone %s in %d; other content: %t", n, p, got.answer, got.requests, alone.answer, alone.requests, sentOther)
 					}
 				}
 			}

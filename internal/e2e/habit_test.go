@@ -19,12 +19,15 @@ import (
 const wholeCallChunk = `data: {"id":"c","choices":[{"index":0,"delta":{"role":"assistant","tool_calls":[{"index":0,"id":"call_1","type":"function",` +
 	`"function":{"name":"write","arguments":"{\"path\":\"a\",\"content\":\"b\"}"}}]}}]}` + "\n\n"
 
-func TestAHabitCostsOneRequestMoreUntilItEnds(t *testing.T) {
+func TestAHabitIsRememberedUntilItEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		finish := ""
+		reason := "tools_ready"
 		g := guardInMemory(t, wholecall.Policy{}, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "text/event-stream")
-			fmt.Fprint(w, wholeCallChunk, finish)
+			fmt.Fprint(w, wholeCallChunk)
+			if reason != "" {
+				fmt.Fprintf(w, "data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":%q}]}\n\ndata: [DONE]\n\n", reason)
+			}
 		}))
 		var got []int
 		ask := func(model string) {
@@ -39,13 +42,19 @@ func TestAHabitCostsOneRequestMoreUntilItEnds(t *testing.T) {
 		ask("m")
 		ask("m")
 		ask("another")
-		finish = `data: {"id":"c","choices":[{"index":0,"delta":{},"finish_reason":"tool_calls"}]}` + "\n\ndata: [DONE]\n\n"
+		reason = "tool_calls"
 		ask("m")
-		finish = ""
+		reason = "tools_ready"
 		ask("m")
 		time.Sleep(2 * time.Hour)
 		ask("m")
-		if want := []int{2, 1, 2, 1, 2, 2}; !slices.Equal(got, want) {
+		reason = ""
+		ask("never finishes")
+		ask("never finishes")
+		if reply, _ := g.ask(t, chatRequest); len(reply.Calls) > 0 {
+			t.Error("a model that has sent a finish was believed to end without one")
+		}
+		if want := []int{2, 1, 2, 1, 2, 2, 3, 1}; !slices.Equal(got, want) {
 			t.Errorf("attempts %v, want %v", got, want)
 		}
 	})

@@ -107,8 +107,8 @@ func TestNoCutYieldsACall(t *testing.T) {
 			finish := finishOffset(whole, request)
 
 			var cut io.Reader
+			g := replay(wholecall.Policy{Attempts: 1}, healthy.Header(), &cut)
 			for n := range len(whole) + 1 {
-				g := replay(wholecall.Policy{Attempts: 1}, healthy.Header(), &cut) // a new one, since an ending that comes again is a habit
 				cut = bytes.NewReader(whole[:n])
 				if n%2 == 1 {
 					cut = io.MultiReader(cut, iotest.ErrReader(io.ErrUnexpectedEOF))

@@ -19,7 +19,7 @@ type guard struct {
 }
 
 func newGuard() (*guard, wholecall.Observer) {
-	g := &guard{reports: make(chan *wholecall.Report, 512)}
+	g := &guard{reports: make(chan *wholecall.Report, 4096)}
 	return g, wholecall.ObserverFunc(func(r *wholecall.Report) { g.reports <- r })
 }
 

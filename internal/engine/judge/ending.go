@@ -85,7 +85,7 @@ func (r Rules) finished(v *Verdict) bool {
 	switch {
 	case class != core.NoFinish && class != core.Silent:
 		return true
-	case v.Reply.Output == 0 || class == core.Silent && (!r.EOFIsClean && !r.EndsSilently && !r.isHabit(v, core.CutStream) || !errors.Is(v.Reply.Stop.Err, io.EOF)):
+	case v.Reply.Output == 0 || class == core.Silent && (!r.EOFIsClean && !r.isHabit(v, core.CutStream) || !errors.Is(v.Reply.Stop.Err, io.EOF)):
 		return false
 	}
 	return standWhole(v.Calls)

@@ -22,8 +22,6 @@ type Rules struct {
 
 	Cap        int  // the output token limit of the request that was answered
 	EOFIsClean bool // the upstream is known to end healthy streams without a finish
-	// EndsSilently is set if earlier turns have shown that it does, so that a reply without calls may end so too.
-	EndsSilently bool
 	// TrustsEmpty takes a written {} for what the model meant, although the tool requires more.
 	// Servers also write it for a call that was cut, so it is trusted only when it comes again.
 	TrustsEmpty bool

@@ -34,7 +34,7 @@ func previewCanEnd(s State, v *judge.Verdict) bool {
 
 // mayAsk is the gate that every further attempt passes.
 func mayAsk(s State, v *judge.Verdict) bool {
-	isStored := s.Request.Storage == core.InThread && v.Ending == judge.EndClean
+	isStored := s.Request.Storage == core.InThread && s.Request.NamesState && v.Ending == judge.EndClean
 	return s.attemptsLeft() && s.mayRepeat() && !isStored && (!s.outOfBudget(v) || s.hasFallback())
 }
 

@@ -106,7 +106,7 @@ func (s State) setting(fault core.Fault) string {
 	if a.setting != "" {
 		settings = append(settings, a.setting)
 	}
-	if fault.Kind == core.CutStream && s.endedSilently && fault.Call == 0 {
+	if fault.Kind == core.CutStream && s.endedSilently && (fault.Call == 0 || s.silentEnds > s.cuts) {
 		settings = append(settings, "set eof_is_clean if this server never sends a finish")
 	}
 	return cmp.Or(strings.Join(settings, ", or "), "none")

@@ -81,7 +81,8 @@ type Facts struct {
 
 // Start returns the first step of a turn, and the state after it.
 func Start(setup Setup) (Step, State) {
-	s := State{Setup: setup, Facts: Facts{Shown: new(core.Reply)}, habits: setup.Upstreams[0].Habits}
+	s := State{Setup: setup, Facts: Facts{Shown: new(core.Reply)}}
+	s.meet(0)
 	s.opaque = s.isOpaque(s.Request.Binding)
 	step := Step{Prepare: s.Policy.Hold != policy.HoldNone && !s.Request.BodySigned}
 	if step.Prepare && !s.Policy.KeepHistory {

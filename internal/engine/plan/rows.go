@@ -25,6 +25,7 @@ var rows = []row{
 	{"resume", on(judge.Cut, judge.Capped), canResume, resume},
 	{"repair first", on(judge.Cut, judge.Broken), repairsFirst, deliverRepaired},
 	{"answer it as the next turn", on(judge.Broken, judge.Slip, judge.Denied), canFollow, follow},
+	{"no finish again", on(judge.Cut), both(mayAsk, endsSilentlyAgain), askUnstreamed},
 	{"cut at one place", on(judge.Cut, judge.Broken), both(mayCorrect, cutAtOnePlace), askForSmallerCalls},
 	{"broken again", on(judge.Broken), both(mayAsk, brokenAgain), askAsLastResort},
 	{"the streaming parser threw", on(judge.Broken), both(mayAsk, parserThrew), askUnstreamed},
@@ -32,10 +33,10 @@ var rows = []row{
 
 	{"raise the cap", on(judge.Capped), both(firstTime, capCanRise), askWithHigherCap},
 	{"capped", on(judge.Capped), both(firstTime, mayCorrect), askOnce},
-	{"slip", on(judge.Slip), both(firstTime, worthCorrecting), askToCorrect},
+	{"slip", on(judge.Slip), both(firstTime, worthCorrecting), askPastTheParser},
 	{"denied", on(judge.Denied), firstTime, askOnce},
 	{"doubt", on(judge.Doubted), mayAsk, askToConfirm},
-	{"leak or empty", on(judge.Leak, judge.Empty), firstTime, askOnceUnchanged},
+	{"leak or empty", on(judge.Leak, judge.Empty), firstTime, askPastTheParser},
 
 	{"standby", nil, standbyCanFollow, deliverStandby},
 	{"the provider's error", nil, providersErrorStands, forward},

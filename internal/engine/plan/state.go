@@ -24,7 +24,8 @@ type State struct {
 	attempts, cures               int
 	freeRequests                  int // those for a thread, which cost no attempt
 	resumes, idleResumes          int
-	cuts, contentFaults, pauses   int
+	contentFaults, pauses         int
+	cuts, silentEnds              int // on this upstream; a silent end is a cut after whole calls, which may be a habit
 	failures                      int // cuts and content faults on this upstream
 	resumedAt, cutAt              int // in the latest reply's output, and in its arguments
 	pausedForGateway, neverResume bool
@@ -46,11 +47,10 @@ type State struct {
 
 // Rules returns what the reply to the latest request is to be judged by.
 func (s State) Rules(schemas *schema.Cache) judge.Rules {
-	server := s.Upstreams[s.upstream]
 	return judge.Rules{
 		Request: s.Request, Policy: s.Policy, Schemas: schemas, NewID: core.NewCallID,
-		Cap: cmp.Or(s.change.Cap, s.Request.Cap), TrustsEmpty: s.wroteEmpty, Habits: s.habits.Doubts, EOFIsClean: server.EOFIsClean,
-		EndsSilently: s.doubted == nil && slices.Contains(server.Habits.Doubts, core.CutStream),
+		Cap: cmp.Or(s.change.Cap, s.Request.Cap), TrustsEmpty: s.wroteEmpty, Habits: s.trusted(),
+		EOFIsClean: s.Upstreams[s.upstream].EOFIsClean || s.habits.EndsSilently,
 	}
 }
 

@@ -106,13 +106,8 @@ func askWithinCap(s *State, v *judge.Verdict) Step {
 	return askOnce(s, s.faulty)
 }
 
-func (s *State) fallBack() {
-	s.upstream++
-	s.failures, s.pausedForGateway, s.onlyStreams, s.habits, s.doubted = 0, false, false, s.Upstreams[s.upstream].Habits, nil
-}
-
 func askFallback(s *State, _ *judge.Verdict) Step {
-	s.fallBack()
+	s.meet(s.upstream + 1)
 	return s.ask(Step{})
 }
 
@@ -127,17 +122,17 @@ func askUnchanged(s *State, v *judge.Verdict) Step {
 	s.failures++
 	movesOn := s.hasFallback() && (s.failures > 1 || s.outOfBudget(v) || waitOf(v) > maxRetryAfter)
 	step := Step{Wait: waitOf(v)}
-	if movesOn {
-		s.fallBack()
-		step.Wait = 0
-	}
 	if v.Cause == judge.Broken {
 		s.contentFaults++
 		s.wroteEmpty = s.wroteEmpty || v.WroteEmpty()
-		return s.ask(step)
+	} else {
+		s.cuts++
 	}
-	s.cuts++
-	if s.cuts > 1 && !movesOn {
+	switch {
+	case movesOn:
+		s.meet(s.upstream + 1)
+		step.Wait = 0
+	case v.Cause == judge.Cut && s.cuts > 1:
 		step.Backoff = s.pause()
 	}
 	return s.ask(step)
@@ -166,9 +161,13 @@ func askWithHigherCap(s *State, v *judge.Verdict) Step {
 	return askOnceUnchanged(s, v)
 }
 
-func askToCorrect(s *State, v *judge.Verdict) Step {
+// askPastTheParser asks once more, and for a document where a streaming parser may have caused the fault. Only a slip gets feedback.
+func askPastTheParser(s *State, v *judge.Verdict) Step {
 	s.change.Unstreamed = s.change.Unstreamed || s.Request.ParserMaySlip
-	return askOnce(s, v)
+	if v.Cause == judge.Slip {
+		return askOnce(s, v)
+	}
+	return askOnceUnchanged(s, v)
 }
 
 // askOnce puts a fault to the model, with feedback where that can be given.

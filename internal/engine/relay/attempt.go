@@ -104,7 +104,7 @@ func (r *Relay) attempt(client context.Context, ask plan.Step) (step plan.Step, 
 // brief tells the turn what only the network knows, before it plans the next step.
 func (r *Relay) brief(u *Upstream) {
 	socket, ok := r.Socket.(interface{ MayRepeat() bool })
-	r.turn.BudgetSpent, r.turn.Stranded = !u.health.mayRetry(r.caller), ok && !socket.MayRepeat()
+	r.turn.BudgetSpent, r.turn.Stranded = !u.healthOf(r.caller).mayRetry(r.caller), ok && !socket.MayRepeat()
 }
 
 // chargeRetry reports whether a request to u will have to pay from the retry budget if it fails. One that
@@ -113,7 +113,7 @@ func (r *Relay) brief(u *Upstream) {
 func (r *Relay) chargeRetry(u *Upstream) (owes bool) {
 	before := r.result.Attempts[len(r.result.Attempts)-1]
 	if before.Upstream == u && before.Status >= http.StatusInternalServerError {
-		u.health.spend(r.caller)
+		u.healthOf(r.caller).spend(r.caller)
 		return false
 	}
 	return before.Upstream == u
@@ -128,13 +128,15 @@ func (r *Relay) grade(a *Attempt, owes, unreachable bool) {
 		result = unreached
 	case a.Status == http.StatusTooManyRequests:
 		result = limited
+	case a.Status == 0 || a.Status >= http.StatusBadGateway:
+		result = unavailable
 	case a.Status >= 500 || a.Status/100 != 4 && slices.ContainsFunc(faults, func(f core.Fault) bool { return f.Kind.Transport() }):
 		result = failed
 	}
 	if owes && result != served {
-		a.Upstream.health.spend(r.caller)
+		a.Upstream.healthOf(r.caller).spend(r.caller)
 	}
-	a.Upstream.health.record(r.caller, result, len(r.result.Attempts) == 1)
+	a.Upstream.healthOf(r.caller).record(r.caller, result, len(r.result.Attempts) == 1)
 }
 
 // releaseCost is how many copies of a held call exist while it is checked and written.

@@ -1,13 +1,14 @@
 package relay
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
 )
 
-// health says whether an upstream is worth asking again. Each caller has an account of its own, since a
-// quota or a model can fail for one alone. Only while the upstream fails for everyone do they share one.
+// health says whether one model of an upstream is worth asking again. Each caller has an account of its own,
+// since it can fail for one alone. Only while the upstream fails for everyone do they share one.
 // The zero value is healthy.
 type health struct {
 	mu       sync.Mutex // guards the fields below
@@ -29,10 +30,11 @@ type account struct {
 type grade uint8
 
 const (
-	served    grade = iota // its response arrived whole, whatever it said
-	limited                // the caller has met a limit of its own
-	failed                 // a server error or a cut
-	unreached              // no connection could be made
+	served      grade = iota // its response arrived whole, whatever it said
+	failed                   // a cut or a server error, which this very conversation may have caused
+	limited                  // the caller has met a limit of its own
+	unavailable              // the server or a gateway says so, or gave no response
+	unreached                // no connection could be made
 )
 
 const (
@@ -53,6 +55,10 @@ const (
 	earnedByReply = 100
 	refillTime    = 2 * time.Second // earns one retry
 )
+
+func (u *Upstream) healthOf(c caller) *health {
+	return u.health.Update(c.model, func(h *health) (*health, bool) { return cmp.Or(h, new(health)), true })
+}
 
 // change applies a function to the account that holds for a caller, and returns that account. The caller holds mu.
 func (h *health) change(c caller, change func(*account)) account {
@@ -83,7 +89,7 @@ func (h *health) record(c caller, g grade, isFirst bool) {
 		h.failing, h.isDown, h.shared = nil, false, account{}
 	case g == unreached:
 		h.isDown = true
-	case g == failed && !h.isDown && !slices.Contains(h.failing, c):
+	case g != limited && !h.isDown && !slices.Contains(h.failing, c):
 		h.failing = append(h.failing, c)
 		h.isDown = len(h.failing) >= everyone
 	case g == limited && h.isDown: // it says nothing about the others
@@ -98,7 +104,9 @@ func (h *health) record(c caller, g grade, isFirst bool) {
 		if isFirst {
 			a.spent = max(0, a.spent-earnedByTurn)
 		}
-		a.failures++
+		if g != failed || h.isDown {
+			a.failures++
+		}
 		if a.failures >= restAfter {
 			a.restUntil = time.Now().Add(restFor)
 		}
@@ -126,7 +134,7 @@ func ready(route []*Upstream, c caller, namesState bool) []*Upstream {
 	if namesState || len(route) == 1 {
 		return route[:1]
 	}
-	isResting := func(u *Upstream) bool { return time.Now().Before(u.health.look(c).restUntil) }
+	isResting := func(u *Upstream) bool { return time.Now().Before(u.healthOf(c).look(c).restUntil) }
 	if awake := slices.DeleteFunc(slices.Clone(route), isResting); len(awake) > 0 {
 		return awake
 	}

@@ -15,15 +15,15 @@ import (
 	"github.com/wholecall/wholecall/internal/wire/credential"
 )
 
-// A caller is the hash of a client's credentials, the upstream that it asks first and the model.
+// A caller is a client's credentials with the upstream that it asks first, and the model, as hashes.
 // Nothing that is remembered of one caller holds for another.
-type caller uint64
+type caller struct{ client, model uint64 }
 
 var seed = maphash.MakeSeed()
 
 func callerOf(job *Job) caller {
 	server := cmp.Or(job.Route[0].Name, job.In.URL.Host)
-	return caller(maphash.Comparable(seed, [3]string{credential.Identity(job.In), server, job.Request.Model}))
+	return caller{maphash.Comparable(seed, [2]string{credential.Identity(job.In), server}), maphash.String(seed, job.Request.Model)}
 }
 
 // A Memory keeps what turns have taught, by hashes alone. Losing it only costs requests. The zero value is empty.
@@ -127,20 +127,26 @@ func (m *Memory) rememberCures(job *Job, conversation history.Conversation, all 
 // rememberedHabits are an upstream's, towards one caller.
 type rememberedHabits struct {
 	plan.Habits
-	at time.Time
+	at, finishedAt time.Time
 }
 
 // knownTo returns what the plan is to know of an upstream in a caller's turn.
 func (u *Upstream) knownTo(c caller) plan.Upstream {
-	known := u.Upstream
-	if habits := u.habits.Get(c); time.Since(habits.at) < memoryLasts {
-		known.Habits = habits.Habits
+	known, remembered := u.Upstream, u.habits.Get(c)
+	if time.Since(remembered.at) < memoryLasts {
+		known.Habits = remembered.Habits
 	}
+	known.Habits.Finishes = time.Since(remembered.finishedAt) < memoryLasts
+	known.Habits.EndsSilently = known.Habits.EndsSilently && !known.Habits.Finishes
 	return known
 }
 
 func (u *Upstream) learn(c caller, habits plan.Habits) {
-	u.habits.Update(c, func(rememberedHabits) (rememberedHabits, bool) {
-		return rememberedHabits{habits, time.Now()}, len(habits.Doubts) > 0 || habits.UnstreamedHelps
+	u.habits.Update(c, func(remembered rememberedHabits) (rememberedHabits, bool) {
+		remembered.Habits, remembered.at = habits, time.Now()
+		if habits.Finishes {
+			remembered.finishedAt = remembered.at
+		}
+		return remembered, true
 	})
 }

@@ -45,10 +45,10 @@ func (r *Relay) send(ctx context.Context, u *Upstream, ask plan.Step, fresh bool
 			return resp, true, err
 		}
 		if wasDead { // so the connection was not to blame
-			u.health.spend(r.caller)
+			u.healthOf(r.caller).spend(r.caller)
 		}
 		unread := isUnread(err)
-		wasDead = !unread && reused.Load() && !answered.Load() && !isReset(err) && !r.Request.ServerMayAct && u.health.mayRetry(r.caller)
+		wasDead = !unread && reused.Load() && !answered.Load() && !isReset(err) && !r.Request.ServerMayAct && u.healthOf(r.caller).mayRetry(r.caller)
 		if resends == maxResends || !unread && !wasDead {
 			return nil, !unread && (connected.Load() || !dialing.Load()), err
 		}

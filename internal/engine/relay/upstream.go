@@ -26,7 +26,7 @@ type Upstream struct {
 	freshOnce sync.Once
 	fresh     http.RoundTripper
 
-	health health
+	health Recent[uint64, *health] // by model
 	habits Recent[caller, rememberedHabits]
 }
 
