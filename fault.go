@@ -83,6 +83,7 @@ const (
 const (
 	FaultIndexGap     = "index-gap"
 	FaultStartedOver  = "started-over"
+	FaultCallMerged   = "call-merged"
 	FaultCallReopened = "call-reopened"
 )
 

@@ -119,7 +119,10 @@ func TestContractOneFault(t *testing.T) {
 		if !isMeant(reply.Calls) || !reply.Finished || strings.TrimSpace(reply.Text) != meant.Text {
 			t.Fatalf("got text %q, calls %+v, error %q; faults %+v", reply.Text, reply.Calls, reply.Error, report.Faults)
 		}
-		if want := map[bool]int{true: 1, false: 2}[f.Lossless]; upstream.Count() != want {
+		isDoubt := func(f wholecall.Fault) bool {
+			return !f.Mended && (f.Kind == wholecall.FaultIndexGap || f.Kind == wholecall.FaultFinishMismatch && request.Dialect != "chat")
+		}
+		if want := map[bool]int{true: 1, false: 2}[f.Lossless && !slices.ContainsFunc(report.Faults, isDoubt)]; upstream.Count() != want {
 			t.Errorf("%d requests, want %d; faults %+v", upstream.Count(), want, report.Faults)
 		}
 		if next, report := g.ask(t, request.Next(reply, "ok", "ok")); next.Text != "Done." || report.Outcome != wholecall.Clean {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"github.com/wholecall/wholecall/args"
@@ -13,6 +14,9 @@ import (
 
 // ErrStall is a Stop's Err if the upstream fell silent.
 var ErrStall = errors.New("the upstream fell silent")
+
+// soundsAbnormal matches a finish that says by its words that it is no ordinary end, so that it is never taken for a habit.
+var soundsAbnormal = regexp.MustCompile(`(?i)other|unknown|unspecified|err|fail|abort|cancel|interrupt|time|incomplete|limit|max|exceed|resource|invalid|malform|block|load`)
 
 // judgeEnding returns the fault, and the ending, if the way in which the reply ended spoils it.
 func (r Rules) judgeEnding(v *Verdict) (*core.Fault, string) {
@@ -38,7 +42,7 @@ func (r Rules) judgeEnding(v *Verdict) (*core.Fault, string) {
 	case !hasCalls || !standWhole(v.Calls) || broke(stop.Err):
 	case end.Class == core.Silent && stop.Err != nil && !r.EOFIsClean:
 		v.Doubts.Add(core.CutStream)
-	case end.Class == core.Unknown:
+	case end.Class == core.Unknown && !soundsAbnormal.MatchString(end.Reason):
 		v.Doubts.Add(core.AbnormalFinish)
 	}
 	switch {

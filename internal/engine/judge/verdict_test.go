@@ -39,6 +39,7 @@ func TestTheCauseOfAVerdict(t *testing.T) {
 		"that habit, and a cut call":        {"write", `{"path":"a`, core.Ending{Class: core.Silent}, io.EOF, core.CutStream, Cut, core.CutStream},
 		"an unknown finish":                 {"write", whole, core.Ending{Class: core.Unknown}, nil, "", Cut, core.AbnormalFinish},
 		"an unknown finish by habit":        {"write", whole, core.Ending{Class: core.Unknown}, nil, core.AbnormalFinish, Whole, ""},
+		"that habit, and a word of failure": {"write", whole, core.Ending{Class: core.Unknown, Reason: "aborted"}, nil, core.AbnormalFinish, Cut, core.AbnormalFinish},
 		"that habit, and a slip":            {"write", `{"file":"a"}`, core.Ending{Class: core.Unknown}, nil, core.AbnormalFinish, Slip, core.SchemaViolation},
 		"that habit, and a denied tool":     {"erase", whole, core.Ending{Class: core.Unknown}, nil, core.AbnormalFinish, Denied, core.DeniedTool},
 		"that habit, and arguments to mend": {"write", `{"path":"a",}`, core.Ending{Class: core.Unknown}, nil, core.AbnormalFinish, Cut, core.AbnormalFinish},

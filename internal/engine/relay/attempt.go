@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/wholecall/wholecall/internal/core"
+	"github.com/wholecall/wholecall/internal/engine/judge"
 	"github.com/wholecall/wholecall/internal/engine/plan"
 	"github.com/wholecall/wholecall/internal/wire/coding"
 	"github.com/wholecall/wholecall/policy"
@@ -121,16 +122,17 @@ func (r *Relay) chargeRetry(u *Upstream) (owes bool) {
 
 // grade tells the upstream's health how an attempt went.
 func (r *Relay) grade(a *Attempt, owes, unreachable bool) {
-	faults := r.turn.Record.Attempts[len(r.result.Attempts)-1].Faults
+	record := r.turn.Record.Attempts[len(r.result.Attempts)-1]
 	result := served
 	switch {
 	case unreachable:
 		result = unreached
+	case record.Ending == judge.EndFinal: // such as a spent quota, which no other upstream is asked about
 	case a.Status == http.StatusTooManyRequests:
 		result = limited
 	case a.Status == 0 || a.Status >= http.StatusBadGateway:
 		result = unavailable
-	case a.Status >= 500 || a.Status/100 != 4 && slices.ContainsFunc(faults, func(f core.Fault) bool { return f.Kind.Transport() }):
+	case a.Status >= 500 || a.Status/100 != 4 && slices.ContainsFunc(record.Faults, func(f core.Fault) bool { return f.Kind.Transport() }):
 		result = failed
 	}
 	if owes && result != served {
