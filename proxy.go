@@ -82,8 +82,21 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && dialect.ForPath(r.URL.EscapedPath()) != nil:
 		p.serveSocket(w, r, dialect.ForPath(r.URL.EscapedPath()))
 	default:
-		p.pass(general, w, r, "")
+		p.serveOther(general, w, r)
 	}
+}
+
+// serveOther forwards a request that is no turn.
+func (p *Proxy) serveOther(rt *route, w http.ResponseWriter, r *http.Request) {
+	if t := p.engine.admitBeside(r, rt.Limits); t != nil {
+		defer t.lease.Release()
+		if t.refusal != nil {
+			turnAway(w, t)
+			return
+		}
+		r = t.replay()
+	}
+	p.pass(rt, w, r, "")
 }
 
 // routesFor returns the routes that select a request by its path.

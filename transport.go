@@ -88,7 +88,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	t.once.Do(t.prepare)
 	d := dialectOf(req)
 	if d == nil {
-		return t.base.RoundTrip(req)
+		return t.forward(req)
 	}
 	if t.err != nil {
 		req.Body.Close()
@@ -202,4 +202,23 @@ func (p *responsePipe) finish(err error) {
 		p.trailer.Set(OutcomeHeader, outcome)
 	}
 	p.body.CloseWithError(err)
+}
+
+// forward sends a request that is no turn.
+func (t *Transport) forward(req *http.Request) (*http.Response, error) {
+	if t.err != nil {
+		return t.base.RoundTrip(req)
+	}
+	in := t.engine.admitBeside(req, t.checked.Limits)
+	if in == nil {
+		return t.base.RoundTrip(req)
+	}
+	defer in.lease.Release()
+	req.Body.Close()
+	if in.refusal != nil {
+		return nil, fmt.Errorf("wholecall: %s", in.refusal.detail)
+	}
+	out := in.replay()
+	out.GetBody = nil // it would give the body as it was
+	return t.base.RoundTrip(out)
 }

@@ -83,7 +83,8 @@ func (r *Reader) takePart(e *core.Event) (isNew bool) {
 	r.reply.Output++
 	wasOpen := len(r.calls.drafts) == 0 || !r.calls.drafts[0].closed()
 	d, isNew, held := r.calls.add(e)
-	r.extended = wasOpen && len(r.calls.drafts) == 1 && (r.extended || !e.Call.Restates && !isBlank(e.Text))
+	isPlain := d.name.count == 1 && len(d.Mended) == 0
+	r.extended = wasOpen && isPlain && len(r.calls.drafts) == 1 && (r.extended || !e.Call.Restates && !isBlank(e.Text))
 	r.held += held
 	if isNew {
 		r.reply.Blocks = append(r.reply.Blocks, core.Block{Kind: core.CallPart, Binding: e.Binding})

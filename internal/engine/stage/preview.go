@@ -36,6 +36,9 @@ func (a *Attempt) Frame(frame []byte, extendsCall bool) {
 	if extendsCall && p.fragments > 1 && !p.isOff && !a.edited {
 		if !s.previewed {
 			a.sendFront(min(p.queued, slices.IndexFunc(a.queue, func(it item) bool { return it.Kind == core.CallPart })))
+			if settler, ok := encoderAs[interface{ Settle([]byte) []byte }](s); ok { // it keeps back the end of the last block
+				s.out = settler.Settle(s.out)
+			}
 		}
 		s.out, p.waiting, s.open, s.previewed = append(s.out, p.waiting...), p.waiting[:0], true, true
 	}
@@ -46,7 +49,11 @@ func (a *Attempt) Frame(frame []byte, extendsCall bool) {
 
 // standsAsItCame reports whether a verdict's calls are whole in the upstream's own frames.
 func (a *Attempt) standsAsItCame(v *judge.Verdict) bool {
-	isChanged := func(c judge.Judged) bool { return c.Repeated || c.Name != c.Draft.Name || !bytes.Equal(c.Args, c.Raw) }
+	misleads := func(kind core.FaultKind) bool { return kind == core.IndexReused || kind == core.NameRepeated }
+	isChanged := func(c judge.Judged) bool {
+		return c.Repeated || c.Name != c.Draft.Name || c.Draft.ID != "" && c.ID != c.Draft.ID || !bytes.Equal(c.Args, c.Raw) ||
+			slices.ContainsFunc(c.Draft.Mended, misleads)
+	}
 	return v.Ending == judge.EndClean && !a.edited && !slices.ContainsFunc(v.Calls, isChanged)
 }
 

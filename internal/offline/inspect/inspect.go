@@ -110,7 +110,7 @@ func Attempt(r *wholecall.Report, n int) (Result, error) {
 	}
 	rules := Rules(r.Wire)
 	rules.Cap, rules.Request.Stream, rules.Request.Body = a.Cap, r.Stream, core.NewBody([]byte("{}"))
-	rules.EndsSilently = a.Ending == judge.EndClean && r.Wire.Edition >= firstWithHabits
+	body.EOFIsClean = body.EOFIsClean || a.Ending == judge.EndClean && r.Wire.Edition >= firstWithHabits // it may have been a habit
 	result := read(d, rules, body, n+1)
 
 	// What earlier turns had taught is not in the bytes. A doubt that the record does not raise was known as a habit.
