@@ -45,7 +45,8 @@ func readAll(t *testing.T, patterns ...string) (text string) {
 func TestReadme(t *testing.T) {
 	manual, scripts := readAll(t, "../../README.md", "../../docs/*.md"), readAll(t, "testdata/readme/*.txtar")
 	scripts = strings.ReplaceAll(scripts, "$WORK/", "") // start does not run in the script's folder
-	commands := regexp.MustCompile(`(?m)^(?:go run \./cmd/)?wholecall ([^#&\n]+)`).FindAllStringSubmatch(manual, -1)
+	blocks := strings.Join(regexp.MustCompile("(?ms)^```sh\n.*?^```$").FindAllString(manual, -1), "\n")
+	commands := regexp.MustCompile(`(?m)^(?:go run \./cmd/)?wholecall ([^#&\n]+)`).FindAllStringSubmatch(blocks, -1)
 	if len(commands) == 0 {
 		t.Fatal("the manual has no commands")
 	}
