@@ -39,7 +39,7 @@ var deliveryFaults = []Fault{
 		scope: streamed(provider.Chat, provider.Responses, provider.Anthropic, provider.Gemini, provider.Bedrock, provider.Interactions),
 		Delivery: Delivery{Mishap: Interrupt, At: provider.InCall,
 			Failure: provider.Failure{Status: http.StatusBadRequest, Code: "invalid_prompt", Message: "The prompt was rejected."}}},
-	{Name: "parser-exception", Explain: "HTTP 200, then the server's parser fails, with the code 400",
+	{Name: "parser-exception", Explain: "HTTP 200, then a parser's exception with the code 400",
 		Calls: 1, scope: chatStream, Delivery: Delivery{Mishap: Interrupt, At: provider.InCall,
 			Failure: provider.Failure{Status: http.StatusBadRequest, Exception: true, Message: "substring not found"}}},
 	{Name: "http-error", Explain: "HTTP 503",
