@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
@@ -81,14 +82,7 @@ func serveMock(cmd *cobra.Command, address string, options mock.Options, printer
 		return err
 	}
 	upstream.Observe = printer.Exchange
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	listener, err := listenForMock(address)
-	if err != nil {
-		return err
-	}
-	printer.Listening("http://" + listener.Addr().String())
-	return mock.Serve(ctx, listener, upstream)
+	return listenAsMock(cmd, address, upstream, printer.Listening)
 }
 
 func playReport(cmd *cobra.Command, address, file string, printer *mock.Printer) error {
@@ -101,30 +95,28 @@ func playReport(cmd *cobra.Command, address, file string, printer *mock.Printer)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	player := &mock.Player{Recording: recording}
-	turn, err := player.Judge(ctx)
+	turn, err := player.Judge(cmd.Context())
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
-	listener, err := listenForMock(address)
-	if err != nil {
-		return err
-	}
-	url := "http://" + listener.Addr().String()
-	printer.Listening(url)
-	printer.Played(player, turn, url)
-	return mock.Serve(ctx, listener, player)
+	return listenAsMock(cmd, address, player, func(url string) {
+		printer.Listening(url)
+		printer.Played(player, turn, url)
+	})
 }
 
-func listenForMock(address string) (net.Listener, error) {
+// listenAsMock serves a handler until the command is interrupted. It tells announce the base URL.
+func listenAsMock(cmd *cobra.Command, address string, handler http.Handler, announce func(url string)) error {
 	if address == "" { // which net.Listen would take for every interface
-		return nil, errors.New("--listen needs an address, such as 127.0.0.1:8788")
+		return errors.New("--listen needs an address, such as 127.0.0.1:8788")
 	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("--listen: %w", err)
+		return fmt.Errorf("--listen: %w", err)
 	}
-	return listener, nil
+	announce("http://" + listener.Addr().String())
+	return mock.Serve(ctx, listener, handler)
 }

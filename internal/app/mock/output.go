@@ -77,7 +77,7 @@ func (p *Printer) List() {
 		NotStreamed []string `json:"not_streamed"`
 	}
 	var entries []entry
-	const row = "%-23s %-7s  %-7s  %s\n"
+	const row = "%-22s %-7s %-7s %s\n"
 	var text strings.Builder
 	fmt.Fprintf(&text, row, "FAULT", "STREAM", "NOT", "WHAT HAPPENS")
 	for _, f := range fault.Catalogue {

@@ -59,7 +59,8 @@ func (s *server) tryAlternatives(ctx context.Context, jobs []job, made trials, p
 		again := streamedJobs(jobs, settings)
 		progress.expect(len(again))
 		done, err := s.try(ctx, again, progress.finished)
-		if more = append(more, done...); err != nil {
+		more = append(more, done...)
+		if err != nil {
 			return more, err
 		}
 	}
