@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"testing"
@@ -32,10 +33,11 @@ func runTools(ctx context.Context, e sdkrig.Endpoint, stream bool) (run sdkrig.R
 	if stream {
 		runner := messages.NewToolRunnerStreaming(tools, params)
 		for events := range runner.AllStreaming(ctx) {
-			for range events {
+			for _, err := range events {
+				run.Err = errors.Join(run.Err, err)
 			}
 		}
-		last, run.Err = runner.LastMessage(), runner.Err()
+		last, run.Err = runner.LastMessage(), errors.Join(run.Err, runner.Err())
 	} else {
 		last, run.Err = messages.NewToolRunner(tools, params).RunToCompletion(ctx)
 	}

@@ -33,8 +33,6 @@ type decoder struct {
 	// readsOn is set behind a gateway, which may add Chat's [DONE] after message_stop.
 	// Other streams are not waited for, in case the connection is left open.
 	readsOn bool
-
-	text []byte // reused for each delta
 }
 
 // An event is a frame's members, and the core.Event that is being made of them.

@@ -122,12 +122,7 @@ func readDelta(delta rawjson.Value) (said core.Kind, piece rawjson.Value, more b
 func (d *decoder) delta(e event) {
 	e.Label = blockDelta
 	said, piece, more := readDelta(e.body)
-	d.text = piece.AppendText(d.text[:0])
-	if said == core.CallPart && piece.IsObject() {
-		d.text = append(d.text, piece...)
-		d.Mended.Add(core.ArgsObject)
-	}
-	b, text := d.At(e.Index), d.text
+	b, text := d.At(e.Index), d.Piece(said, piece)
 	if b != nil && b == d.pause.cut {
 		text = d.unseen(text)
 		if len(text) == 0 && (said != 0 || e.replayed) {

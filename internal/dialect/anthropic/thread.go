@@ -19,7 +19,7 @@ func continues(thread rawjson.Value) bool {
 }
 
 // unansweredPattern finds the ids in the rejection of a turn that leaves calls without results.
-var unansweredPattern = regexp.MustCompile("without .tool_result. blocks[^:]*: ([\\w, -]+)")
+var unansweredPattern = regexp.MustCompile(`without .tool_result. blocks[^:]*: ([\w, -]+)`)
 
 // readThreadError notes what a rejection says about the reply that the server has stored.
 func readThreadError(end *core.Ending) {

@@ -28,8 +28,7 @@ var knownEvents = []string{messageStart, blockStart, blockDelta, blockStop, mess
 type decoder struct {
 	blocks.Reader
 	frames  frame.AWS
-	metered bool   // metadata has come
-	text    []byte // reused for each delta
+	metered bool // metadata has come
 }
 
 // An event is a frame's members, and the core.Event that is being made of them.

@@ -74,6 +74,7 @@ func (d *decoder) start(e *event) {
 type delta struct {
 	said   core.Kind     // Text, Reasoning or CallPart; BlockNote for a citation; otherwise Content
 	piece  rawjson.Value // the value that holds the text
+	text   []byte        // that text, once a decoder has read it
 	signed bool
 	more   bool // it has other members
 }
@@ -113,11 +114,7 @@ func hasMore(object rawjson.Value, known string) bool {
 // delta fills in e, and leaves it without a Kind if it says nothing.
 func (d *decoder) delta(e *event) {
 	added := readDelta(e.body)
-	d.text = added.piece.AppendText(d.text[:0])
-	if added.said == core.CallPart && added.piece.IsObject() {
-		d.text = append(d.text, added.piece...)
-		d.Mended.Add(core.ArgsObject)
-	}
+	added.text = d.Piece(added.said, added.piece)
 	b := d.At(e.Index)
 	switch {
 	case b != nil && b.Kind == core.CallPart:
@@ -126,8 +123,8 @@ func (d *decoder) delta(e *event) {
 		e.Kind = core.Content
 		b.Bind(&e.Event)
 		keep(b, e.body, added)
-	case added.said == core.CallPart && len(d.text) > 0:
-		e.Kind, e.Text = core.CallPart, d.text
+	case added.said == core.CallPart && len(added.text) > 0:
+		e.Kind, e.Text = core.CallPart, added.text
 		d.Stray(&e.Event)
 		return
 	case added.said != core.CallPart:
@@ -146,13 +143,13 @@ func (d *decoder) fragment(e *event, b *blocks.Block, added delta) {
 	switch {
 	case b.Foreign || added.said == core.Content || added.said == core.BlockNote:
 		d.Carry(&e.Event, b, e.Data)
-	case len(d.text) > 0 && added.said != core.CallPart: // a bridge has given text the index of a call
-		e.Kind, e.Text = added.said, d.text
+	case len(added.text) > 0 && added.said != core.CallPart: // a bridge has given text the index of a call
+		e.Kind, e.Text = added.said, added.text
 		e.payload = nil
 	case added.said == core.CallPart:
-		if len(d.text) > 0 {
-			e.Kind, e.Text = core.CallPart, d.text
-			b.Add(d.text)
+		if len(added.text) > 0 {
+			e.Kind, e.Text = core.CallPart, added.text
+			b.Add(added.text)
 		}
 		if added.more || e.more {
 			d.Carry(&e.Event, b, rawjson.Value(e.Data).WithPath("", "delta", "toolUse", "input"))
@@ -179,8 +176,8 @@ func (d *decoder) say(e *event, b *blocks.Block, added delta) {
 	switch {
 	case added.signed || added.said == core.Content:
 		e.Kind = core.Content
-	case len(d.text) > 0:
-		e.Kind, e.Text = added.said, d.text
+	case len(added.text) > 0:
+		e.Kind, e.Text = added.said, added.text
 	default:
 		e.Kind = core.BlockNote
 	}

@@ -38,6 +38,7 @@ type Reader struct {
 
 	serverCalls, serverActed bool
 
+	piece   []byte // reused for each delta
 	stencil stencil.Stencil
 	learnt  *Block // whose delta the stencil holds
 }
@@ -63,7 +64,7 @@ func (r *Reader) Begin(index int, kind core.Kind, binding core.Binding) *Block {
 	if before := r.latest; before != nil && before.Binding == core.BindPrefix && binding == core.BindPrefix {
 		b.inRun = before.inRun || len(before.Text) > 0
 	}
-	r.skipped = r.skipped || r.latest != nil && r.latest.Index >= 0 && index > r.latest.Index+1
+	r.skipped = r.skipped || r.Streams() && r.latest != nil && r.latest.Index >= 0 && index > r.latest.Index+1
 	r.watchOrder(b)
 	r.open[index], r.latest, r.Count, r.finished = b, b, r.Count+1, false
 	return b
@@ -151,6 +152,16 @@ func (b *Block) ForeignCall(e *core.Event, id, name string, source, block rawjso
 	b.Call(e, id, name, source)
 	b.Foreign, e.Text = true, block.OneLine()
 	e.Call.FreeForm, e.Call.BuiltIn, e.Call.NoID = true, true, true
+}
+
+// Piece returns the text that a delta adds to a block of some kind. It is valid until the next call.
+func (r *Reader) Piece(kind core.Kind, value rawjson.Value) []byte {
+	r.piece = value.AppendText(r.piece[:0])
+	if kind == core.CallPart && value.IsObject() {
+		r.piece = append(r.piece, value...)
+		r.Mended.Add(core.ArgsObject)
+	}
+	return r.piece
 }
 
 // Strange notes a block of an unknown type, which may be what a stop for tool use means.

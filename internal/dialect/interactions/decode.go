@@ -42,7 +42,6 @@ type decoder struct {
 	status      string
 	environment string         // the id of the one that the server acted in
 	callAt      map[string]int // the index of each call, by its id
-	text        []byte         // reused for each delta
 
 	// readsOn is set after a terminator that is named as Google names it, since Google then adds a blank
 	// line and closes the stream. Other servers are not waited for, in case they leave it open.

@@ -55,7 +55,8 @@ func (d *decoder) begin(e *core.Event, step rawjson.Value) *blocks.Block {
 // classify says how a type of step is treated, and notes what it means for the whole reply.
 func (d *decoder) classify(name string, step rawjson.Value) (core.Kind, core.Binding) {
 	tool, isCall := strings.CutSuffix(name, "_call")
-	isLookup := slices.Contains(lookups, tool) && !(tool == "tool_search" && d.Request.Tools.Has(tool))
+	runsOnClient := tool == "tool_search" && d.Request.Tools.Has(tool)
+	isLookup := slices.Contains(lookups, tool) && !runsOnClient
 	switch {
 	case name == modelOutput:
 		return core.Text, core.BindNone
@@ -119,35 +120,30 @@ func readDelta(delta rawjson.Value) (said core.Kind, piece rawjson.Value) {
 // delta fills in e, and leaves it without a Kind if it says nothing.
 func (d *decoder) delta(e *core.Event, delta rawjson.Value) {
 	said, piece := readDelta(delta)
-	d.text = piece.AppendText(d.text[:0])
-	if said == core.CallPart && piece.IsObject() {
-		d.text = append(d.text, piece...)
-		d.Mended.Add(core.ArgsObject)
-	}
-	b, data := d.At(e.Index), rawjson.Value(e.Data)
+	b, data, text := d.At(e.Index), rawjson.Value(e.Data), d.Piece(said, piece)
 	switch {
 	case b != nil && b.Kind == core.CallPart && (b.Foreign || said == 0):
-		keep(b, delta, d.text)
+		keep(b, delta, text)
 		d.Carry(e, b, data)
 	case b != nil && (b.Kind == core.Content || said == 0):
-		keep(b, delta, d.text)
+		keep(b, delta, text)
 		b.Bind(e)
 		e.Kind = core.Content
 	case said == 0:
 		e.Kind = core.Other
-	case len(d.text) == 0:
+	case len(text) == 0:
 	case b == nil || b.Kind != said: // it has no step of its kind, and so is said anew
-		e.Kind, e.Text, e.Raw, e.Data = said, d.text, nil, nil
+		e.Kind, e.Text, e.Raw, e.Data = said, text, nil, nil
 		if said == core.CallPart {
 			d.Stray(e)
 		}
 	default:
-		e.Kind, e.Text = said, d.text
+		e.Kind, e.Text = said, text
 		// Where a call's start has arguments too, the Encoder needs a delta to tell it that the client gets both.
 		if said == core.CallPart && (b.IsEmpty() && !b.Waiting || hasUnknownFields(data)) {
 			d.Carry(e, b, data.WithPath("", "delta", "arguments"))
 		}
-		b.Add(d.text)
+		b.Add(text)
 		b.Bind(e)
 		d.Learn(e.Raw, e, b, piece, data.Get("event_id"))
 	}
