@@ -15,6 +15,9 @@ import (
 
 	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/internal/app/mock"
+	"github.com/wholecall/wholecall/internal/offline/audit"
+	"github.com/wholecall/wholecall/internal/offline/explain"
+	"github.com/wholecall/wholecall/internal/offline/inspect"
 	"github.com/wholecall/wholecall/internal/offline/report"
 	"github.com/wholecall/wholecall/internal/testkit/client"
 	"github.com/wholecall/wholecall/internal/testkit/fault"
@@ -171,9 +174,10 @@ func byCharacter(arguments, more string) string {
 
 func TestAReportMasksWhatTheMockNeverSends(t *testing.T) {
 	chat := client.Request{Dialect: "chat", Stream: true, Tools: []client.Tool{privateTool}}
-	bounded := chat
+	bounded, far := chat, chat
+	far.Tools = []client.Tool{{Name: "write", Schema: []byte(`{"$ref":"https://QJ.example"}`)}}
 	bounded.Tools = []client.Tool{{Name: "write", Schema: []byte(`{"properties":{"path":{"pattern":"^/QJ[a-z]{2}\\d"},` +
-		`"size":{"minimum":10},"other":{"maximum":9797979,"pattern":"QJ"},"far":{"$ref":"https://QJ.example"}},"patternProperties":{"^QJ":{}}}`)}}
+		`"size":{"minimum":10},"other":{"maximum":9797979,"pattern":"QJ"}},"patternProperties":{"^QJ":{}}}`)}}
 	for name, c := range map[string]struct {
 		request client.Request
 		status  int
@@ -184,10 +188,11 @@ func TestAReportMasksWhatTheMockNeverSends(t *testing.T) {
 		"a cut literal":         {chat, 200, byCharacter(`{"path":"QJ","tags":[0.25,1e9,tru`, ""), `[0.11,1e1,tru`},
 		"a key given twice":     {chat, 200, byCharacter(`{"path":"QJ","path":"JQ"}`, ""), "malformed"},
 		"a value not in enum":   {chat, 200, byCharacter(`{"path":"","content":"","mode":"JQJQJQJQЖЖ"}`, ""), "schema"},
-		"a broken pattern":      {bounded, 200, byCharacter(`{"path":"QJ"}`, ""), "schema"},
-		"a broken bound": {bounded, 200, byCharacter(`{"size":5}`, ""), `"minimum": 10`},
+		"a broken pattern":      {bounded, 200, byCharacter(`{"path":"QJ"}`, ""), `"pattern": "^/XX[a-z]{2}`},
+		"a broken bound":        {bounded, 200, byCharacter(`{"size":5}`, ""), `"minimum": 10`},
 		"fields that look like protocol": {chat, 200, byCharacter(`{`, `"name":"QJ","status":"QJ","code":9797979,"row_count":9797979,`+
 			`"sources":[{"QJ":{"name":"QJ","id":"QJ","type":"QJ","index":9797979}}],`), "truncated"},
+		"a far schema":          {far, 200, byCharacter(`{`, ""), "truncated"},
 		"tokens and new fields": {chat, 200, byCharacter(`{`, `"logprobs":{"content":[{"bytes":[9797979]}]},"new":{"QJ 1":["QJ",9797979]},`), `"logprobs":{}`},
 		"arguments in the name": {chat, 200, strings.Replace(byCharacter(`{}`, ""), `"write"`, `"write(path='QJ')"`, 1), "write("},
 		"a quoting error": {chat, 500, `{"error":{"message":"error parsing tool call: raw='{\"path\":\"QJ Ж', key sk-9797979"}}`,
@@ -211,5 +216,32 @@ func TestAReportKeepsValuesOnRequest(t *testing.T) {
 		if len(reply.Calls) != 2 || reply.Calls[1].Args != privateTurn.Calls[1].Args || canaries.MatchString(reply.Text+reply.Reasoning) {
 			t.Errorf("%s: text %q, calls %+v", formName(form), reply.Text, reply.Calls)
 		}
+	}
+}
+
+func TestAGrammarIsKeptForTheAuditAndMaskedInAReport(t *testing.T) {
+	const grammar = `start: \"QJ \" NAME \" JQJ \" /[0-9]+/ // QJ\nNAME: /QJ[a-z]+/`
+	request := `{"model":"m","input":"Go.","tools":[{"type":"custom","name":"run","format":{"type":"grammar","syntax":"lark","definition":"` + grammar + `"}}]}`
+	reply := `{"object":"response","status":"completed","output":[{"type":"custom_tool_call","call_id":"c","name":"run","input":"QJ QJabc"}]}`
+	ctx, tracker := wholecall.Track(t.Context())
+	guard := &wholecall.Transport{Base: answering{200, reply}, Policy: wholecall.Policy{Attempts: 1}, Capture: wholecall.Capture{All: true}}
+	out, _ := http.NewRequestWithContext(ctx, http.MethodPost, "http://provider.test/v1/responses", strings.NewReader(request))
+	response, err := guard.RoundTrip(out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	_, _ = io.Copy(io.Discard, response.Body)
+	turn := tracker.Report()
+	if findings := audit.Turn(turn).Findings; report.Verdict(turn) != "refused (truncated)" || findings != nil {
+		t.Fatalf("the turn is %s, and the audit finds %+v", report.Verdict(turn), findings)
+	}
+
+	exported, _ := explain.Export(turn, explain.Part{Tools: true})
+	if tools, err := inspect.Tools(exported.Bytes); err != nil || tools[0].Grammar != turn.Wire.Tools[0].Grammar {
+		t.Errorf("check reads the tools as %+v, %v", tools, err)
+	}
+	if markdown, _, all := written(t, turn, false); canaries.Match(all) {
+		t.Errorf("a canary is in:\n%s", markdown)
 	}
 }

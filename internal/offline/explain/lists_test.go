@@ -90,6 +90,22 @@ func TestStatsChargeTheRightParty(t *testing.T) {
 		}
 	}
 
+	// Over the whole mix, the wasted tokens are near what the model wrote in vain.
+	for _, fault := range []wholecalltest.Fault{wholecalltest.CutStream, wholecalltest.Capped, wholecalltest.Malformed} {
+		ask(client.Request{Dialect: "anthropic", Stream: true}, "sloppy", fault)
+	}
+	var inVain int64
+	for _, x := range upstream.Exchanges() {
+		if x.Fault != wholecalltest.Healthy {
+			inVain += int64(x.Tokens)
+		}
+	}
+	if got := stats().WastedTokens; got < inVain*4/5 || got > inVain*6/5 {
+		t.Errorf("%d tokens are counted as wasted, and the model wrote %d in vain", got, inVain)
+	} else {
+		t.Logf("%d tokens are counted as wasted, of %d", got, inVain)
+	}
+
 	// The output of a cut attempt is counted, whether or not it can be decoded. The mock cuts it in the middle.
 	for _, dialect := range inspect.Dialects() {
 		for _, stream := range []bool{true, false} {

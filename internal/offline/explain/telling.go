@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wholecall/wholecall"
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/observe/journal"
 	"github.com/wholecall/wholecall/internal/text/termtext"
 	"github.com/wholecall/wholecall/internal/wire/frame"
@@ -154,6 +155,10 @@ func (s Story) scene(attempt int, r Reading) Scene {
 		case InText:
 			finding.text = []byte(r.Text)
 		case AtEnd:
+			if !core.FaultKind(f.Kind).Transport() { // nothing is missing from these bytes
+				m.Area = Nowhere
+				break
+			}
 			finding.text, m.From, m.To, m.Cut = last, len(last), len(last), true
 		}
 		finding.offset = m.From

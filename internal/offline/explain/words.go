@@ -60,10 +60,12 @@ func change(a wholecall.Attempt) []string {
 // ending says how an attempt's response ended. Its Reason is a finish reason or a message.
 func ending(a wholecall.Attempt, findings []Finding) string {
 	var finish, message string
-	isError := slices.ContainsFunc(findings, func(f Finding) bool { return f.Kind == wholecall.FaultInBandError })
+	has := func(kind string) bool {
+		return slices.ContainsFunc(findings, func(f Finding) bool { return f.Kind == kind })
+	}
 	switch {
 	case a.Reason == "":
-	case a.Status/100 == 2 && !isError && !strings.Contains(a.Reason, " "):
+	case a.Status/100 == 2 && !has(wholecall.FaultInBandError) && !strings.Contains(a.Reason, " "):
 		finish = " The provider's finish reason was " + strconv.Quote(termtext.Clip(a.Reason, longest)) + "."
 	case !slices.ContainsFunc(findings, func(f Finding) bool { return strings.Contains(f.Detail, a.Reason) }):
 		message = " The reason given was: " + termtext.Clip(a.Reason, longest)
@@ -79,6 +81,8 @@ func ending(a wholecall.Attempt, findings []Finding) string {
 		return "The reply reached its token limit."
 	case a.Ending == judge.EndFinal:
 		return "The provider stopped the reply." + finish + message
+	case has(wholecall.FaultRunaway) || has(wholecall.FaultLimit):
+		return "wholecall stopped reading the reply."
 	case finish != "":
 		return "The reply was not complete, although it said that it had ended." + finish
 	}

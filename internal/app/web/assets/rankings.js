@@ -58,6 +58,7 @@ function row(filter, { name, turns, faulty, failed, unrated }) {
     el("td", { class: "quiet" },
       rated > 0 && el("b", {}, compact(faulty)),
       rated > 0 && ` of ${compact(rated)} ${rated === 1 ? "turn" : "turns"}`,
+      rated === 0 && failed === 0 && "no reply to judge",
       failed > 0 && el("span", { class: "quiet", title: "The provider's own errors, which the rate leaves out" }, `${compact(failed)} failed`)),
     el("td", {},
       svg("svg", { class: "meter", "aria-hidden": "true" }, svg("rect", { width: `${(100 * faulty) / Math.max(rated, 1)}%`, height: "100%" })),
