@@ -6,6 +6,7 @@ const (
 	StartedOver  FaultKind = "started-over"
 	CallReopened FaultKind = "call-reopened"
 	CallMerged   FaultKind = "call-merged"
+	OutputLost   FaultKind = "output-lost"
 )
 
 // Mistakes of a server's parser that have one right reading.

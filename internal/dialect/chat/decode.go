@@ -33,6 +33,7 @@ type decoder struct {
 	answers []answer // by choice
 
 	usage         core.Usage
+	written       int        // how many bytes of output have come
 	earlyUsage    core.Event // the latest report that is not in the tail
 	done          []byte     // the [DONE] frame
 	reasoningKey  string
@@ -47,11 +48,12 @@ type decoder struct {
 type answer struct {
 	opened, refused bool
 
-	calls     bool            // it has any
-	known     bool            // some are of a kind that we can read
-	headers   []header        // of its calls, as far as they can be told apart here
-	unknownAt map[int]bool    // the indexes of those of an unknown kind
-	fields    map[string]bool // that have come beside them
+	calls      bool            // it has any
+	endsInName bool            // the latest has no arguments, not even {}
+	known      bool            // some are of a kind that we can read
+	headers    []header        // of its calls, as far as they can be told apart here
+	unknownAt  map[int]bool    // the indexes of those of an unknown kind
+	fields     map[string]bool // that have come beside them
 
 	inMessage   bool          // its calls come in a message, for want of a delta
 	restatement rawjson.Value // the latest chunk whose message says them again
@@ -66,7 +68,9 @@ type answer struct {
 }
 
 func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
-	if d.stencil.Replay(raw, emit) {
+	if e := d.stencil.Match(raw); e != nil {
+		d.written += len(e.Text)
+		emit(e)
 		return false
 	}
 	d.Emit = emit
@@ -84,6 +88,7 @@ func (d *decoder) Decode(raw []byte, emit func(*core.Event)) bool {
 
 func (d *decoder) send(e core.Event) {
 	d.sent++
+	d.written += len(e.Text) + len(e.Call.Name)
 	if e.Kind != core.Tail && e.Choice < len(d.answers) {
 		d.answers[e.Choice].blocks.note(&e)
 	}

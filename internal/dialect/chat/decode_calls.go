@@ -54,9 +54,10 @@ func (d *decoder) part(e *core.Event, a *answer) {
 		d.notePlace(e, a)
 		h := header{e.Index, e.Call.ID, e.Call.Name}
 		if len(a.headers) == 0 || !a.headers[len(a.headers)-1].goesOnIn(h) {
-			a.headers = append(a.headers, h)
+			a.headers, a.endsInName = append(a.headers, h), true
 		}
 	}
+	a.endsInName = a.endsInName && len(e.Text) == 0
 	if d.Failure != nil {
 		return
 	}

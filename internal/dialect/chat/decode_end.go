@@ -117,9 +117,7 @@ func (d *decoder) End(rest []byte, emit func(*core.Event)) core.Ending {
 	}
 	for i := range d.answers {
 		d.restate(&d.answers[i])
-		if d.answers[i].hasGap() {
-			d.Doubts.Add(core.IndexGap)
-		}
+		d.doubtLostCalls(&d.answers[i])
 	}
 	if d.earlyUsage.Data != nil {
 		d.send(d.earlyUsage)

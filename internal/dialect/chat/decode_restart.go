@@ -79,27 +79,3 @@ func (d *decoder) notePlace(e *core.Event, a *answer) {
 		d.StartedOver()
 	}
 }
-
-// blocks counts a choice's runs of text and of reasoning, since some gateways number those along with the calls.
-type blocks struct {
-	count      int
-	beforeCall int // how many came before the latest part of a call
-	latest     core.Kind
-}
-
-func (b *blocks) note(e *core.Event) {
-	switch {
-	case e.Kind == core.CallPart:
-		b.beforeCall = b.count
-	case e.Kind != core.Content && len(bytes.TrimSpace(e.Text)) == 0:
-		return
-	case e.Kind != b.latest:
-		b.count++
-	}
-	b.latest = e.Kind
-}
-
-// hasGap reports whether the indexes leave room for a call that never came.
-func (a *answer) hasGap() bool {
-	return a.known && a.lastIndex >= max(len(a.headers), 1)+a.blocks.beforeCall
-}
