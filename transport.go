@@ -17,7 +17,7 @@ import (
 // to Base. The zero value is ready to use. Set its fields before the first request.
 //
 // A request signed with SigV4 is retried as the same bytes, and never changed.
-// A turn that is given up before its stream opens comes back as HTTP 502, not as an error;
+// A turn that is given up comes back as an HTTP error or an error in its stream, not as a Go error;
 // a [Tracker] gives the reason as a Go value.
 type Transport struct {
 	// Base makes the requests. The default is [http.DefaultTransport].

@@ -8,6 +8,6 @@
 //
 // [Transport] guards the requests of an [net/http.Client], and [Proxy] those of
 // any program that can be given a base URL. Both understand OpenAI Chat
-// Completions and Responses, Anthropic Messages, Gemini, Ollama and Bedrock
-// Converse, and forward every other request as it is.
+// Completions and Responses, Anthropic Messages, Gemini and its Interactions, Ollama
+// and Bedrock Converse, and forward every other request as it is.
 package wholecall

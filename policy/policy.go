@@ -100,7 +100,7 @@ type OnSpent string
 
 // The ways to give up.
 const (
-	SpentError OnSpent = "error" // an error, in the stream if the upstream had begun one. The default.
+	SpentError OnSpent = "error" // an HTTP error, or an error in the stream. The default.
 	SpentNote  OnSpent = "note"  // a normal end, with the message as text
 )
 

@@ -51,7 +51,7 @@ func filesMatching(t *testing.T, patterns ...string) (names []string) {
 	return names
 }
 
-var manual = []string{"README.md", "docs/*.md"}
+var manual = []string{"README.md", "CHANGELOG.md", "docs/*.md"}
 
 func TestEveryFaultIsDocumented(t *testing.T) {
 	page := readFile(t, "docs/faults.md")
