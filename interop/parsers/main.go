@@ -107,7 +107,8 @@ func (s *score) play(ctx context.Context, url string, w way, f family) error {
 	sender := &http.Client{Transport: w.wrap(s)}
 	request := client.Request{Dialect: "chat", Model: f.parser, Stream: true, Tools: tools}
 	if w.parserOff {
-		request.Model = "none"
+		// vLLM refuses tools if it has no parser, so it gets one that passes this markup on as text.
+		request.Model = "pythonic"
 	}
 	for _, pace := range paces {
 		for _, t := range turns {

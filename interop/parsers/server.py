@@ -1,6 +1,6 @@
 """Serves Chat Completions through vLLM's own parsers and response code, with no model behind them.
 
-A request's `model` names the tool-call parser, or is "none" for no parser. Its first message is JSON:
+A request's `model` names the tool-call parser. Its first message is JSON:
 the `text` that the model writes, and the `pace`, which is the number of tokens in each step.
 The server prints its URL, and needs the vLLM release that is to be measured on PYTHONPATH.
 """
@@ -63,9 +63,8 @@ def chat(parser: str) -> Any:
     engine = MagicMock(model_config=config, vllm_config=None)
     engine.renderer.tokenizer = tokenizer
     options: dict[str, Any] = {"chat_template": None, "chat_template_content_format": "auto"} if OLD else {"online_renderer": None}
-    if parser != "none":
-        options |= {"enable_auto_tools": True, "tool_parser": parser}
-    return serving.OpenAIServingChat(engine, engine, "assistant", request_logger=None, **options)
+    options |= {"request_logger": None, "enable_auto_tools": True, "tool_parser": parser}
+    return serving.OpenAIServingChat(engine, engine, "assistant", **options)
 
 
 async def generate(text: str, pace: int | None) -> AsyncIterator[Any]:
@@ -90,7 +89,7 @@ async def answer(body: dict[str, Any]) -> tuple[int, str, str]:
         events = [event async for event in handler.chat_completion_stream_generator(*arguments, **options)]
         return 200, "text/event-stream", "".join(events)
     options = {}
-    if not OLD and handler.parser_cls:
+    if not OLD:
         options["parser"] = handler._make_parser(request, tokenizer, request.chat_template_kwargs)
     response = await handler.chat_completion_full_generator(*arguments, **options)
     return response.error.code if hasattr(response, "error") else 200, "application/json", response.model_dump_json()
