@@ -217,7 +217,7 @@ func parsePath(n *node) (string, error) {
 
 func addressValue(p *string) value {
 	return scalarValue(p, "ADDR", func(n *node) (string, error) {
-		address := n.text
+		address := strings.TrimSuffix(strings.TrimPrefix(n.text, "http://"), "/")
 		if !strings.Contains(address, ":") {
 			address = "127.0.0.1:" + address
 		}
