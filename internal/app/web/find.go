@@ -80,7 +80,8 @@ func (s Sources) findReply(ctx context.Context, text []byte) (string, error) {
 			if err == nil && turn.Wire != nil && bytes.Contains(turn.Wire.Sent.Bytes, match[1]) {
 				return turn.ID, nil
 			}
-			if searched++; searched == maxReplies {
+			searched++
+			if searched == maxReplies {
 				break
 			}
 		}

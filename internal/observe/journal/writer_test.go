@@ -89,7 +89,8 @@ func TestDatabaseOutages(t *testing.T) {
 		server.Stop()
 	}
 	j.Observe(cleanTurn("lost"))
-	if check(t, j.Close()); j.Dropped() != 1 {
+	check(t, j.Close())
+	if j.Dropped() != 1 {
 		t.Errorf("%d turns were dropped", j.Dropped())
 	}
 	text := log.String()

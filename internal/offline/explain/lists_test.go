@@ -52,13 +52,15 @@ func TestStatsChargeTheRightParty(t *testing.T) {
 	j, err := journal.Open(t.Context(), filepath.Join(t.TempDir(), "journal.db"), journal.Options{})
 	check(t, err)
 	defer j.Close()
-	proxy.Observer = j
+	reports := make(chan *wholecall.Report, 1)
+	proxy.Observer = wholecall.ObserverFunc(func(r *wholecall.Report) { reports <- r })
 	front := httptest.NewServer(proxy)
 	defer front.Close()
 	ask := func(r client.Request, model string, fault wholecalltest.Fault) *client.Reply {
 		next, r.Model, r.Cap, r.Tools = fault, model, 9000, []client.Tool{{Name: "write", Schema: []byte(`{"type":"object"}`)}}
 		reply, err := r.Do(t.Context(), nil, front.URL)
 		check(t, err)
+		j.Observe(<-reports)
 		return reply
 	}
 
@@ -73,7 +75,6 @@ func TestStatsChargeTheRightParty(t *testing.T) {
 	ask(chat, "sloppy", wholecalltest.Malformed)
 	ask(chat, "sloppy", wholecalltest.Healthy)
 	stats := func() journal.Stats {
-		check(t, proxy.Flush(t.Context()))
 		check(t, j.Flush(t.Context()))
 		stats, err := j.Stats(t.Context(), time.Time{}, time.Time{})
 		check(t, err)
@@ -91,7 +92,7 @@ func TestStatsChargeTheRightParty(t *testing.T) {
 	}
 
 	// Over the whole mix, the wasted tokens are near what the model wrote in vain.
-	for _, fault := range []wholecalltest.Fault{wholecalltest.CutStream, wholecalltest.Capped, wholecalltest.Malformed} {
+	for _, fault := range []wholecalltest.Fault{wholecalltest.CutStream, wholecalltest.Truncated, wholecalltest.Malformed} {
 		ask(client.Request{Dialect: "anthropic", Stream: true}, "sloppy", fault)
 	}
 	var inVain int64

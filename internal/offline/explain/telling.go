@@ -224,7 +224,8 @@ func lastBytes(body []byte) []byte {
 	if frame.IsAWS(body) {
 		last = bytes.Join(bytes.FieldsFunc(last, func(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }), []byte(" "))
 	}
-	if last = bytes.TrimSpace(last); len(body) > edgeBytes {
+	last = bytes.TrimSpace(last)
+	if len(body) > edgeBytes {
 		return append([]byte("…"), last...)
 	}
 	return last

@@ -43,6 +43,10 @@ func (p *phrase) isFull() bool { return p[len(p)-1] != 0 }
 func (p *phrase) add(n int, word []byte) int {
 	var spelled [utf8.UTFMax]byte
 	for len(word) > 0 && n < len(p) {
+		if word[0] < utf8.RuneSelf && word[0] != '\\' {
+			p[n], n, word = word[0], n+1, word[1:]
+			continue
+		}
 		r, size := letter(word)
 		n += copy(p[n:], utf8.AppendRune(spelled[:0], r))
 		word = word[size:]
@@ -72,6 +76,9 @@ func nextWord(text []byte, from int) (start, end int) {
 // letter reads the first character of text, which may be an escape with any number of backslashes.
 // It returns 0 for one that is neither a letter nor a digit.
 func letter(text []byte) (r rune, size int) {
+	if isAlphanumeric(rune(text[0])) {
+		return rune(text[0]), 1
+	}
 	r, size = utf8.DecodeRune(text)
 	if r == '\\' {
 		rest := bytes.TrimLeft(text, `\`)
