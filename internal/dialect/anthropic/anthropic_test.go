@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/wholecall/wholecall/internal/core"
 	"github.com/wholecall/wholecall/internal/e2e/replay"
 	"github.com/wholecall/wholecall/internal/engine/turn"
 	"github.com/wholecall/wholecall/internal/wire/frame"
@@ -44,4 +45,13 @@ func FuzzStream(f *testing.F) {
 		}
 		return true
 	})
+}
+
+func TestAPassingErrorHasTheTypeThatItsClientRetries(t *testing.T) {
+	for client, want := range map[core.Client]string{{}: "overloaded_error", {HidesPassingErrors: true}: "timeout_error"} {
+		encoder := Dialect{}.NewEncoder(&core.Request{Stream: true, Client: client}, true)
+		if got := encoder.Fail(nil, core.Failure{Retry: true}); !bytes.Contains(got, []byte(want)) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
 }

@@ -142,10 +142,14 @@ func (s *streamEncoder) Close(dst []byte, c core.Closing) []byte {
 	return s.Conclude(dst, finish, c.Tail)
 }
 
-// Fail calls a transient error an overload, the one kind that clients retry once a stream has begun.
+// Fail calls a transient error an overload, which is what most clients retry once a stream has begun.
 func (s *streamEncoder) Fail(dst []byte, f core.Failure) []byte {
 	if onBedrock(s.Request.Path) {
 		return aws.AppendFailure(dst, f)
 	}
-	return frame.AppendSSE(dst, "error", errorObject(f, "overloaded_error"))
+	retryType := "overloaded_error"
+	if s.Request.Client.HidesPassingErrors { // Claude Code retries a timeout as it does a broken connection, and an overload far more often
+		retryType = "timeout_error"
+	}
+	return frame.AppendSSE(dst, "error", errorObject(f, retryType))
 }
