@@ -36,7 +36,8 @@ func madeUp(r *Request) Turn {
 	})
 	switch {
 	case r.Answered() && !choice.MustCall:
-		return Turn{Text: fmt.Sprintf("Done. Tool results received: %d.", len(r.Results))}
+		results := slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool { return result.Feedback })
+		return Turn{Text: fmt.Sprintf("Done. Tool results received: %d.", len(results))}
 	case len(tools) == 0:
 		return Turn{Text: "This is a mock model. Give it a tool, and it will call it."}
 	}

@@ -79,7 +79,7 @@ func TestConversationsSurviveFaultsAndRestarts(t *testing.T) {
 	for _, dialect := range []string{"responses", "anthropic", "interactions"} {
 		t.Run(dialect, func(t *testing.T) {
 			t.Parallel()
-			var injected, paused int
+			var injected, rejected, paused int
 			for n := range *conversations {
 				random := rand.New(rand.NewPCG(uint64(n), uint64(len(dialect))))
 				c := &conversation{request: client.Request{
@@ -90,10 +90,18 @@ func TestConversationsSurviveFaultsAndRestarts(t *testing.T) {
 					c.request.Variant = client.ByReference
 				}
 				c.upstream = &wholecalltest.Upstream{Model: c.model, Faults: c.schedule, Tag: fmt.Sprint(n), StoreDropped: n%2 == 0}
-				t.Run(fmt.Sprint(n), func(t *testing.T) { injected += c.play(t, binary, random) })
+				t.Run(fmt.Sprint(n), func(t *testing.T) { c.play(t, binary, random) })
+				for _, x := range c.upstream.Exchanges() {
+					if x.Fault != wholecalltest.Healthy {
+						injected++
+					}
+					if x.Refusal != "" {
+						rejected++
+					}
+				}
 				paused += c.paused
 			}
-			t.Logf("%d turns, of which %d had a fault and %d were paused", *conversations*turns, injected, paused)
+			t.Logf("%d turns, %d faults, %d pauses, and %d rejections that were recovered from", *conversations*turns, injected, paused, rejected)
 			if injected < *conversations {
 				t.Error("too few faults were injected")
 			}
@@ -101,8 +109,8 @@ func TestConversationsSurviveFaultsAndRestarts(t *testing.T) {
 	}
 }
 
-// play plays every turn, and returns the number of faults that were injected.
-func (c *conversation) play(t *testing.T, binary string, random *rand.Rand) (injected int) {
+// play plays every turn. The provider may reject a request on the way, but the client must never have to handle that.
+func (c *conversation) play(t *testing.T, binary string, random *rand.Rand) {
 	server := c.upstream.Start()
 	defer server.Close()
 	c.url = server.URL
@@ -127,7 +135,6 @@ func (c *conversation) play(t *testing.T, binary string, random *rand.Rand) (inj
 		}
 		c.request, given = c.request.Next(reply, results...), append(given, results...)
 	}
-	return len(slices.DeleteFunc(c.upstream.Exchanges(), func(x wholecalltest.Exchange) bool { return x.Fault == wholecalltest.Healthy }))
 }
 
 // pickFault gives one turn in three a fault.

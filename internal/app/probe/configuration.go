@@ -11,7 +11,7 @@ import (
 
 // Settings are those of the guard that a probe tries out. The zero value is the default.
 type Settings struct {
-	Unstreamed bool            `json:"unstreamed,omitempty"`
+	Unstreamed bool               `json:"unstreamed,omitempty"`
 	Leaks      wholecall.LeakMode `json:"leaks,omitempty"`
 }
 
