@@ -34,7 +34,7 @@ func (s *sitting) inTerminal(command ...string) *terminal {
 		term.tmux("kill-server")
 		os.RemoveAll(dir)
 	})
-	term.tmux(slices.Concat([]string{"new-session", "-d", "-x", "160", "-y", "50", "sh", "-c", `"$@"; echo "` + exited + `"; exec cat`, "sh"}, command)...)
+	term.tmux(slices.Concat([]string{"new-session", "-d", "-x", "160", "-y", "50", "sh", "-c", `trap : INT; "$@"; echo "` + exited + `"; exec cat`, "sh"}, command)...)
 	return term
 }
 
@@ -113,6 +113,8 @@ func TestBackgroundServers(t *testing.T) {
 			s := sit(t, binary, c.program, wholecalltest.CutStream, 1)
 			save(t, filepath.Join(s.home, ".codex", "config.toml"), c.files[".codex/config.toml"]+"[projects."+encode(s.dir)+"]\ntrust_level = 'trusted'\n")
 			_, port, _ := strings.Cut(rig.FreeAddr(t), ":")
+			temporary := t.TempDir()
+			s.env = append(s.env, "NO_PROXY=127.0.0.1", "TMPDIR="+temporary)
 			defer func() { _, _ = s.execute(append([]string{s.path}, c.stop...)...) }() // it fails if there is none
 			guarded := func() {
 				s.startOver(0)
@@ -121,6 +123,11 @@ func TestBackgroundServers(t *testing.T) {
 				if screen := term.quit(); !oneRetried.MatchString(screen) {
 					t.Errorf("the run was not guarded:\n%s", screen)
 				}
+				// The proxy removes its folder when no process of the run is left.
+				term.await(func() string {
+					left, _ := filepath.Glob(filepath.Join(temporary, "wholecall-run-*")) // the pattern is well formed
+					return strings.Join(left, " ")
+				}, "^$")
 				s.checkWritten(2)
 			}
 

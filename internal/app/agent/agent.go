@@ -81,8 +81,9 @@ type Change struct {
 	Env  []string // NAME=value
 	Args []string // before its own
 
-	// Ended, if set, is called when the agent has exited.
-	Ended func()
+	// Tidy, if set, ends the run's own server. It is called when the agent has exited,
+	// and again while processes are left, since the server may still be starting.
+	Tidy func()
 }
 
 // A Setting is a key in one of the user's files, and the value to give it.

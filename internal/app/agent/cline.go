@@ -2,7 +2,12 @@ package agent
 
 import (
 	"net"
+	"os"
 	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/wholecall/wholecall/internal/app/keyfile"
 )
 
 // Cline's terminal interface sends its requests from a hub, which outlives it and keeps its first environment.
@@ -21,9 +26,24 @@ func clineForeground(h *Host) (Change, error) {
 	_, port, err := net.SplitHostPort(free.Addr().String())
 	discovery := filepath.Join(h.Scratch, "cline-hub.json")
 	env := []string{"CLINE_HUB_PORT=" + port, "CLINE_HUB_DISCOVERY_PATH=" + discovery}
-	return Change{Env: env, Ended: func() {
-		if isFile(discovery) {
-			h.ask(env, "hub", "stop")
-		}
-	}}, err
+	return Change{Env: env, Tidy: func() { stopHub(discovery) }}, err
+}
+
+// stopHub ends the hub that has written a discovery file, if one has, and gives it a moment to go.
+func stopHub(discovery string) {
+	record, _ := keyfile.Read(discovery) // without one, no hub was started
+	pid, _ := record.Get("pid").(float64)
+	if pid <= 0 {
+		return
+	}
+	hub, err := os.FindProcess(int(pid))
+	if err != nil {
+		return
+	}
+	if hub.Signal(syscall.SIGTERM) != nil {
+		_ = hub.Kill() // Windows has no other way
+	}
+	for wait := 0; wait < 100 && isFile(discovery); wait++ {
+		time.Sleep(50 * time.Millisecond)
+	}
 }

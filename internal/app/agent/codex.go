@@ -54,7 +54,7 @@ func surveyCodex(s *Survey) {
 func codexForeground(h *Host) (Change, error) {
 	const flag = "--no-daemon"
 	if h.has(flag, "exec", "e", "review", "agents", "queue", "remote-control") || h.values("--remote") != nil ||
-		!strings.Contains(h.ask(nil, "--help"), flag) { // older releases have no such server
+		!strings.Contains(h.ask("--help"), flag) { // older releases have no such server
 		return Change{}, nil
 	}
 	return Change{Args: []string{flag}}, nil
@@ -96,7 +96,7 @@ func codexDefault(h *Host, home string) (string, error) {
 	case login.Table("tokens") != nil:
 		return chatGPTBase, nil
 	}
-	switch status := h.ask(nil, "login", "status"); { // the login may be in the system's keyring
+	switch status := h.ask("login", "status"); { // the login may be in the system's keyring
 	case strings.Contains(status, "using ChatGPT"):
 		return chatGPTBase, nil
 	case strings.Contains(status, "using an API key"):

@@ -61,12 +61,12 @@ func (h *Host) values(names ...string) (found []string) {
 	return found
 }
 
-// ask runs the agent with other arguments and more variables, and returns what it printed.
-func (h *Host) ask(env []string, args ...string) string {
+// ask runs the agent with other arguments, and returns what it printed.
+func (h *Host) ask(args ...string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, h.Program[0], slices.Concat(h.Program[1:], args)...)
-	cmd.Env, cmd.WaitDelay = append(os.Environ(), env...), time.Second
+	cmd.WaitDelay = time.Second
 	output, _ := cmd.CombinedOutput() // the callers look for an answer in it
 	return string(output)
 }

@@ -73,26 +73,29 @@ func (k *Keeper) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := k.start(ctx); err != nil {
 		return err
 	}
-	first, ended, err := k.prepare(host)
+	first, tidy, err := k.prepare(host)
 	if err != nil {
 		k.stop(ctx)
 		return err
 	}
 	send(first)
 	k.holding.show(in, k.server.Held, func(title string) { send(message{Title: title}) })
-	if ended != nil {
-		ended()
-	}
 
 	k.proxy.StopReading()
-	if !outlived(k.proxy.Secret()) {
+	isNeeded := func() bool {
+		if tidy != nil {
+			tidy()
+		}
+		return outlived(k.proxy.Secret())
+	}
+	if !isNeeded() {
 		k.stop(ctx)
 		send(message{Last: true, Lines: k.lines()})
 		return nil
 	}
 	const staying = "some processes that the command started are still running. They keep their network, but what they connect to from now on is not guarded."
 	send(message{Last: true, Stays: true, Lines: append([]string{staying}, k.lines()...)})
-	for stopped.Err() == nil && outlived(k.proxy.Secret()) {
+	for stopped.Err() == nil && isNeeded() {
 		select {
 		case <-stopped.Done():
 		case <-time.After(2 * time.Second):
@@ -133,7 +136,7 @@ func (k *Keeper) start(ctx context.Context) error {
 }
 
 // prepare returns how the command is to be started, and what to do when it has ended, if anything.
-func (k *Keeper) prepare(host *agent.Host) (first message, ended func(), err error) {
+func (k *Keeper) prepare(host *agent.Host) (first message, tidy func(), err error) {
 	var change agent.Change
 	if foreground := k.plan.agent.Foreground; foreground != nil {
 		if change, err = foreground(host); err != nil {
@@ -160,7 +163,7 @@ func (k *Keeper) prepare(host *agent.Host) (first message, ended func(), err err
 	for _, warning := range k.Settings.Warnings {
 		first.Lines = append(first.Lines, "warning: "+warning)
 	}
-	return first, change.Ended, nil
+	return first, change.Tidy, nil
 }
 
 // serveGuarded hands a request to the guard, under the prefix of the origin that it was meant for.

@@ -72,7 +72,11 @@ func (plan *Plan) trustVariables(dir, home string, ours []byte) (pairs []string,
 			if system == nil && plan.getenv("SSL_CERT_FILE") == "" {
 				continue // ours alone would leave the program trusting no other host
 			}
-			roots = slices.Concat(system, readRoots(plan.getenv("SSL_CERT_FILE")), readRoots(plan.getenv("CURL_CA_BUNDLE")), plan.configuredRoots(home))
+			for _, more := range append([][]byte{system}, plan.otherRoots(home)...) {
+				if !bytes.Contains(roots, more) { // many name the system's own file
+					roots = append(roots, more...)
+				}
+			}
 		}
 		file := filepath.Join(dir, v.name+".pem")
 		if err := os.WriteFile(file, slices.Concat(roots, ours), 0o600); err != nil {
@@ -85,9 +89,11 @@ func (plan *Plan) trustVariables(dir, home string, ours []byte) (pairs []string,
 
 var rootsSetting = regexp.MustCompile(`(?m)^\s*(?:cert|ca_bundle)\s*[=:]\s*(.*\S)`)
 
-// configuredRoots returns those that pip and the AWS tools have in their settings, which our variables outrank.
-func (plan *Plan) configuredRoots(home string) []byte {
-	roots := readRoots(plan.getenv("PIP_CERT"))
+// otherRoots returns those that a variable of ours may outrank: other variables', and those in the settings of pip and AWS.
+func (plan *Plan) otherRoots(home string) (roots [][]byte) {
+	for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "PIP_CERT"} {
+		roots = append(roots, readRoots(plan.getenv(name)))
+	}
 	for _, file := range []string{
 		"/etc/pip.conf", filepath.Join(home, ".pip", "pip.conf"), plan.getenv("PIP_CONFIG_FILE"),
 		filepath.Join(cmp.Or(plan.getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "pip", "pip.conf"),
@@ -95,7 +101,7 @@ func (plan *Plan) configuredRoots(home string) []byte {
 	} {
 		settings, _ := os.ReadFile(file) // most do not exist
 		for _, found := range rootsSetting.FindAllSubmatch(settings, -1) {
-			roots = append(roots, readRoots(string(found[1]))...)
+			roots = append(roots, readRoots(string(found[1])))
 		}
 	}
 	return roots

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 
 	"golang.org/x/term"
@@ -44,6 +45,9 @@ func Guarded(keeper *exec.Cmd) (status int, err error) {
 	go func() { ending <- showTitles(messages, titleScreen()) }()
 	child := exec.Command(first.Command[0], first.Command[1:]...)
 	child.Stdin, child.Stdout, child.Stderr, child.Env = os.Stdin, os.Stdout, os.Stderr, append(os.Environ(), first.Env...)
+	if !signal.Ignored(os.Interrupt) { // people quit an agent with several Ctrl-C, of which the last may come too late
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
 	status, startErr := run(child)
 	running.Close()
 
