@@ -1,8 +1,11 @@
 package agents
 
 import (
-	"regexp"
+	"fmt"
+	"os"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -81,9 +84,7 @@ func TestHeldCallOutlastsIdleTimeout(t *testing.T) {
 // This is the control for the test above. The text streams, so that the client is waiting for the body.
 func TestIdleTimeoutFiresWithoutKeepAlives(t *testing.T) {
 	eachClient(t, func(t *testing.T, c client) {
-		s := slowCall(time.Hour)
-		s.policy.Hold = wholecall.HoldCalls
-		r := play(t, c, s)
+		r := play(t, c, slowCall(time.Hour))
 		if r.upstream.Count() > 1 {
 			r.checkShows(t, "You asked twice.")
 		} else {
@@ -96,7 +97,7 @@ func TestIdleTimeoutFiresWithoutKeepAlives(t *testing.T) {
 // No harmless event resets this timer, as the page warns.
 func TestAISDKChunkTimerIgnoresKeepAlives(t *testing.T) {
 	t.Parallel()
-	r := play(t, client{"ai-chunk-timer", script("AI SDK", "ai", "chunkTimer(provider)"), writeCall, ""}, slowCall(idle/10))
+	r := play(t, client{"ai-chunk-timer", script("AI SDK", "ai", "chunkTimer(provider)"), writeCall}, slowCall(idle/10))
 	r.checkNoFile(t)
 	r.checkShows(t, "aborted")
 }
@@ -107,22 +108,44 @@ func TestAISDKGoesOnAfterCappedStoredTurn(t *testing.T) {
 	t.Parallel()
 	c := aiResponses
 	c.command = script("AI SDK", "ai", "followUp(provider)")
-	r := play(t, c, scene{faults: wholecalltest.Sequence(wholecalltest.Capped)})
+	r := play(t, c, scene{faults: func(r *wholecalltest.Request, _ wholecalltest.Turn) wholecalltest.Fault {
+		if strings.Contains(string(r.Body), "Try again.") {
+			return wholecalltest.Healthy
+		}
+		return wholecalltest.Capped
+	}})
 	r.checkShows(t, withheld)
 	r.cures = 1
 	r.checkWrittenOnce(t)
 }
 
-// By default the tool runner leaves the conversation with the server, and sends a result without its call.
-// The upstream keeps no threads, so the test looks at what it was sent.
-func TestAnthropicThread(t *testing.T) {
+// At their defaults these two leave the conversation with the provider. Each of three turns appends a line.
+func TestFaultInALaterStoredTurn(t *testing.T) {
 	t.Parallel()
-	c := client{"anthropic-thread", script("@anthropic-ai/sdk", "anthropic", "messages(client, {})"), writeCall, wholecall.HoldTurn}
-	r := play(t, c, scene{faults: wholecalltest.Sequence(wholecalltest.CutStream, wholecalltest.Truncated), lenient: true})
-	r.checkWrittenOnce(t)
-	exchanges := r.upstream.Exchanges()
-	last := exchanges[len(exchanges)-1].Request
-	if !regexp.MustCompile(`"previous_message_id":"msg_\w+_3"`).Match(last.Body) || len(last.Results) != 1 {
-		t.Errorf("the result does not continue the third attempt: %s", last.Body)
+	for _, c := range []client{aiResponses, anthropicRunner} {
+		for _, fault := range []wholecalltest.Fault{
+			wholecalltest.CutStream, wholecalltest.CutInReasoning, wholecalltest.Truncated, wholecalltest.SchemaViolation, wholecalltest.Capped,
+		} {
+			t.Run(c.name+"/"+string(fault), func(t *testing.T) {
+				t.Parallel()
+				var injected atomic.Bool
+				r := play(t, c, scene{
+					lines: []string{"one\n", "two\n", "three\n"},
+					faults: func(_ *wholecalltest.Request, turn wholecalltest.Turn) wholecalltest.Fault {
+						if len(turn.Calls) > 0 && strings.Contains(turn.Calls[0].Args, `two\n`) && !injected.Swap(true) {
+							return fault
+						}
+						return wholecalltest.Healthy
+					},
+					edit: func(r *wholecalltest.Request, turn *wholecalltest.Turn) {
+						turn.Text = fmt.Sprintf("This is request %d.", r.Number)
+					},
+				})
+				if got, err := os.ReadFile(r.path()); err != nil || string(got) != "one\ntwo\nthree\n" || r.err != nil || !injected.Load() {
+					t.Errorf("the file holds %q (%v)", got, err)
+				}
+				r.checkShows(t, lastWords)
+			})
+		}
 	}
 }

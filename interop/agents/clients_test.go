@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wholecall/wholecall"
 	"github.com/wholecall/wholecall/interop/rig"
 	"github.com/wholecall/wholecall/wholecalltest"
 )
@@ -20,20 +19,20 @@ type client struct {
 	name    string
 	command func(*testing.T, *run) *exec.Cmd
 	call    func(path, content string) wholecalltest.Call
-	hold    wholecall.Hold // as its section of the page advises
 }
 
 var (
-	aiResponses = client{"ai-responses", script("AI SDK", "ai", "responses(provider)"), writeCall, wholecall.HoldTurn}
-	codex       = client{"codex", codexCommand, shellCall, ""}
+	aiResponses     = client{"ai-responses", script("AI SDK", "ai", "responses(provider)"), writeCall}
+	anthropicRunner = client{"anthropic", script("@anthropic-ai/sdk", "anthropic", "messages(client)"), writeCall}
+	codex           = client{"codex", codexCommand, shellCall}
 
 	clients = []client{
-		{"openai-chat", script("openai", "openai", "chat(client)"), writeCall, ""},
-		{"openai-responses", script("openai", "openai", "responses(client)"), writeCall, ""},
-		{"anthropic", script("@anthropic-ai/sdk", "anthropic", "messages(client, { thread: false })"), writeCall, ""},
-		{"ai-chat", script("AI SDK", "ai", "chat(provider)"), writeCall, ""},
+		{"openai-chat", script("openai", "openai", "chat(client)"), writeCall},
+		{"openai-responses", script("openai", "openai", "responses(client)"), writeCall},
+		anthropicRunner,
+		{"ai-chat", script("AI SDK", "ai", "chat(provider)"), writeCall},
 		aiResponses,
-		{"opencode", opencodeCommand, writeCall, ""},
+		{"opencode", opencodeCommand, writeCall},
 		codex,
 	}
 )

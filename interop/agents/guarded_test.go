@@ -2,6 +2,7 @@ package agents
 
 import (
 	"math"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
@@ -71,29 +72,43 @@ func fitted(p program, fault wholecalltest.Fault) (program, wholecalltest.Fault)
 
 var ourMessage = regexp.MustCompile(`wholecall: .* the response was cut off.* Turn [a-z]+`)
 
+// With every attempt cut, an agent makes at most three requests more than alone, or 15 in all.
 // With AGENT_DEFAULTS set, no agent's retries are shortened.
 func TestAgentsShowWhy(t *testing.T) {
-	const mostRequests = 15
 	binary := rig.Binary(t)
 	for _, p := range slices.Concat(programs, []program{geminiWithGoogle}) {
-		t.Run(p.name, func(t *testing.T) {
-			t.Parallel()
-			s := sit(t, binary, p, wholecalltest.CutStream, math.MaxInt)
-			if os.Getenv("AGENT_DEFAULTS") == "" {
-				s.env = append(s.env, p.hasty...)
-			}
-			screen, _ := s.guarded(p.first, firstPrompt) // not every agent's status shows a failure
-			if !ourMessage.MatchString(screen) {
-				t.Error("the agent did not show our message")
-			}
-			if _, err := os.Stat(s.file()); err == nil {
-				t.Error("a file was written")
-			}
-			if n := s.upstream.Count(); n > mostRequests {
-				t.Errorf("the upstream saw %d requests", n)
-			}
-			s.checkNoneRejected()
-		})
+		for name, edit := range map[string]func(*wholecalltest.Turn){
+			"text": nil, "bare": func(turn *wholecalltest.Turn) { turn.Reasoning, turn.Text = "", "" },
+		} {
+			t.Run(p.name+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				allCut := func() *sitting {
+					s := sit(t, binary, p, wholecalltest.CutStream, math.MaxInt)
+					s.edit = edit
+					if os.Getenv("AGENT_DEFAULTS") == "" {
+						s.env = append(s.env, p.hasty...)
+					}
+					return s
+				}
+				s := allCut()
+				screen, _ := s.guarded(p.first, firstPrompt) // not every agent's status shows a failure
+				if !ourMessage.MatchString(screen) {
+					t.Error("the agent did not show our message")
+				}
+				if _, err := os.Stat(s.file()); err == nil {
+					t.Error("a file was written")
+				}
+				s.checkNoneRejected()
+				if s.upstream.Count() <= 15 {
+					return
+				}
+				alone := allCut()
+				_, _ = alone.execute(slices.Concat([]string{alone.path}, p.first, []string{firstPrompt})...)
+				if got, own := s.upstream.Count(), alone.upstream.Count(); got > own+3 {
+					t.Errorf("the upstream saw %d requests, and %d from the agent alone", got, own)
+				}
+			})
+		}
 	}
 }
 
@@ -118,6 +133,32 @@ func TestRequestsGoOnlyWhereTheProgramChose(t *testing.T) {
 					t.Error("there was a request", request)
 				}
 			}
+		})
+	}
+}
+
+// The user's NO_PROXY names this machine, as most do.
+func TestLocalServerInTheSettings(t *testing.T) {
+	binary := rig.Binary(t)
+	for _, p := range []program{ownClaude, ownCodex, ownGemini, ownOpencode, dotenvAgent} {
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			local := httptest.NewUnstartedServer(nil)
+			defer local.Close()
+			address := local.Listener.Addr().String()
+			p := p.with(p.name, func(p *program) {
+				p.env, p.turns = append(p.env, "NO_PROXY=localhost,127.0.0.1"), strings.Replace(p.turns, ownHost, address, 1)
+				for name, text := range p.files {
+					p.files[name] = strings.ReplaceAll(text, "https://"+ownHost, "http://"+address)
+				}
+			})
+			s := sit(t, binary, p, wholecalltest.CutStream, 1)
+			local.Config.Handler = s.providers
+			local.Start()
+			if screen, err := s.guarded(p.first, firstPrompt); err != nil || !oneRetried.MatchString(screen) {
+				t.Error("the turn was not saved by wholecall")
+			}
+			s.checkWritten(2)
 		})
 	}
 }

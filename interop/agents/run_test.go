@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -29,10 +30,10 @@ var content = strings.Repeat("A line with \"quotes\", a back\\slash and an é.\n
 
 // A scene says what a client is put through.
 type scene struct {
-	faults  wholecalltest.Schedule
-	policy  wholecall.Policy
-	idle    time.Duration // the client's timeout; 0 for a long one
-	lenient bool          // the upstream does not check the history
+	faults wholecalltest.Schedule
+	policy wholecall.Policy
+	idle   time.Duration // the client's timeout; 0 for a long one
+	lines  []string      // what the model writes, one in each turn; by default, content
 
 	// edit changes the model's turn with the call, which by default has some text before it.
 	edit func(*wholecalltest.Request, *wholecalltest.Turn)
@@ -59,11 +60,15 @@ func play(t *testing.T, c client, s scene) *run {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	r := &run{ctx: ctx, dir: t.TempDir(), idle: cmp.Or(s.idle, time.Minute)}
-	r.upstream = &wholecalltest.Upstream{Faults: s.faults, Lenient: s.lenient, Model: func(req *wholecalltest.Request) wholecalltest.Turn {
-		if req.Answered() {
+	if s.lines == nil {
+		s.lines = []string{content}
+	}
+	r.upstream = &wholecalltest.Upstream{Faults: s.faults, Model: func(req *wholecalltest.Request) wholecalltest.Turn {
+		done := len(slices.DeleteFunc(slices.Clone(req.Results), func(result wholecalltest.Result) bool { return result.Feedback || result.IsError }))
+		if done >= len(s.lines) {
 			return wholecalltest.Turn{Text: lastWords}
 		}
-		turn := wholecalltest.Turn{Text: "I will write it now.", Calls: []wholecalltest.Call{c.call(r.path(), content)}}
+		turn := wholecalltest.Turn{Text: "I will write it now.", Calls: []wholecalltest.Call{c.call(r.path(), s.lines[done])}}
 		if s.edit != nil {
 			s.edit(req, &turn)
 		}
@@ -71,7 +76,6 @@ func play(t *testing.T, c client, s scene) *run {
 	}}
 	upstream := r.upstream.Start()
 	defer upstream.Close()
-	s.policy.Hold = cmp.Or(s.policy.Hold, c.hold)
 	proxy := r.startProxy(t, upstream.URL, s.policy)
 	defer proxy.Close() // which waits for the last report
 

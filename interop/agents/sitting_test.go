@@ -26,6 +26,7 @@ type sitting struct {
 	home, dir string
 	upstream  *wholecalltest.Upstream
 	socket    *provider.Socket
+	providers http.Handler // the upstream, as the program sees it
 
 	// edit, if set, changes the model's turn with the call.
 	edit func(*wholecalltest.Turn)
@@ -53,9 +54,10 @@ func sit(t *testing.T, binary string, p program, fault wholecalltest.Fault, time
 	if err := os.Mkdir(s.dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
+	s.path = os.Getenv("INTEROP_PYTHON")
 	if p.path != python {
 		s.path = installed(t, p.path)
-	} else if s.path = os.Getenv("INTEROP_PYTHON"); s.path == "" {
+	} else if s.path == "" {
 		t.Skip("needs INTEROP_PYTHON, a python with the packages of interop/python/requirements.txt")
 	}
 	for name, text := range p.files {
@@ -78,7 +80,7 @@ func sit(t *testing.T, binary string, p program, fault wholecalltest.Fault, time
 		s.socket = &provider.Socket{Next: providers}
 		providers = s.socket
 	}
-	outside := standIn(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.providers = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		s.asked = append(s.asked, r.Method+" "+r.Host+r.URL.Path)
 		if strings.Contains(r.Host+r.URL.Path, s.turns) {
@@ -86,8 +88,8 @@ func sit(t *testing.T, binary string, p program, fault wholecalltest.Fault, time
 		}
 		s.mu.Unlock()
 		providers.ServeHTTP(w, r)
-	}))
-	s.env = rig.Env(t, slices.Concat(outside, p.env, []string{"HOME=" + s.home, "PWD=" + s.dir})...)
+	})
+	s.env = rig.Env(t, slices.Concat(standIn(t, s.providers), p.env, []string{"HOME=" + s.home, "PWD=" + s.dir})...)
 	return s
 }
 

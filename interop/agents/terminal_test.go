@@ -98,6 +98,22 @@ func TestTitleShowsAHeldCall(t *testing.T) {
 	s.checkWritten(1)
 }
 
+// The turn after the cut one carries the unfinished thinking back, which the provider would reject.
+func TestClaudeCodeGoesOnAfterACutInsideThinking(t *testing.T) {
+	t.Parallel()
+	s := claudeInTerminal(t, wholecalltest.CutInReasoning)
+	term := s.inTerminal(s.underRun("--permission-mode", "acceptEdits", firstPrompt)...)
+	term.await(term.screen, lastWords)
+	term.tmux("send-keys", "-l", nextPrompt)
+	term.await(term.screen, regexp.QuoteMeta(nextPrompt))
+	term.tmux("send-keys", "Enter")
+	term.await(term.screen, nextWords)
+	if screen := term.quit(); !oneRetried.MatchString(screen) {
+		t.Errorf("the turn was not saved by wholecall:\n%s", screen)
+	}
+	s.checkWritten(2)
+}
+
 // Each of these sends its requests from a server that it shares with other sessions, and that outlives it.
 func TestBackgroundServers(t *testing.T) {
 	binary := rig.Binary(t)

@@ -177,7 +177,8 @@ func (h *Host) expand(value string) string {
 }
 
 func (f *opencodeFinder) add(e Endpoint, key []string) {
-	if e.Base = f.expand(e.Base); e.Base == "" || strings.Contains(e.Base, "{") {
+	e.Base = f.expand(e.Base)
+	if e.Base == "" || strings.Contains(e.Base, "{") {
 		f.Unguarded = append(f.Unguarded, "opencode's provider "+e.Name+", whose address is not known; give it options.baseURL")
 		return
 	}

@@ -145,7 +145,10 @@ func (p *Proxy) decrypt(near net.Conn, authority *Authority, who client) {
 	p.mu.Lock()
 	if err == nil {
 		p.refusals[who] = -1 // it has trusted us, so one hang-up may be a cancelled request
-	} else if p.refusals[who]++; p.refusals[who] > 0 {
+	} else {
+		p.refusals[who]++
+	}
+	if p.refusals[who] > 0 {
 		p.passed[who.address] = distrust
 	}
 	p.mu.Unlock()

@@ -207,13 +207,12 @@ func (k *Keeper) stop(ctx context.Context) {
 // One look can miss a process that is being replaced by another, so it takes two to say no.
 func outlived(secret string) bool {
 	const looks, pause = 10, 50 * time.Millisecond
-	for look, misses := 0, 0; look < looks || misses > 0; look++ {
-		if anyProcessHas(secret) {
-			misses = 0
-		} else if misses++; misses == 2 {
+	for range looks {
+		seen := anyProcessHas(secret)
+		time.Sleep(pause)
+		if !seen && !anyProcessHas(secret) {
 			return false
 		}
-		time.Sleep(pause)
 	}
 	return true
 }

@@ -68,7 +68,8 @@ func newPlan(given *config.Settings, guard []string, a *agent.Agent, h *agent.Ho
 	}
 	var replaced []string
 	for _, v := range baseVariables {
-		if plan.addVariable(v); plan.paths[v.name] != "" && plan.survey.Env[v.name] == "" {
+		plan.addVariable(v)
+		if plan.paths[v.name] != "" && plan.survey.Env[v.name] == "" {
 			replaced = append(replaced, strings.TrimSpace(h.Getenv(v.name)))
 		}
 	}
@@ -163,10 +164,11 @@ func (plan *Plan) originRoutes(prefix string, origin *url.URL) (routes []config.
 // prefixOf returns the path under which an origin is served. If that is new, so are the plan's settings.
 func (plan *Plan) prefixOf(origin *url.URL) (prefix string, isNew bool) {
 	i := slices.IndexFunc(plan.origins, func(u *url.URL) bool { return *u == *origin })
-	if isNew = i < 0; isNew {
-		i, plan.origins = len(plan.origins), append(plan.origins, origin)
+	if i >= 0 {
+		return fmt.Sprint(originPrefix, i), false
 	}
-	return fmt.Sprint(originPrefix, i), isNew
+	plan.origins = append(plan.origins, origin)
+	return fmt.Sprint(originPrefix, len(plan.origins)-1), true
 }
 
 // settings returns those that the guard needs at this moment.

@@ -2,14 +2,12 @@ import { betaTool } from "@anthropic-ai/sdk/helpers/beta/json-schema";
 import { description, maxTurns, prompt, schema, write } from "./task.mjs";
 
 /**
- * The SDK's tool runner, which unguarded runs a cut call without its last field.
+ * The SDK's tool runner, which unguarded runs a cut call without its last field. The server keeps the conversation, as a thread.
  * @param {import("@anthropic-ai/sdk").default} client
- * @param {{thread?: false}} options By default the server keeps the conversation, as a thread.
  * @returns {Promise<string>}
  */
-export async function messages(client, options) {
+export async function messages(client) {
   const runner = client.beta.messages.toolRunner({
-    ...options,
     model: "m",
     max_tokens: 4000,
     max_iterations: maxTurns,

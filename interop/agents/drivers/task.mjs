@@ -7,7 +7,7 @@ setGlobalDispatcher(new Agent({ bodyTimeout: Number(process.env.IDLE_MS) }));
 
 export const prompt = "Write the file.";
 export const description = "Writes a file.";
-export const maxTurns = 4;
+export const maxTurns = 6;
 
 export const schema = /** @type {const} */ ({
   type: "object",
