@@ -146,20 +146,8 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer) {
 	if c.role != nil {
 		e.Label = labelRole
 	}
-	if both && c.listed { // the list goes out whole, with its text
-		d.send(core.Event{Kind: core.Reasoning, Choice: c.index, Binding: c.binding, Raw: []byte{}, Text: d.unescape(c.reasoning)})
-	} else if both {
-		first := e
-		first.Kind, first.Text, first.Data = core.Reasoning, d.unescape(c.reasoning), k.narrow(c, delta.Without("content"))
-		if c.reasoning == nil {
-			first.Kind = core.Content
-		}
-		first.Data = withChoice(first.Data, "logprobs", rawjson.Value(nil))
-		d.send(first)
-		e.Label, e.Data, e.Finished = "", k.narrow(c, rawjson.Object("content", c.content)), nil
-		if e.Binding == core.BindPrefix {
-			e.Binding = core.BindNone
-		}
+	if both {
+		d.reasoningFirst(&e, k, c, delta)
 	}
 	switch {
 	case c.content != nil:
@@ -182,4 +170,23 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer) {
 		e.Kind = core.Idle
 	}
 	d.send(e)
+}
+
+// reasoningFirst emits the reasoning of a delta that also has text, and leaves e to stand for that text.
+func (d *decoder) reasoningFirst(e *core.Event, k *chunk, c *choice, delta rawjson.Value) {
+	if c.listed { // the list goes out whole, with its text
+		d.send(core.Event{Kind: core.Reasoning, Choice: c.index, Binding: c.binding, Raw: []byte{}, Text: d.unescape(c.reasoning)})
+		return
+	}
+	first := *e
+	first.Kind, first.Text = core.Reasoning, d.unescape(c.reasoning)
+	if c.reasoning == nil { // it is only a signature
+		first.Kind = core.Content
+	}
+	first.Data = withChoice(k.narrow(c, delta.Without("content")), "logprobs", rawjson.Value(nil))
+	d.send(first)
+	e.Label, e.Data, e.Finished = "", k.narrow(c, rawjson.Object("content", c.content)), nil
+	if e.Binding == core.BindPrefix {
+		e.Binding = core.BindNone
+	}
 }

@@ -208,7 +208,8 @@ func TestUnstreamedPath(t *testing.T) {
 		"/v1beta/models/m:generateContent?alt=sse":             "/v1beta/models/m:generateContent?",
 	} {
 		path, query, _ := strings.Cut(from, "?")
-		if path, query = (Dialect{}).UnstreamedPath(path, query); path+"?"+query != want {
+		path, query = Dialect{}.UnstreamedPath(path, query)
+		if path+"?"+query != want {
 			t.Errorf("%s: got %s?%s", from, path, query)
 		}
 	}

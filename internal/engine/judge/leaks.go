@@ -48,7 +48,8 @@ func (r Rules) findLeak(v *Verdict) {
 // A document keeps markup, since some servers always give the model's raw text beside the calls.
 func (r Rules) findEcho(v *Verdict) {
 	watcher := WatchLeaks(r.Request, r.Policy)
-	if watcher == nil || v.Promoted || !r.mayEdit(v.Reply) {
+	signsText := v.Reply.Binding > core.BindCall
+	if watcher == nil || v.Promoted || signsText || r.Request.Storage != core.AtClient {
 		return
 	}
 	watcher.Write(v.Reply.Said(core.Text))
