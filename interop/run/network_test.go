@@ -157,3 +157,13 @@ func TestAProcessThatOutlivesRunKeepsItsNetwork(t *testing.T) {
 	}
 	d.await("the proxy to end", func() bool { return !d.scratchIsLeft() })
 }
+
+// To other processes, this one looks as if it had hidden its environment.
+func TestTheProxyStaysForAProcessWithoutItsVariables(t *testing.T) {
+	d := newDesk(t, hello)
+	d.expect(`env -i PATH="$PATH" sh -c 'until [ -e done ]; do sleep 0.05; done' > /dev/null 2>&1 &`, `still running`)
+	if err := os.WriteFile(filepath.Join(d.dir, "done"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	d.await("the proxy to end", func() bool { return !d.scratchIsLeft() })
+}

@@ -26,13 +26,17 @@ const (
 	handshakeByte = 0x16
 )
 
-var plainHTTP = regexp.MustCompile(`^(GET |HEAD|POST|PUT |PATC|DELE|OPTI)`)
+var (
+	plainHTTP = regexp.MustCompile(`^(GET |HEAD|POST|PUT |PATC|DELE|OPTI)`)
+
+	// ownRoots fits the clients that send no turns, and take no roots from the variables that others read.
+	ownRoots = regexp.MustCompile(`^(git|Wget)/`)
+)
 
 // connect opens the connection that a CONNECT request asks for, or else tunnels it.
 func (p *Proxy) connect(w http.ResponseWriter, r *http.Request) {
 	address := r.URL.Host
-	// git sends no turns, and takes no roots from the variables that others read.
-	if !p.reads(address) || strings.HasPrefix(r.UserAgent(), "git/") {
+	if !p.reads(address) || ownRoots.MatchString(r.UserAgent()) {
 		p.note(address, "")
 		far, err := p.dial(r.Context(), address)
 		if err != nil {

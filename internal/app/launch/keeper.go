@@ -203,7 +203,7 @@ func (k *Keeper) stop(ctx context.Context) {
 	}
 }
 
-// outlived reports whether a process has the proxy's secret in its environment, and is not just ending.
+// outlived reports whether a process of the run is left, and is not just ending.
 // One look can miss a process that is being replaced by another, so it takes two to say no.
 func outlived(secret string) bool {
 	const looks, pause = 10, 50 * time.Millisecond

@@ -2,47 +2,43 @@ package launch
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // endWithParent tells the child if we are killed, since the user meant to end them both.
 func endWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGTERM }
 
-// anyProcessHas reports whether a process of this user may have a text in its environment.
-// Some programs that hold keys hide theirs. Such a process counts if it is younger than this one.
-func anyProcessHas(text string) bool {
-	since, owner := startOf("/proc/self"), fmt.Appendf(nil, "\nUid:\t%d\t", os.Getuid())
+// markOf returns the number by which a keeper knows the processes of its run. Some of them hide
+// or overwrite their environment, so they also inherit this as their limit on file locks.
+// Linux has long ceased to apply that limit, but shows it to everyone.
+func markOf(keeper int) uint64 { return 1<<30 + uint64(keeper) }
+
+// markChildren marks the processes that this one starts until unmark is called.
+func markChildren(keeper int) (unmark func()) {
+	var old unix.Rlimit
+	// If these fail, the environment still tells.
+	_ = unix.Getrlimit(unix.RLIMIT_LOCKS, &old)
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: markOf(keeper), Max: old.Max})
+	return func() { _ = unix.Setrlimit(unix.RLIMIT_LOCKS, &old) }
+}
+
+// anyProcessHas reports whether a living process has a secret in its environment, or this keeper's mark.
+func anyProcessHas(secret string) bool {
+	mark := fmt.Sprintf(" %d ", markOf(os.Getpid()))
 	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed
 	for _, dir := range processes {
-		if startOf(dir) < since {
-			continue
+		has := func(file, text string) bool {
+			content, _ := os.ReadFile(filepath.Join(dir, file)) // it may have ended, or be another user's
+			return bytes.Contains(content, []byte(text))
 		}
-		environ, err := os.ReadFile(dir + "/environ")
-		if bytes.Contains(environ, []byte(text)) {
-			return true
-		}
-		if status, _ := os.ReadFile(dir + "/status"); errors.Is(err, fs.ErrPermission) && bytes.Contains(status, owner) {
+		if has("environ", secret) || has("limits", mark) && !has("status", "State:\tZ") {
 			return true
 		}
 	}
 	return false
-}
-
-// startOf returns when a process started, in ticks of the clock, or -1 if it has ended.
-func startOf(dir string) int {
-	const state, start = 0, 19 // among the fields that follow the name, which may hold anything
-	stat, _ := os.ReadFile(dir + "/stat")
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= start || fields[state] == "Z" {
-		return -1
-	}
-	ticks, _ := strconv.Atoi(fields[start])
-	return ticks
 }

@@ -20,5 +20,7 @@ func detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
 }
 
+func markChildren(int) (unmark func()) { return func() {} }
+
 // anyProcessHas says no, since Windows does not show the environments of other processes.
 func anyProcessHas(string) bool { return false }

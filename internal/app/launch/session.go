@@ -48,7 +48,9 @@ func Guarded(keeper *exec.Cmd) (status int, err error) {
 	if !signal.Ignored(os.Interrupt) { // people quit an agent with several Ctrl-C, of which the last may come too late
 		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	}
+	unmark := markChildren(keeper.Process.Pid)
 	status, startErr := run(child)
+	unmark()
 	running.Close()
 
 	last := <-ending
