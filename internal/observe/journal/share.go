@@ -44,7 +44,7 @@ func sharesOf(r *wholecall.Report, rules blameRules) []share {
 	for _, f := range r.Faults {
 		faulty, origin := !isOwnError(r, f), Origin(r, f)
 		upstream, model, tool := !isCured(r, f), !isCured(r, f), true
-		if rules == currentRules {
+		if rules != firstRules {
 			upstream = origin == wholecall.FromProvider || origin == wholecall.FromModel
 			model, tool = upstream && !isOutage(f), origin != wholecall.FromClient
 		}
@@ -60,7 +60,7 @@ func sharesOf(r *wholecall.Report, rules blameRules) []share {
 	shares := make([]share, len(b.order))
 	for i, l := range b.order {
 		shares[i] = share{l, b.byLabel[l].counts(r)}
-		if rules == currentRules {
+		if rules != firstRules {
 			shares[i].acquit(r, b.byLabel[l])
 		}
 	}
