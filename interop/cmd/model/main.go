@@ -32,7 +32,7 @@ type setup struct {
 var setups = []setup{
 	{"without wholecall", nil},
 	{"defaults", &wholecall.Policy{}},
-	{"`leaks: promote`, `max_tokens_ceiling: 256`", &wholecall.Policy{Leaks: wholecall.LeaksPromote, MaxTokensCeiling: 256}},
+	{"`max_tokens_ceiling: 0`", &wholecall.Policy{KeepMaxTokens: true}},
 }
 
 type options struct {
