@@ -105,14 +105,14 @@ type Resumer interface {
 	// to r, which is the request that was last sent. The Decoder then takes that request's reply
 	// as more of the same one: it emits no event twice, keeps its numbering, and has End called
 	// again. The Tail events so far are dropped, and so are bytes after the last whole frame.
-	Resume(r *Request) Resumption
+	Resume(r *Request) Outgoing
 }
 
-// A Resumption is a request for the rest of a reply. It has the headers of the turn's other requests.
-type Resumption struct {
+// An Outgoing is one of a turn's requests to an upstream. They all have the client's headers.
+type Outgoing struct {
 	Method      string
-	Path, Query string // in place of the Request's
-	Body        []byte // nil for none
+	Path, Query string // in place of the Request's, unless Path is empty
+	Body        []byte // nil for the Request's own or, in a resumption, for none
 }
 
 // A ResumeAsker is a Dialect whose provider resumes only the replies to requests that asked for it.
@@ -126,7 +126,7 @@ type ResumeAsker interface {
 const MaxPiece = 32 << 10
 
 // Document holds the methods that every Encoder of one JSON document shares. It
-// is never opened early, so it has no keep-alive, no second attempt and no error of its own.
+// is never opened early, so it has no keep-alive and no error of its own.
 type Document struct{}
 
 // Streams implements Encoder.

@@ -245,3 +245,12 @@ func TestHeldCallsCanBeWatched(t *testing.T) {
 		}
 	})
 }
+
+func TestHoldNoneAddsNoKeepAlive(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := guardInMemory(t, wholecall.Policy{Hold: wholecall.HoldNone}, &wholecalltest.Upstream{Model: pausing("Writing.", time.Minute)})
+		if reply, report := g.ask(t, chatRequest); !bytes.Equal(reply.Raw, report.Wire.Responses[0].Bytes) {
+			t.Errorf("the client got %s", reply.Raw)
+		}
+	})
+}

@@ -82,7 +82,7 @@ func (d *decoder) offerResumption(end *core.Ending) {
 }
 
 // Resume implements [core.Resumer].
-func (d *decoder) Resume(r *core.Request) core.Resumption {
+func (d *decoder) Resume(r *core.Request) core.Outgoing {
 	p := &d.pause
 	if p.body == nil {
 		p.body = r.Body
@@ -96,7 +96,7 @@ func (d *decoder) Resume(r *core.Request) core.Resumption {
 	if _, isSSE := d.Framing.(*frame.SSE); isSSE {
 		d.Framing = new(frame.SSE) // the old one may be inside a frame
 	}
-	return core.Resumption{Method: http.MethodPost, Path: r.Path, Query: r.Query, Body: body}
+	return core.Outgoing{Method: http.MethodPost, Path: r.Path, Query: r.Query, Body: body}
 }
 
 // renumber gives a block's event the index that it has in the joined message. Those of a resumed

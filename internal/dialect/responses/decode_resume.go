@@ -34,9 +34,9 @@ func (d *decoder) resumable(end core.Ending) bool {
 }
 
 // Resume implements [core.Resumer].
-func (d *decoder) Resume(r *core.Request) core.Resumption {
+func (d *decoder) Resume(r *core.Request) core.Outgoing {
 	d.Framing, d.Failure, d.resumed = new(frame.SSE), nil, true
-	return core.Resumption{
+	return core.Outgoing{
 		Method: http.MethodGet,
 		Path:   strings.TrimSuffix(r.Path, "/") + "/" + url.PathEscape(d.responseID),
 		Query:  strings.TrimPrefix(r.Query+"&stream=true&starting_after="+strconv.Itoa(d.sequence), "&"),

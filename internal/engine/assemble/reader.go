@@ -216,7 +216,7 @@ func (r *Reader) End(err error) *core.Reply {
 }
 
 // Resumption returns the request for the rest of a Reply whose Ending is Resumable. sent is the request that got it.
-func (r *Reader) Resumption(sent *core.Request) core.Resumption {
+func (r *Reader) Resumption(sent *core.Request) core.Outgoing {
 	return r.decoder.(core.Resumer).Resume(sent)
 }
 

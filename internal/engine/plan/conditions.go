@@ -29,7 +29,7 @@ func fitsWhatWasShown(s State, _ *judge.Verdict) bool { return s.Fits }
 
 // previewCanEnd holds if the rest of a call that is partly shown can follow as it came.
 func previewCanEnd(s State, v *judge.Verdict) bool {
-	return s.Previewed && s.Fits && s.forbidding(v) == nil
+	return s.Previewed && s.Fits && (v.Cause == judge.Whole || s.rank(v) > 0)
 }
 
 // mayAsk is the gate that every further attempt passes.

@@ -41,7 +41,7 @@ func (t *Turn) ask(step plan.Step) {
 	case t.Record.Cured != nil:
 		change = cmp.Or(change, ChangeCure)
 	}
-	t.Outgoing = core.Resumption{Method: http.MethodPost}
+	t.Outgoing = core.Outgoing{Method: http.MethodPost}
 	if d, ok := t.Dialect.(core.PathUnstreamer); ok && step.Change.Unstreamed {
 		t.Outgoing.Path, t.Outgoing.Query = d.UnstreamedPath(t.Request.Path, t.Request.Query)
 	}

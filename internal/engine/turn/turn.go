@@ -39,8 +39,8 @@ type Turn struct {
 	// The caller sets these before an attempt ends: see plan.Facts.
 	BudgetSpent, Stranded bool
 
-	Outgoing core.Resumption // the request to make, after a Step that asks
-	Answer   Answer          // set by the last Step
+	Outgoing core.Outgoing // the request to make, after a Step that asks
+	Answer   Answer        // set by the last Step
 
 	state plan.State
 	step  plan.Step // the latest
@@ -226,7 +226,7 @@ func (a *attempt) misfit(v *judge.Verdict) *core.Fault {
 // KeepAlive opens the response if need be, and writes something harmless to it.
 func (t *Turn) KeepAlive() {
 	switch {
-	case t.Record.Outcome != "":
+	case t.Record.Outcome != "" || t.Policy.Hold == policy.HoldNone: // bytes that are forwarded may stop inside a frame
 	case t.step.Action == plan.Approve:
 		t.stage.KeepAlive(t.attemptOf(t.step.Verdict).staged)
 	default:
