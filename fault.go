@@ -85,6 +85,7 @@ const (
 	FaultStartedOver  = "started-over"
 	FaultCallMerged   = "call-merged"
 	FaultCallReopened = "call-reopened"
+	FaultOutputLost   = "output-lost"
 )
 
 // The guard's own reasons for ending a turn.

@@ -8,7 +8,7 @@ import (
 	"github.com/wholecall/wholecall/policy"
 )
 
-// The settings that a turn is guarded by. Package [policy] explains each.
+// These are the settings that a turn is guarded by. Package [policy] explains each.
 type (
 	Policy      = policy.Policy
 	ToolRule    = policy.ToolRule
