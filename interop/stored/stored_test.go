@@ -178,13 +178,14 @@ func (c *conversation) problem(reply *client.Reply, meant []wholecalltest.Call, 
 
 func (c *conversation) story() string {
 	r := c.request
-	story := fmt.Sprintf("%s, %s, stream %t, thinking %t, dropped replies stored %t",
+	var story strings.Builder
+	fmt.Fprintf(&story, "%s, %s, stream %t, thinking %t, dropped replies stored %t",
 		r.Dialect, r.Variant, r.Stream, r.Thinking, c.upstream.StoreDropped)
 	for _, x := range c.upstream.Exchanges() {
-		story += fmt.Sprintf("\nrequest %d: %d calls, continued %t, fault %q, refusal %q",
+		fmt.Fprintf(&story, "\nrequest %d: %d calls, continued %t, fault %q, refusal %q",
 			x.Request.Number, len(x.Turn.Calls), x.Request.Continued, x.Fault, x.Refusal)
 	}
-	return story
+	return story.String()
 }
 
 var loopbackURL = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
