@@ -38,13 +38,7 @@ func (r Rules) judgeEnding(v *Verdict) (*core.Fault, string) {
 
 	hasCalls := len(v.Calls) > 0
 	atCap := hasCalls && r.Cap > 0 && end.Usage.Output == r.Cap && r.Request.Choices <= 1
-	switch {
-	case !hasCalls || !standWhole(v.Calls) || broke(stop.Err):
-	case end.Class == core.Silent && stop.Err != nil && !r.EOFIsClean:
-		v.Doubts.Add(core.CutStream)
-	case end.Class == core.Unknown && !soundsAbnormal.MatchString(end.Reason):
-		v.Doubts.Add(core.AbnormalFinish)
-	}
+	r.doubtEnding(v)
 	switch {
 	case end.Class == core.Cut || !r.finished(v) && !atCap:
 		return cutFault(end, stop.Err), EndCut
@@ -62,6 +56,18 @@ func (r Rules) judgeEnding(v *Verdict) (*core.Fault, string) {
 		return cutFault(end, stop.Err), EndCut
 	}
 	return nil, EndClean
+}
+
+// doubtEnding notes a finish that is missing or unknown, after calls that are whole as they stand.
+func (r Rules) doubtEnding(v *Verdict) {
+	end, err := v.Reply.Ending, v.Reply.Stop.Err
+	switch {
+	case len(v.Calls) == 0 || broke(err):
+	case end.Class == core.Silent && err != nil && !r.EOFIsClean && standWhole(v.Calls):
+		v.Doubts.Add(core.CutStream)
+	case end.Class == core.Unknown && !soundsAbnormal.MatchString(end.Reason) && standWhole(v.Calls):
+		v.Doubts.Add(core.AbnormalFinish)
+	}
 }
 
 func (r Rules) judgeStatus(end core.Ending, stop core.Stop) (*core.Fault, string) {
