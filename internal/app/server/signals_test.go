@@ -22,9 +22,9 @@ type supervised struct {
 func supervise(t *testing.T, more string) *supervised {
 	t.Helper()
 	resume := make(chan struct{})
-	upstream := &wholecalltest.Upstream{Tag: "first", Model: func(r *wholecalltest.Request) wholecalltest.Turn {
+	upstream := &wholecalltest.Upstream{Model: func(r *wholecalltest.Request) wholecalltest.Turn {
 		turn := wholecalltest.FromSchemas(r)
-		turn.Text = "Reading."
+		turn.Text = "first"
 		if r.Number == 1 {
 			turn.Resume = resume
 		}
@@ -48,7 +48,7 @@ func supervise(t *testing.T, more string) *supervised {
 
 func TestReload(t *testing.T) {
 	s := supervise(t, "")
-	second := serveAt(t, &wholecalltest.Upstream{Tag: "second"})
+	second := serveAt(t, &wholecalltest.Upstream{Model: func(*wholecalltest.Request) wholecalltest.Turn { return wholecalltest.Turn{Text: "second"} }})
 
 	save(t, s.file, withDefaults("upstream: "+second+"\nhold: trun"))
 	s.signals <- syscall.SIGHUP
