@@ -29,8 +29,11 @@ func memoryBudget(most int, limits memoryLimits) int {
 }
 
 // LimitHeap makes the garbage collector work to stay near the memory budget, and inside the
-// cgroup's limit, of which it knows nothing by itself. GOMEMLIMIT overrides it.
+// cgroup's limit, of which it knows nothing by itself. GOGC and GOMEMLIMIT override it.
 func (s *Settings) LimitHeap() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // a long call leaves garbage of several times its size
+	}
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
