@@ -24,7 +24,7 @@ func supervise(t *testing.T, more string) *supervised {
 	resume := make(chan struct{})
 	upstream := &wholecalltest.Upstream{Model: func(r *wholecalltest.Request) wholecalltest.Turn {
 		turn := wholecalltest.FromSchemas(r)
-		turn.Text = "first"
+		turn.Text = "①" // one character, which the mock cannot split over two events
 		if r.Number == 1 {
 			turn.Resume = resume
 		}
@@ -48,19 +48,19 @@ func supervise(t *testing.T, more string) *supervised {
 
 func TestReload(t *testing.T) {
 	s := supervise(t, "")
-	second := serveAt(t, &wholecalltest.Upstream{Model: func(*wholecalltest.Request) wholecalltest.Turn { return wholecalltest.Turn{Text: "second"} }})
+	second := serveAt(t, &wholecalltest.Upstream{Model: func(*wholecalltest.Request) wholecalltest.Turn { return wholecalltest.Turn{Text: "②"} }})
 
 	save(t, s.file, withDefaults("upstream: "+second+"\nhold: trun"))
 	s.signals <- syscall.SIGHUP
 	s.awaitLog("w.yaml:3: hold")
-	s.expect(turnPath, 200, "first")
+	s.expect(turnPath, 200, "①")
 
 	save(t, s.file, withDefaults("upstream: "+second+"\ntoken: new\ncapture: all\nlog_level: debug"))
 	s.signals <- syscall.SIGHUP
 	s.awaitLog("reloaded")
 	s.awaitLog(`need a restart" settings=capture`)
 	s.expect(turnPath, 401, "token")
-	s.expect(turnPath, 200, "second", tokenHeader, "new")
+	s.expect(turnPath, 200, "②", tokenHeader, "new")
 	s.awaitLog("level=DEBUG msg=turn")
 
 	if body := s.finish(); !strings.Contains(body, "whole.txt") {
