@@ -79,6 +79,9 @@ func (r *Reader) Feed(data []byte) (done bool) {
 	}
 	for len(r.buffer) > 0 && len(data) > 0 && !r.done {
 		step := min(len(data), max(len(r.buffer), 256))
+		if len(r.buffer) >= longFrame && len(r.buffer)+step > cap(r.buffer) { // it most likely restates what is held, with escapes
+			r.Reserve(max(0, r.held*5/4-len(r.buffer)))
+		}
 		r.buffer = append(rawjson.Grow(r.buffer, step), data[:step]...)
 		switch rest := r.decode(r.buffer); {
 		case len(rest) <= step: // it is all still in data
