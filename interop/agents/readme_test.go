@@ -13,21 +13,20 @@ import (
 	"github.com/wholecall/wholecall/interop/rig"
 )
 
-// readmeMock cuts the first call, and not the second.
-const readmeMock = "mock --fault cut-stream --rate 0.5"
-
-// TestReadmeSession types each command of the README's session, and looks for the
-// output that it shows. There, "..." stands for what is left out.
+// TestReadmeSession types the commands of the README's session, on a free port, and looks
+// for the lines that it shows among the output. There, "..." stands for what is left out.
 func TestReadmeSession(t *testing.T) {
 	gemini, binary := installed(t, geminiCLI.path), rig.Binary(t)
 	readme, err := os.ReadFile(filepath.Join(rig.Root(), "README.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	session := regexp.MustCompile("(?s)`wholecall " + readmeMock + "`.*?```console\n\\$ (.*?)\n\\$ (.*?)```").FindSubmatch(readme)
+	session := regexp.MustCompile("(?s)```console\n\\$ wholecall (mock .*?) > \\S+ &\n(.*?)```").FindStringSubmatch(string(readme))
 	if session == nil {
-		t.Fatal("the README has no session with that mock")
+		t.Fatal("the README has no session that starts the mock")
 	}
+	address := rig.FreeAddr(t)
+	rig.Serve(t, exec.Command(binary, strings.Fields(session[1]+" --listen "+address)...), address)
 	bin := t.TempDir()
 	for name, program := range map[string]string{"gemini": gemini, "wholecall": binary} {
 		if err := os.Symlink(program, filepath.Join(bin, name)); err != nil {
@@ -35,33 +34,34 @@ func TestReadmeSession(t *testing.T) {
 		}
 	}
 
-	prompt := string(session[1])
-	for step := range strings.SplitSeq(string(session[2]), "\n$ ") {
-		command, shown, _ := strings.Cut(step, "\n")
-		screen := typeIn(t, bin, prompt+"\n"+command)
-		for _, piece := range regexp.MustCompile(`\n|\.\.\.`).Split(shown, -1) {
-			_, rest, found := strings.Cut(screen, strings.TrimSpace(piece))
-			if !found {
-				t.Fatalf("%s\ndoes not go on with %q, but with:\n%s", command, piece, screen)
-			}
-			screen = rest
+	var script, shown string
+	for line := range strings.Lines(strings.ReplaceAll(session[2], "127.0.0.1:8788", address)) {
+		if command, typed := strings.CutPrefix(line, "$ "); typed {
+			script += command
+		} else {
+			shown += line
 		}
+	}
+	screen := typeIn(t, bin, script)
+	for _, piece := range regexp.MustCompile(`\n|\.\.\.`).Split(shown, -1) {
+		_, rest, found := strings.Cut(screen, strings.TrimSpace(piece))
+		if !found {
+			t.Fatalf("the session does not go on with %q, but with:\n%s", piece, screen)
+		}
+		screen = rest
 	}
 }
 
-// typeIn runs a script with a fresh mock, HOME and folder, and returns what it put on the screen.
+// typeIn runs a script with a fresh HOME and folder, and returns what it put on the screen.
 func typeIn(t *testing.T, bin, script string) string {
-	address, home := rig.FreeAddr(t), t.TempDir()
-	rig.Serve(t, exec.Command(filepath.Join(bin, "wholecall"), strings.Fields(readmeMock+" --listen "+address)...), address)
-	save(t, filepath.Join(home, ".gemini", "settings.json"),
-		`{"privacy": {"usageStatisticsEnabled": false}, "security": {"auth": {"selectedType": "gemini-api-key"}}}`)
+	home := t.TempDir()
+	save(t, filepath.Join(home, ".gemini", "settings.json"), geminiCLI.files[".gemini/settings.json"]) // which turns telemetry off
 
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "sh", "-c", script)
 	cmd.Dir, cmd.WaitDelay = t.TempDir(), time.Second
-	cmd.Env = rig.Env(t, append(offline(t), "HOME="+home, "PATH="+bin+":"+os.Getenv("PATH"), "GEMINI_API_KEY=dummy",
-		"GEMINI_CLI_TRUST_WORKSPACE=true", "GOOGLE_GEMINI_BASE_URL=http://"+address)...)
+	cmd.Env = rig.Env(t, append(offline(t), "HOME="+home, "PATH="+bin+":"+os.Getenv("PATH"))...)
 	screen, _ := cmd.CombinedOutput() // the session shows a failure too
 	return string(screen)
 }

@@ -175,9 +175,10 @@ func (p *Proxy) pass(w http.ResponseWriter, r *http.Request) {
 // note records an address that went by unread.
 func (p *Proxy) note(address, why string) {
 	const most = 1000
+	isOther := !p.Hosts.Has(address) && address != p.opened.Addr().String()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if address != p.opened.Addr().String() && (why != "" || len(p.passed) < most && p.passed[address] == "") {
+	if why != "" || isOther && len(p.passed) < most {
 		p.passed[address] = why
 	}
 }
