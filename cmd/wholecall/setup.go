@@ -17,7 +17,9 @@ import (
 func newSetupCommand() *cobra.Command {
 	var names []string
 	for _, a := range agent.All {
-		names = append(names, a.Name)
+		if a.Find != nil {
+			names = append(names, a.Name)
+		}
 	}
 	cmd := &cobra.Command{
 		Use:   "setup AGENT [--undo]",
@@ -33,7 +35,7 @@ files back.`,
   wholecall setup codex --undo`,
 		ValidArgs: names,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 || agent.Named(args[0]) == nil {
+			if len(args) != 1 || agent.Named(args[0]) == nil || agent.Named(args[0]).Find == nil {
 				return fmt.Errorf("setup needs one agent's name: %s", strings.Join(names, ", "))
 			}
 			return nil
