@@ -54,6 +54,7 @@ func eachFault(t *testing.T, check func(*testing.T, client.Request, *fault.Fault
 	for _, request := range forms() {
 		for i := range fault.All {
 			if f := &fault.All[i]; f.Needs == "" && slices.Contains(f.Dialects(request.Stream), request.Dialect) {
+				request.Thinking = f.Name == string(wholecalltest.CutInReasoning)
 				inBubble(t, formName(request)+"/"+f.Name, func(t *testing.T) { check(t, request, f) })
 			}
 		}
@@ -126,7 +127,7 @@ func TestContractOneFault(t *testing.T) {
 			t.Errorf("%d requests, want %d; faults %+v", upstream.Count(), want, report.Faults)
 		}
 		if next, report := g.ask(t, request.Next(reply, "ok", "ok")); next.Text != "Done." || report.Outcome != wholecall.Clean {
-			t.Errorf("the next turn is %s: %q", report.Outcome, next.Error)
+			t.Errorf("the next turn is %s: %q, %+v", report.Outcome, next.Error, report.Faults)
 		}
 	})
 }

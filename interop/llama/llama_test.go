@@ -22,7 +22,7 @@ import (
 	"github.com/wholecall/wholecall/interop/rig"
 )
 
-// servers holds the ways to the model. raising is guarded too, and may raise a token limit.
+// servers holds the ways to the model. guarded never raises a token limit, and raising has the defaults.
 type servers struct{ direct, guarded, raising string }
 
 func startProxy(t *testing.T, upstream string, flags ...string) string {
@@ -33,7 +33,7 @@ func startProxy(t *testing.T, upstream string, flags ...string) string {
 
 func TestLlamaServer(t *testing.T) {
 	s := servers{direct: startLlama(t)}
-	s.guarded, s.raising = startProxy(t, s.direct), startProxy(t, s.direct, "--max-tokens-ceiling", "100")
+	s.guarded, s.raising = startProxy(t, s.direct, "--max-tokens-ceiling", "0"), startProxy(t, s.direct)
 
 	for _, dialect := range []string{"chat", "anthropic", "responses"} {
 		for _, stream := range []bool{true, false} {
