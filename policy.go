@@ -8,9 +8,11 @@ import (
 	"github.com/wholecall/wholecall/policy"
 )
 
-// These are the settings that a turn is guarded by. Package [policy] explains each.
+// Policy says how turns are guarded. Package [policy] explains each of its fields.
+type Policy = policy.Policy
+
+// The parts of a Policy.
 type (
-	Policy      = policy.Policy
 	ToolRule    = policy.ToolRule
 	Limits      = policy.Limits
 	LeakFormat  = policy.LeakFormat

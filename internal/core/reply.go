@@ -13,7 +13,8 @@ type Reply struct {
 	Stop   Stop
 	Tail   []Event
 
-	IsDocument bool // it came as one, and not as a stream
+	IsDocument bool   // it came as one, and not as a stream
+	Room       []byte // an empty buffer that its long frames have used, and that frames as long can use again
 
 	Output   int     // bytes that the model wrote
 	Answered bool    // some of them are text or other content for the person, beyond reasoning

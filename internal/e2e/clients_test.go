@@ -79,15 +79,15 @@ func troubledProvider(name string, who *patron, seen *visit) http.RoundTripper {
 			fail(http.StatusBadRequest, "invalid_request_error", "messages.3.content.0: Invalid `signature` in `thinking` block")
 			return w.Result(), nil
 		case name != "first":
-			w.WriteString(reply)
+			fmt.Fprint(w, reply)
 		case who.trouble == noQuota:
 			fail(http.StatusTooManyRequests, "insufficient_quota", "You exceeded your current quota.")
 		case who.trouble == overloaded:
 			fail(http.StatusServiceUnavailable, "overloaded_error", "Overloaded")
 		case who.trouble == alwaysCut || who.trouble == cutOnce && len(seen.accepted) == 0:
-			w.WriteString(reply[:90])
+			fmt.Fprint(w, reply[:90])
 		default:
-			w.WriteString(reply)
+			fmt.Fprint(w, reply)
 		}
 		if name == "first" {
 			seen.accepted = append(seen.accepted, string(body))

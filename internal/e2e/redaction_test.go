@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,11 +76,11 @@ func TestOurOwnErrorNeverQuotesACredential(t *testing.T) {
 // kept returns all the text that a report holds.
 func kept(r *wholecall.Report) string {
 	summary, _ := json.Marshal(r)
-	all := string(summary) + string(r.Wire.Sent.Bytes)
+	all := slices.Concat(summary, r.Wire.Sent.Bytes)
 	for _, body := range r.Wire.Responses {
-		all += string(body.Bytes)
+		all = append(all, body.Bytes...)
 	}
-	return all
+	return string(all)
 }
 
 func TestAnEchoOfThePromptIsNotKept(t *testing.T) {

@@ -32,7 +32,7 @@ func memoryBudget(most int, limits memoryLimits) int {
 // cgroup's limit, of which it knows nothing by itself. GOGC and GOMEMLIMIT override it.
 func (s *Settings) LimitHeap() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // a long call leaves garbage of several times its size
+		debug.SetGCPercent(75) // a long call leaves garbage of several times its size
 	}
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return

@@ -137,7 +137,7 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer) {
 	if c.signed {
 		e.Finished = c.delta
 	}
-	both := c.content != nil && (c.reasoning != nil || c.binding == core.BindPrefix && !c.listed)
+	both := c.hasTextAndReasoning()
 	delta := c.delta
 	if raw == nil || both && !c.listed {
 		delta = c.delta.Without(callKeys...).Or(rawjson.Object())
@@ -170,6 +170,11 @@ func (d *decoder) live(raw []byte, k *chunk, c *choice, a *answer) {
 		e.Kind = core.Idle
 	}
 	d.send(e)
+}
+
+// hasTextAndReasoning counts a signature as reasoning.
+func (c *choice) hasTextAndReasoning() bool {
+	return c.content != nil && (c.reasoning != nil || c.binding == core.BindPrefix && !c.listed)
 }
 
 // reasoningFirst emits the reasoning of a delta that also has text, and leaves e to stand for that text.

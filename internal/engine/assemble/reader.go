@@ -65,8 +65,8 @@ func (r *Reader) Expect(calls []core.Call) { r.calls.expected = calls }
 // longFrame is the size from which the buffer is kept between frames: one so long states a call, and is seldom the last that does.
 const longFrame = 1 << 20
 
-// Reserve makes room for a frame of n bytes that will come in several slices.
-func (r *Reader) Reserve(n int) { r.buffer = slices.Grow(r.buffer, n) }
+// Reserve makes room for a frame of n bytes that will come in several slices. It uses an empty buffer if that will do.
+func (r *Reader) Reserve(buffer []byte, n int) { r.buffer = slices.Grow(buffer, n) }
 
 // Feed takes the next bytes of the response, and reports whether no more are needed.
 // Frames are read where they lie; only one that straddles two reads is copied.
@@ -80,7 +80,7 @@ func (r *Reader) Feed(data []byte) (done bool) {
 	for len(r.buffer) > 0 && len(data) > 0 && !r.done {
 		step := min(len(data), max(len(r.buffer), 256))
 		if len(r.buffer) >= longFrame && len(r.buffer)+step > cap(r.buffer) { // it most likely restates what is held, with escapes
-			r.Reserve(max(0, r.held*5/4-len(r.buffer)))
+			r.buffer = slices.Grow(r.buffer, max(0, r.held*5/4-len(r.buffer)))
 		}
 		r.buffer = append(rawjson.Grow(r.buffer, step), data[:step]...)
 		switch rest := r.decode(r.buffer); {
@@ -98,7 +98,10 @@ func (r *Reader) Feed(data []byte) (done bool) {
 	if len(data) > 0 {
 		r.buffer = append(r.buffer, r.decode(data)...)
 	}
-	if r.done {
+	if r.done && r.buffer != nil {
+		if cap(r.buffer) >= longFrame {
+			r.reply.Room = r.buffer[:0]
+		}
 		r.buffer = nil
 	}
 	r.limitEvent(len(r.buffer))

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,12 +62,10 @@ func TestNoTurnBreaksThePromise(t *testing.T) {
 	for seed := range uint64(20_000) {
 		d := dice{rand.New(rand.NewPCG(seed, 22))}
 		setup := d.setup()
-		r, p := setup.Request, setup.Policy
 		step, s := Start(setup)
 		var accepted, upstream int
 		var replies, beforeDenial []*core.Reply
 		for requests := 1; step.Asks() || step.Action == Approve; {
-			fail := func(why string) { t.Fatalf("seed %d: %s: %+v", seed, why, step) }
 			var v *judge.Verdict
 			if step.Action == Approve {
 				if d.oneIn(2) {
@@ -74,17 +73,8 @@ func TestNoTurnBreaksThePromise(t *testing.T) {
 				}
 				v, beforeDenial = judge.TurnedDown(step.Verdict, errors.New("no")), replies
 			} else {
-				switch changes := step.Change.Feedback != nil || step.Change.Cap > 0 || step.Change.Unstreamed || step.Follow != nil || step.Cures != nil; {
-				case requests > p.Attempts+2*maxCures+1 || accepted >= p.Attempts || accepted > 0 && setup.Lessons.IsRetry:
-					fail("too many requests")
-				case accepted > 0 && step.Follow == nil && (r.ServerMayAct || r.Storage == core.InConversation):
-					fail("a request that the server may have acted on is sent again")
-				case r.BodySigned && changes:
-					fail("a signed body is changed")
-				case step.Change.Cap > 2*r.Cap || step.Change.Cap > 0 && (p.KeepMaxTokens || p.MaxTokensCeiling > 0 && step.Change.Cap > p.MaxTokensCeiling):
-					fail("the cap is too high")
-				case step.Upstream < upstream || step.Upstream >= len(setup.Upstreams) || step.Wait > maxRetryAfter:
-					fail("a wrong upstream, or too long a wait")
+				if why := forbiddenRequest(setup, step, requests, accepted); why != "" || step.Upstream < upstream {
+					t.Fatalf("seed %d: %s: %+v", seed, cmp.Or(why, "it goes back to an earlier upstream"), step)
 				}
 				reply := d.reply()
 				if reply.Stop.Accepted() {
@@ -99,10 +89,28 @@ func TestNoTurnBreaksThePromise(t *testing.T) {
 			}
 			step, s = Next(s, v, facts)
 			if step.Action == Approve || step.Action == Deliver {
-				checkDelivery(t, seed, step, p, beforeDenial)
+				checkDelivery(t, seed, step, setup.Policy, beforeDenial)
 			}
 		}
 	}
+}
+
+// forbiddenRequest says why a step must not be the turn's nth request, after some that were accepted.
+func forbiddenRequest(setup Setup, step Step, n, accepted int) string {
+	r, p, change := setup.Request, setup.Policy, step.Change
+	switch {
+	case n > p.Attempts+2*maxCures+1 || accepted >= p.Attempts || accepted > 0 && setup.Lessons.IsRetry:
+		return "too many requests"
+	case accepted > 0 && step.Follow == nil && (r.ServerMayAct || r.Storage == core.InConversation):
+		return "a request that the server may have acted on is sent again"
+	case r.BodySigned && (change.Feedback != nil || change.Cap > 0 || change.Unstreamed || step.Follow != nil || step.Cures != nil):
+		return "a signed body is changed"
+	case change.Cap > min(2*r.Cap, cmp.Or(p.MaxTokensCeiling, 2*r.Cap)) || change.Cap > 0 && p.KeepMaxTokens:
+		return "the cap is too high"
+	case step.Upstream >= len(setup.Upstreams) || step.Wait > maxRetryAfter:
+		return "no such upstream, or too long a wait"
+	}
+	return ""
 }
 
 func checkDelivery(t *testing.T, seed uint64, step Step, p *policy.Policy, beforeDenial []*core.Reply) {

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -159,8 +158,11 @@ func (r *Relay) extendDeadline() {
 // open writes the header of a 2xx response, whose first write has the given length.
 func (r *Relay) open(length int) {
 	c, h := &r.client, r.client.w.Header()
-	upstream := cmp.Or(c.upstream, &http.Response{StatusCode: http.StatusOK})
-	maps.Copy(h, upstream.Header)
+	c.status = http.StatusOK
+	if c.upstream != nil {
+		c.status = c.upstream.StatusCode
+		maps.Copy(h, c.upstream.Header)
+	}
 	dropHopByHop(h)
 	for _, name := range []string{"Content-Length", "Content-Encoding", "Content-Md5", "Content-Digest", "Digest", "Etag"} {
 		delete(h, name)
@@ -177,7 +179,7 @@ func (r *Relay) open(length int) {
 		h.Set("Content-Length", strconv.Itoa(length))
 	}
 	r.label()
-	c.status, c.sent.ContentType = upstream.StatusCode, h.Get("Content-Type")
+	c.sent.ContentType = h.Get("Content-Type")
 	c.w.WriteHeader(c.status)
 }
 

@@ -16,13 +16,13 @@ import (
 var unbounded = policy.Limits{Event: math.MaxInt, Held: math.MaxInt, Calls: math.MaxInt, Whitespace: math.MaxInt}
 
 // readsBack decodes outgoing bytes as a client would, and reports whether they give exactly these calls.
-func (s *Stage) readsBack(pieces [][]byte, calls []core.Call) bool {
+func (s *Stage) readsBack(pieces [][]byte, calls []core.Call, room []byte) bool {
 	r := assemble.NewReader(s.dialect, s.request, unbounded, s.encoder.ContentType())
 	r.Forgets = true
 	r.Expect(calls)
 	if len(pieces) > 1 { // a frame then has to be put together
 		const frameSize = 64 << 10 // more than most have around a call
-		r.Reserve(len(slices.MaxFunc(pieces, func(a, b []byte) int { return len(a) - len(b) })) + frameSize)
+		r.Reserve(room, len(slices.MaxFunc(pieces, func(a, b []byte) int { return len(a) - len(b) }))+frameSize)
 	}
 	for _, piece := range pieces {
 		r.Feed(piece)

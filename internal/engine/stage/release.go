@@ -89,7 +89,7 @@ func (a *Attempt) Release(v *judge.Verdict, note string) bool {
 	}
 	s.out, s.open = s.encoder.Close(s.out, closing), true
 
-	if len(v.Calls) > 0 && !s.readsBack(s.expand(s.out[start:]), calls) {
+	if len(v.Calls) > 0 && !s.readsBack(s.expand(s.out[start:]), calls, v.Reply.Room) {
 		s.out, s.open = s.out[:start], wasOpen
 		return false
 	}
