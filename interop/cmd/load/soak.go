@@ -164,7 +164,7 @@ func (s *soak) play(ctx context.Context, number int) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, attempts*s.silence+turnTime)
 	defer cancel()
-	j.signed = oneIn(signedOdds)
+	j.signed = oneIn(signedOdds) || j.fault == wholecalltest.CutInReasoning // that fault has the mock sign its reasoning
 	reply := s.ask(ctx, j, wrap)
 	o, err := judge(j, reply)
 	if o == delivered && j.steps == nil && (j.stored != "" || j.injected.Load()) {
