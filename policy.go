@@ -11,17 +11,25 @@ import (
 // Policy says how turns are guarded. Package [policy] explains each of its fields.
 type Policy = policy.Policy
 
-// The parts of a Policy.
 type (
-	ToolRule    = policy.ToolRule
-	Limits      = policy.Limits
-	LeakFormat  = policy.LeakFormat
+	// ToolRule adjusts the Policy for some tools.
+	ToolRule = policy.ToolRule
+	// Limits bound what one turn may use.
+	Limits = policy.Limits
+	// LeakFormat describes how a model spells out a call as text.
+	LeakFormat = policy.LeakFormat
+	// PendingCall is a whole call that waits for approval.
 	PendingCall = policy.PendingCall
-	Hold        = policy.Hold
-	SchemaMode  = policy.SchemaMode
-	OnSpent     = policy.OnSpent
-	LeakMode    = policy.LeakMode
-	RepairMode  = policy.RepairMode
+	// Hold says what is kept from the client until the turn has ended.
+	Hold = policy.Hold
+	// SchemaMode says what happens to a whole call that does not fit the tools.
+	SchemaMode = policy.SchemaMode
+	// OnSpent says how a turn ends when no attempt gave whole calls.
+	OnSpent = policy.OnSpent
+	// LeakMode says what happens to a call that the model spelled out as text.
+	LeakMode = policy.LeakMode
+	// RepairMode says when a truncated call is closed.
+	RepairMode = policy.RepairMode
 )
 
 // The values of the modes.
