@@ -66,8 +66,12 @@ func wantsAStream(s State, v *judge.Verdict) bool {
 
 // capWasTooHigh holds if the request that was rejected had a raised cap, and something else can be tried.
 func capWasTooHigh(s State, v *judge.Verdict) bool {
-	fitsLower := v.Reply.Ending.MaxCap > s.Request.Cap && v.Reply.Ending.MaxCap < s.change.Cap
-	return s.change.Cap > 0 && s.faulty != nil && !s.threadMovedOn && !s.capRejected && (fitsLower || mayCorrect(s, s.faulty))
+	return s.change.Cap > 0 && s.faulty != nil && !s.threadMovedOn && !s.capRejected && (s.statesUsableCap(v) || mayCorrect(s, s.faulty))
+}
+
+// statesUsableCap reports whether a rejection states a highest cap that lies between the client's and the raised one.
+func (s State) statesUsableCap(v *judge.Verdict) bool {
+	return v.Reply.Ending.MaxCap > s.Request.Cap && v.Reply.Ending.MaxCap < s.change.Cap
 }
 
 // maxCures is how many cures are tried in one turn.
@@ -183,7 +187,7 @@ func worthCorrecting(s State, v *judge.Verdict) bool {
 
 // standbyCanFollow rules out one from an earlier attempt after output that is tied to a later one.
 func standbyCanFollow(s State, v *judge.Verdict) bool {
-	return s.standby != nil && (s.standby.Reply == v.Reply || !s.bound() || s.followed && !s.Forgotten)
+	return s.standby != nil && (s.standby.Reply == v.Reply || !s.bound() || s.Followed && !s.Forgotten)
 }
 
 // providersErrorStands holds if the provider's own error says more than ours would, and is not about a request that we changed.

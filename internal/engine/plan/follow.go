@@ -32,7 +32,7 @@ func (s State) answers(v *judge.Verdict) *core.Feedback {
 }
 
 func follow(s *State, v *judge.Verdict) Step {
-	s.asked[v.Cause], s.original, s.followed = true, s.culprit(v), true
+	s.asked[v.Cause], s.original, s.Followed = true, s.culprit(v), true
 	s.wroteEmpty = s.wroteEmpty || v.WroteEmpty()
 	s.WantsCall = v.Cause != judge.Denied && !s.Request.NoCalls && len(v.Calls) > 0
 	s.change = core.Change{Cap: s.change.Cap, Unstreamed: s.change.Unstreamed}
@@ -42,7 +42,7 @@ func follow(s *State, v *judge.Verdict) Step {
 // canFollowStored holds if a thread turns out to have the reply that was cut on its way here, or more of it than we saw.
 func canFollowStored(s State, v *judge.Verdict) bool {
 	end := v.Reply.Ending
-	return (end.AlreadyStored || s.followed && end.Unanswered != nil) && s.faulty != nil && s.freeRequests < maxCures && s.mayFollow(s.faulty)
+	return (end.AlreadyStored || s.Followed && end.Unanswered != nil) && s.faulty != nil && s.freeRequests < maxCures && s.mayFollow(s.faulty)
 }
 
 // followStored takes the place of the request that was rejected, and so costs no attempt.

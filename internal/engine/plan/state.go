@@ -18,6 +18,7 @@ type State struct {
 	Facts
 
 	WantsCall  bool // the request has feedback that asks for a call
+	Followed   bool // the request is no longer the client's turn, but the one after a faulty reply
 	wroteEmpty bool // an earlier attempt wrote {} for a tool that requires more
 
 	upstream                      int // the one in use
@@ -30,7 +31,7 @@ type State struct {
 	resumedAt, cutAt              int // in the latest reply's output, and in its arguments
 	pausedForGateway, neverResume bool
 	accepted, serverActed, opaque bool // by any attempt so far
-	followed, threadMovedOn       bool // see follow.go
+	threadMovedOn                 bool // see follow.go
 	unanswered                    []string
 	onlyStreams, capRejected      bool // as a rejection has shown
 	endedSilently                 bool // the latest reply ended in good order, and without a finish
@@ -138,7 +139,7 @@ func (s State) hasFallback() bool { return s.upstream+1 < len(s.Upstreams) }
 
 // changed reports whether the request that was last sent asks for something other than the client's does.
 func (s State) changed() bool {
-	return s.change.Feedback != nil || s.change.Cap > 0 || s.change.Continue != nil || s.followed
+	return s.change.Feedback != nil || s.change.Cap > 0 || s.change.Continue != nil || s.Followed
 }
 
 // culprit returns the fault that the model or the client is told of.

@@ -56,7 +56,7 @@ func resume(s *State, v *judge.Verdict) Step {
 func (s *State) ask(step Step) Step {
 	s.attempts++
 	s.resumedAt, s.idleResumes = 0, 0
-	if s.Shown.Binding >= core.BindItem && !s.followed {
+	if s.Shown.Binding >= core.BindItem && !s.Followed {
 		s.change.Continue = slices.Clone(s.Shown.Blocks)
 	}
 	return s.request(step)
@@ -98,8 +98,8 @@ func askStreamed(s *State, _ *judge.Verdict) Step {
 // askWithinCap tries the highest cap that the rejection states, or else asks for smaller calls.
 func askWithinCap(s *State, v *judge.Verdict) Step {
 	s.capRejected = true
-	if most := v.Reply.Ending.MaxCap; most > s.Request.Cap && most < s.change.Cap {
-		s.change.Cap = most
+	if s.statesUsableCap(v) {
+		s.change.Cap = v.Reply.Ending.MaxCap
 		return s.ask(Step{})
 	}
 	s.change.Cap = 0

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -57,7 +56,12 @@ const (
 )
 
 func (u *Upstream) healthOf(c caller) *health {
-	return u.health.Update(c.model, func(h *health) (*health, bool) { return cmp.Or(h, new(health)), true })
+	return u.health.Update(c.model, func(h *health) (*health, bool) {
+		if h == nil {
+			h = new(health)
+		}
+		return h, true
+	})
 }
 
 // change applies a function to the account that holds for a caller, and returns that account. The caller holds mu.

@@ -18,7 +18,7 @@ func (t *Turn) ask(step plan.Step) {
 		t.prepare(step)
 	case step.Follow != nil:
 		a := t.attemptOf(step.Verdict)
-		t.base, t.follows = withBody(t.base, a.followedBy(step.Follow)), true
+		t.base = withBody(t.base, a.followedBy(step.Follow))
 		if end := step.Verdict.Reply.Ending; end.ServerActed || end.ServerCalls {
 			a.staged.ShowAllButCalls()
 		}
@@ -36,7 +36,7 @@ func (t *Turn) ask(step plan.Step) {
 		sent = withBody(t.base, body)
 	}
 	switch {
-	case t.follows:
+	case t.state.Followed:
 		change = ChangeFeedback
 	case t.Record.Cured != nil:
 		change = cmp.Or(change, ChangeCure)
@@ -83,7 +83,6 @@ func (t *Turn) prepare(step plan.Step) {
 		if body := asker.AskToResume(t.base, t.Header); body != nil {
 			t.Request.Resumes = true
 			t.base = withBody(t.base, body)
-			t.base.Resumes = true
 		}
 	}
 }

@@ -46,9 +46,8 @@ type Turn struct {
 	step  plan.Step // the latest
 	stage *stage.Stage
 
-	base    *core.Request // the client's request, with the changes that last for the whole turn
-	follows bool          // it is no longer the client's turn, but one after a faulty reply
-	cure    cure          // the one that the plan was offered
+	base *core.Request // the client's request, with the changes that last for the whole turn
+	cure cure          // the one that the plan was offered
 
 	current  *attempt   // the one being read or resumed
 	attempts []*attempt // those that have ended, and that the plan may still come back to
@@ -81,7 +80,7 @@ func (t *Turn) Begin(contentType string) {
 	a.reader = assemble.NewReader(t.Dialect, t.Request, t.Policy.Limits, contentType)
 	a.reader.Forgets = !t.Request.MayCall()
 	if t.Policy.Hold != policy.HoldNone {
-		a.staged = t.stage.Begin(a.first, stage.Asked{Corrected: t.follows || t.step.Change.Feedback != nil, WantsCall: t.state.WantsCall, Follows: t.follows})
+		a.staged = t.stage.Begin(a.first, stage.Asked{Corrected: t.state.Followed || t.step.Change.Feedback != nil, WantsCall: t.state.WantsCall, Follows: t.state.Followed})
 		a.reader.Listener = a.staged
 		if a.staged.MayPreview() {
 			a.reader.Frames = a.staged.Frame
